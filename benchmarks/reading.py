@@ -11,7 +11,7 @@ import xlsxwriter
 import dosefind
 from benchmarks.harness import Row, process, timed
 from dosefind.files.patients import Upload, read_trial
-from dosefind.files.source import MOST_ROWS
+from dosefind.files.source import MAX_ROWS
 
 DOSES = [1, 2.5, 5, 10, 25]
 DESIGN = {
@@ -48,12 +48,12 @@ def measure() -> Iterator[Row]:
     with TemporaryDirectory() as folder:
         text, book = Path(folder, "listing.csv"), Path(folder, "listing.xlsx")
         with text.open("w", newline="", encoding="utf-8") as file:
-            csv.writer(file).writerows(listing(MOST_ROWS))
+            csv.writer(file).writerows(listing(MAX_ROWS))
         with xlsxwriter.Workbook(book) as workbook:
             sheet = workbook.add_worksheet()
-            for number, row in enumerate(listing(MOST_ROWS)):
+            for number, row in enumerate(listing(MAX_ROWS)):
                 sheet.write_row(number, 0, row)
         for kind, path in (("a CSV file", text), ("a workbook", book)):
             seconds = timed(lambda path=path: read_trial(design, path))
             _, megabytes = process("-c", _READ, path, repeats=1)
-            yield Row(f"Read {kind}, {MOST_ROWS:,} patients", seconds, 2, megabytes)
+            yield Row(f"Read {kind}, {MAX_ROWS:,} patients", seconds, 2, megabytes)

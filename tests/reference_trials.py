@@ -6,9 +6,9 @@ from math import comb
 import numpy as np
 
 import dosefind
-from dosefind.analysis.engine import Engine
-from dosefind.planning.streams import Use, uniforms
-from dosefind.rules.states import States
+from dosefind.core.states import States
+from dosefind.engine.batch import Engine
+from dosefind.simulation.streams import Use, uniforms
 
 
 def every_trial(design):

@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 import dosefind
+from dosefind.core.settings import Listed, Positive
 from dosefind.design.registry import MODELS
 from dosefind.models.fit import FiniteFit
 from dosefind.models.likelihood import log_likelihood, logs_of
 from dosefind.models.model import Model, Statement
-from dosefind.settings import Listed, Positive
 
 
 class Emax(Model):

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 class Result(ABC):
     """The base of every result.
 
-    A subclass gives `to_dict` and sets `view` to the name of a module under `dosefind.report` whose
+    A subclass gives `to_dict` and sets `view` to the name of a module in `report.views` whose
     `document(result)` lays it out. That module is imported only when the result is shown.
     """
 
@@ -32,7 +32,7 @@ class Result(ABC):
 
     def document(self) -> "Document":
         """The result laid out for reading, ready for any renderer."""
-        document: Document = import_module(f"dosefind.report.{self.view}").document(self)
+        document: Document = import_module(f"dosefind.report.views.{self.view}").document(self)
         return document
 
     def report(self, path: str | PathLike[str], *, table: str | None = None) -> None:
@@ -40,7 +40,7 @@ class Result(ABC):
 
         A CSV file holds the main table, or the one that `table` names.
         """
-        from dosefind.report.formats import save
+        from dosefind.report.render.formats import save
 
         save(self.document(), path, table=table)
 
@@ -54,11 +54,11 @@ class Result(ABC):
         return self.document().plot(name).figure()
 
     def __repr__(self) -> str:
-        from dosefind.report.terminal import to_text
+        from dosefind.report.render.terminal import to_text
 
         return to_text(self.document()).rstrip()
 
     def _repr_html_(self) -> str:
-        from dosefind.report.html import to_fragment
+        from dosefind.report.render.html import to_fragment
 
         return to_fragment(self.document())

@@ -8,8 +8,8 @@ import pytest
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
-from dosefind.app.request import MOST_UPLOAD
-from dosefind.app.server import MOST_MESSAGE, listen
+from dosefind.app.request import MAX_UPLOAD
+from dosefind.app.server import MAX_MESSAGE, listen
 from tests.app.driver import PATIENCE
 from tests.app.support import Answer, file
 
@@ -97,7 +97,7 @@ def test_the_page_may_load_nothing_from_outside_and_is_never_cached(server):
 
 def test_too_large_a_message_ends_its_connection_and_no_other(server):
     def send_too_much():
-        socket.send(json.dumps({"method": "init", "data": {"padding": " " * MOST_MESSAGE}}))
+        socket.send(json.dumps({"method": "init", "data": {"padding": " " * MAX_MESSAGE}}))
         socket.recv(PATIENCE)
 
     with socket_to(server, server.address.rstrip("/")) as socket:
@@ -109,7 +109,7 @@ def test_too_large_a_message_ends_its_connection_and_no_other(server):
 
 @pytest.mark.parametrize("task", ["open_design", "open_patients", "open_scenarios"])
 def test_the_server_limits_uploads_whatever_the_page_does(task):
-    answer = Answer(task, file=file("large.csv", b" " * (MOST_UPLOAD + 1)))
+    answer = Answer(task, file=file("large.csv", b" " * (MAX_UPLOAD + 1)))
     assert "larger than the limit of 5 MB" in answer.problems[0]
     assert answer.data == {}
 

@@ -7,7 +7,7 @@ import pytest
 import dosefind
 from dosefind.app.listing import next_cohort, open_listing
 from dosefind.app.request import Sheet
-from dosefind.app.sheets import MOST_ROWS, file_of
+from dosefind.app.sheets import MAX_ROWS, file_of
 from dosefind.files.patients import Upload, read_trial
 from tests.app.support import DESIGN, LISTING, Answer, file, workbook
 
@@ -62,7 +62,7 @@ def test_faults_are_placed_by_the_rows_of_the_file():
 
 
 def test_a_table_too_long_for_the_grid_is_refused():
-    listing = b"dose,dlt\n" + b"10,no\n" * (MOST_ROWS + 1)
+    listing = b"dose,dlt\n" + b"10,no\n" * (MAX_ROWS + 1)
     assert "at most 2,000 rows" in Answer("open_patients", file=file("a.csv", listing)).problems[0]
 
 

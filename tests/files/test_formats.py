@@ -13,7 +13,7 @@ import pytest
 
 from dosefind import InputError
 from dosefind.files.patients import Upload, read_trial
-from dosefind.files.source import MOST_BYTES, MOST_ROWS
+from dosefind.files.source import MAX_BYTES, MAX_ROWS
 from tests.files.support import blrm, counts, crm, csv, read, refusal, workbook
 
 HEADER = ["cohort", "dose", "dlt"]
@@ -164,9 +164,9 @@ def test_a_corrupt_file(name, content):
 
 
 def test_size_limits():
-    assert "20 MB" in refusal(Upload("a.csv", b" " * (MOST_BYTES + 1)))
-    assert "100,000 rows" in refusal("dose,dlt\n" + "5,no\n" * (MOST_ROWS + 1))
-    assert "100,000 rows" in refusal([{"dose": 5, "dlt": 0}] * (MOST_ROWS + 1))
+    assert "20 MB" in refusal(Upload("a.csv", b" " * (MAX_BYTES + 1)))
+    assert "100,000 rows" in refusal("dose,dlt\n" + "5,no\n" * (MAX_ROWS + 1))
+    assert "100,000 rows" in refusal([{"dose": 5, "dlt": 0}] * (MAX_ROWS + 1))
     assert "cells" in refusal("," * 3_000_000 + "dose,dlt")
     assert "2,000 columns" in refusal("dose,dlt" + ",x" * 1_999)
     assert "cells" in refusal("dose,dlt" + ",x" * 1_000 + "\n5,no" * 3_000)

@@ -3,11 +3,11 @@ from types import SimpleNamespace
 import pytest
 
 from dosefind import InputError
+from dosefind.core.ladder import Drug, Ladder
 from dosefind.design.columns import Columns
 from dosefind.files.history import read_history
 from dosefind.files.patients import read_trial
 from dosefind.files.scenarios import read_scenarios
-from dosefind.ladder import Drug, Ladder
 from tests.files.support import counts, csv, read, refusal
 
 DRUGS = (Drug("A", (3.0, 6.0), "mg/kg"), Drug("B", (0.0, 400.0), "mg"))

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import dosefind
 from dosefind.files.scenarios import read_scenarios
-from dosefind.planning.truth import Truth
+from dosefind.simulation.truth import Truth
 from tests.designs import crm
 
 DRUGS = [{"name": "A", "doses": [1, 2, 4]}, {"name": "B", "doses": [100, 200], "unit": "mg"}]

@@ -16,10 +16,10 @@ from matplotlib.text import Text
 
 import dosefind
 from dosefind.report.document import Callout, Formula, Heading, Paragraph, Plot, Preformatted
-from dosefind.report.formats import to_bytes
 from dosefind.report.plots.characteristics import scenario_panels
+from dosefind.report.render.formats import to_bytes
+from dosefind.report.render.terminal import to_text
 from dosefind.report.table import Table
-from dosefind.report.terminal import to_text
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "bma-crm"
 CRM = {"type": "crm", "skeleton": [0.1, 0.3, 0.5], "sd": 1}

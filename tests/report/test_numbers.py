@@ -1,8 +1,8 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from dosefind.core.wording import count, fixed, listed, percent, setting, significant
 from dosefind.report.table import Bar
-from dosefind.wording import count, fixed, listed, percent, setting, significant
 
 seeded = settings(derandomize=True, deadline=None, database=None)
 

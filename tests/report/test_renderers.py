@@ -13,14 +13,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dosefind.errors import InputError
+from dosefind.core.errors import InputError
+from dosefind.core.wording import percent
 from dosefind.report import document as d
-from dosefind.report.formats import to_bytes
-from dosefind.report.html import to_fragment, to_html
 from dosefind.report.plots import style
+from dosefind.report.render.formats import to_bytes
+from dosefind.report.render.html import to_fragment, to_html
+from dosefind.report.render.terminal import show, to_text
 from dosefind.report.table import Bar, Table
-from dosefind.report.terminal import show, to_text
-from dosefind.wording import percent
 
 AWKWARD = ["<b>x</b>", "$x^$", "=1+1", "[red]x", "_x", '"><img src=x>', "{{ 7 * 7 }}", ":smile:"]
 

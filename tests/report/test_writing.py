@@ -4,10 +4,10 @@ from hashlib import sha256
 
 import pytest
 
-from dosefind.errors import InputError
+from dosefind.core.errors import InputError
 from dosefind.files.writing import write_file
 from dosefind.report.document import Document, Full, Source
-from dosefind.report.formats import save
+from dosefind.report.render.formats import save
 from dosefind.report.table import Table
 
 

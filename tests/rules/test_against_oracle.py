@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import dosefind
-from dosefind.rules.states import Summaries
+from dosefind.core.states import Summaries
 from tests.designs import SKELETON
 from tests.rules import oracle
 
@@ -105,7 +105,7 @@ def test_no_change_smaller_than_the_margin_alters_a_decision():
             estimate = summaries.estimate + moved[0] - summaries.mean
             return Summaries(moved[0], estimate, dict(zip(summaries.below, moved[1:], strict=True)))
 
-        known = result.verdict.workings.decisions
+        known = result.verdict.trace.decisions
         states = result.observed.state.take(np.zeros(shaken(0).mean.shape[1], dtype=int))
         within = result.rulebook.decide(states, shaken(margin * rng.uniform(0.9, 0.999)))
         assert within.agree(known).all(), f"seed {seed}"

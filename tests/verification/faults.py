@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 import dosefind
-from dosefind.analysis.observed import observe
 from dosefind.design.followup import Followup
+from dosefind.engine.observed import observe
 from dosefind.models.averaging import posterior_weights
 from dosefind.models.crm import CRM, CRMFit
 from dosefind.models.fit import WeightedCurves

@@ -3,10 +3,10 @@
 import pytest
 
 import dosefind
-from dosefind.analysis.outlook import Outlook
+from dosefind.engine.pending_analysis import PendingAnalysis
 from dosefind.numerics.nuts import Chains, sample_nuts
-from dosefind.rules.comparators.boin import RateBoundaries
-from dosefind.rules.comparators.keyboard import KeyBoundaries
+from dosefind.policies.boin import RateBoundaries
+from dosefind.policies.keyboard import KeyBoundaries
 from dosefind.rules.safety import Eliminate
 from dosefind.verification import analysis
 from dosefind.verification.check import STEPS
@@ -84,7 +84,7 @@ def test_divergences_fail_only_if_they_leave_a_bias(bias, step, monkeypatch):
 
 @pytest.mark.usefixtures("short")
 def test_a_missing_wait_is_found(monkeypatch):
-    monkeypatch.setattr(Outlook, "must_wait", lambda self: False)
+    monkeypatch.setattr(PendingAnalysis, "must_wait", lambda self: False)
     failures = dosefind.verify(crm(), "1NNN 2NNN 3NNNP").failures
     assert [check.name for check in failures] == ["The wait rule"]
 

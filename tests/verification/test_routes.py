@@ -12,9 +12,9 @@ from scipy.special import betainc, betaln
 
 import dosefind
 from dosefind import verification
+from dosefind.core.trial import Record, Trial
 from dosefind.design.followup import Followup
 from dosefind.numerics.diagnostics import autocorrelation, diagnose
-from dosefind.trial import Record, Trial
 from dosefind.verification.bridge import bridge
 from dosefind.verification.patients import tally
 from dosefind.verification.routes import route_for
@@ -125,7 +125,9 @@ def test_the_routes_import_none_of_the_arithmetic_that_they_check():
         for file in files
         for node in ast.walk(ast.parse(file.read_text(encoding="utf-8")))
         if isinstance(node, ast.ImportFrom)
-        and node.module.startswith(("dosefind.models", "dosefind.numerics", "dosefind.analysis"))
+        and node.module.startswith(
+            ("dosefind.models", "dosefind.numerics", "dosefind.analysis", "dosefind.engine")
+        )
         for alias in node.names
     }
     assert taken == {"CRM", "BLRM", "Beta", "Curves", "Chains", "sample_nuts", "mcse"}

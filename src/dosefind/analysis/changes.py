@@ -7,11 +7,11 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from dosefind.analysis.recommendation import Recommendation
-from dosefind.errors import Caution, InputError
-from dosefind.ladder import Dose, Ladder
+from dosefind.core.errors import InputError, ResultWarning
+from dosefind.core.ladder import Dose, Ladder
+from dosefind.core.trial import Record, Trial
+from dosefind.core.wording import count, listed
 from dosefind.result import Result
-from dosefind.trial import Record, Trial
-from dosefind.wording import count, listed
 
 
 class Change(NamedTuple):
@@ -49,7 +49,7 @@ class Changes(Result):
         return tuple(_compare(self.before.trial, self.now.trial, self.now.ladder))
 
     @property
-    def warnings(self) -> tuple[Caution, ...]:
+    def warnings(self) -> tuple[ResultWarning, ...]:
         """Those of the comparison alone."""
         names = [entry.who for entry in self.entries if entry.kind in ("corrected", "removed")]
         if not names:
@@ -58,7 +58,7 @@ class Changes(Result):
             f"This listing corrects or drops what the previous one said of {listed(names)}. "
             "Confirm each change with the site."
         )
-        return (Caution("data-changed", message),)
+        return (ResultWarning("data-changed", message),)
 
     def to_dict(self) -> dict[str, Any]:
         """Today's result, with `changes` and the result on the `previous` listing."""

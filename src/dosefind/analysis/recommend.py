@@ -1,12 +1,12 @@
 """The next dose, from a design and the patients seen so far."""
 
-from dosefind.analysis.advice import WAIT, Advice
-from dosefind.analysis.observed import observe
-from dosefind.analysis.outlook import Outlook
 from dosefind.analysis.recommendation import Recommendation
-from dosefind.analysis.verdict import reach_verdict
-from dosefind.arguments import probability
-from dosefind.errors import InputError
+from dosefind.core.arguments import probability
+from dosefind.core.errors import InputError
+from dosefind.engine.advice import WAIT, Advice
+from dosefind.engine.live import reach_verdict
+from dosefind.engine.observed import observe
+from dosefind.engine.pending_analysis import PendingAnalysis
 from dosefind.files.design_file import DesignLike, load_design
 from dosefind.files.patients import AsOf, Current, Data, read_trial
 
@@ -35,8 +35,8 @@ def recommend(
     observed = observe(design, trial)
     rulebook = design.rulebook_on(observed.ladder)
     verdict = reach_verdict(design, rulebook, observed.state, observed.counts)
-    known = verdict.workings.decisions
-    outlook = Outlook(design, observed, known)
+    known = verdict.trace.decisions
+    outlook = PendingAnalysis(design, observed, known)
     advice = Advice.of(observed.ladder, int(observed.state.current[0]), known)
     advice = WAIT if outlook.must_wait() else advice
     return Recommendation(design, trial, level, observed, rulebook, verdict, outlook, advice)

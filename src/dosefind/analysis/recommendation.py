@@ -6,22 +6,22 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from dosefind.analysis.advice import WAIT, Advice
-from dosefind.analysis.cautions import cautions
-from dosefind.analysis.observed import Observed
-from dosefind.analysis.outlook import Outlook, Possibility
-from dosefind.analysis.verdict import Verdict
-from dosefind.arrays import Floats
+from dosefind.analysis.warnings import warnings_on
+from dosefind.core.arrays import Floats
+from dosefind.core.errors import ResultWarning
+from dosefind.core.ladder import Dose, Ladder, plain
+from dosefind.core.states import Decisions, Summaries
+from dosefind.core.trial import Trial
 from dosefind.design.design import Design
-from dosefind.errors import Caution
-from dosefind.ladder import Dose, Ladder, plain
+from dosefind.engine.advice import WAIT, Advice
+from dosefind.engine.live import Verdict
+from dosefind.engine.observed import Observed
+from dosefind.engine.pending_analysis import PendingAnalysis, Possibility
 from dosefind.models.averaging import Combine
 from dosefind.models.posterior import Posterior
+from dosefind.policies.explanation import Explanation
+from dosefind.policies.model_based import Rulebook
 from dosefind.result import Result
-from dosefind.rules.explanation import Explanation
-from dosefind.rules.rulebook import Rulebook
-from dosefind.rules.states import Decisions, Summaries
-from dosefind.trial import Trial
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -86,7 +86,7 @@ class Recommendation(Result):
     rulebook: Rulebook
     verdict: Verdict
     """The decision on what is known, before the wait rule."""
-    outlook: Outlook
+    outlook: PendingAnalysis
     advice: Advice
 
     @property
@@ -109,7 +109,7 @@ class Recommendation(Result):
     def explanation(self) -> Explanation:
         """Why each dose is barred, and where the trial stands on each stopping rule."""
         verdict = self.verdict
-        return self.rulebook.explain(self.observed.state, verdict.summaries, verdict.workings)
+        return self.rulebook.explain(self.observed.state, verdict.summaries, verdict.trace)
 
     @cached_property
     def decision(self) -> Decision:
@@ -208,8 +208,8 @@ class Recommendation(Result):
         return Numerics(self.posterior.method, error, verdict.margin)
 
     @cached_property
-    def warnings(self) -> tuple[Caution, ...]:
-        return tuple(cautions(self))
+    def warnings(self) -> tuple[ResultWarning, ...]:
+        return tuple(warnings_on(self))
 
     def reweighted(
         self, prior: Floats, combine: Combine | None = None
@@ -217,7 +217,7 @@ class Recommendation(Result):
         """On the known outcomes, for each column of prior model weights."""
         states = self.observed.state.take(np.zeros(prior.shape[1], dtype=int))
         summaries = self.verdict.summariser(prior, combine)
-        work = self.rulebook.work(states, summaries, lean=self.verdict.workings.lean)
+        work = self.rulebook.work(states, summaries, caution=self.verdict.trace.caution)
         return summaries, work.decisions
 
     def to_dict(self) -> dict[str, Any]:

@@ -5,18 +5,18 @@ from datetime import date
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from dosefind.analysis.advice import Advice
 from dosefind.analysis.recommend import recommend
+from dosefind.core.errors import InputError
+from dosefind.core.ladder import Dose, Ladder, amounts_of, plain
+from dosefind.core.trial import Record, Trial
 from dosefind.design.design import Design
-from dosefind.errors import InputError
+from dosefind.engine.advice import Advice
 from dosefind.files.design_file import DesignLike, load_design
 from dosefind.files.followup import as_it_stood, is_dated
 from dosefind.files.patients import AsOf, Current, Data, read_trial
-from dosefind.ladder import Dose, Ladder, amounts_of, plain
 from dosefind.result import Result
-from dosefind.trial import Record, Trial
 
-MOST_COHORTS = 500
+MAX_COHORTS = 500
 
 
 class Step(NamedTuple):
@@ -111,10 +111,10 @@ def replay(
     for record in trial.records:
         if record.cohort is not None and not record.backfill:
             cohorts.setdefault(record.cohort, []).append(record)
-    if len(cohorts) > MOST_COHORTS:
+    if len(cohorts) > MAX_COHORTS:
         raise InputError(
             f"{trial.reading.source}: {len(cohorts):,} cohorts are too many to replay. "
-            f"The limit is {MOST_COHORTS}."
+            f"The limit is {MAX_COHORTS}."
         )
     ranks = sorted(cohorts)
     opened = {rank: min(r.start or date.min for r in cohorts[rank]) for rank in ranks}

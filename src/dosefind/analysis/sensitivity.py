@@ -7,25 +7,25 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from dosefind.analysis.advice import WAIT, Advice
-from dosefind.analysis.outlook import Outlook
 from dosefind.analysis.recommend import recommend
 from dosefind.analysis.recommendation import Recommendation
 from dosefind.analysis.sensitivity_fits import DoseCheck, Logistic, dose_checks, logistic_fit
 from dosefind.analysis.sensitivity_priors import shifted_priors
 from dosefind.analysis.sensitivity_weights import Tip, Tipping, tipping_points
-from dosefind.arrays import Floats
+from dosefind.core.arrays import Floats
+from dosefind.core.errors import InputError
+from dosefind.core.ladder import Dose, Ladder, plain
+from dosefind.core.trial import Record
 from dosefind.design.design import Design
-from dosefind.errors import InputError
+from dosefind.engine.advice import WAIT, Advice
+from dosefind.engine.pending_analysis import PendingAnalysis
 from dosefind.files.design_file import DesignLike, load_design
 from dosefind.files.patients import AsOf, Current, Data
 from dosefind.files.source import Upload
-from dosefind.ladder import Dose, Ladder, plain
 from dosefind.models.averaging import Combine
 from dosefind.result import Result
-from dosefind.trial import Record
 
-MOST_OTHERS = 50
+MAX_OTHERS = 50
 COMBINING: dict[Combine, str] = {
     "average": "Averaged by posterior weight",
     "select": "The most probable model",
@@ -125,8 +125,8 @@ def sensitivity(
     """
     several = isinstance(others, list | tuple) and not isinstance(others, Upload)
     listed = cast("Sequence[DesignLike]", others if several else [others])
-    if len(listed) > MOST_OTHERS:
-        raise InputError(f"others: {len(listed):,} designs pass the limit of {MOST_OTHERS}.")
+    if len(listed) > MAX_OTHERS:
+        raise InputError(f"others: {len(listed):,} designs pass the limit of {MAX_OTHERS}.")
     today = recommend(design, data, current=current, as_of=as_of, sheet=sheet)
     if not today.trial.records:
         raise InputError(
@@ -176,7 +176,7 @@ def _units(ladder: Ladder) -> list[tuple[str, str]]:
 
 def _on_known(result: Recommendation) -> Advice:
     current = int(result.observed.state.current[0])
-    return Advice.of(result.ladder, current, result.verdict.workings.decisions)
+    return Advice.of(result.ladder, current, result.verdict.trace.decisions)
 
 
 def _changed(today: Recommendation, advice: Advice, on_known: Advice) -> bool:
@@ -226,7 +226,7 @@ def _reweighting(
             models=tuple(model.model_copy(update={"weight": w}) for model, w in weighted if w),
             select=design.select.model_copy(update={"combine": combine}),
         )
-        advice = WAIT if Outlook(other, today.observed, known).must_wait() else advice
+        advice = WAIT if PendingAnalysis(other, today.observed, known).must_wait() else advice
     means, p_over = (
         tuple(values[:, 0].clip(0, 1).tolist())
         for values in (summaries.mean, 1 - summaries.below[design.interval[1]])

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.special import betaincinv, expit, log_expit
 
 from dosefind.analysis.recommendation import Recommendation
-from dosefind.arrays import Floats, Ints
-from dosefind.ladder import Dose
+from dosefind.core.arrays import Floats, Ints
+from dosefind.core.ladder import Dose
 
 
 class DoseCheck(NamedTuple):

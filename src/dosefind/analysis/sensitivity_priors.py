@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from dosefind.design.design import Design
-from dosefind.rules.comparators.boin import P_SAF, P_TOX
+from dosefind.policies.boin import P_SAF, P_TOX
 
 Settings: TypeAlias = dict[str, Any]
 STEEPER = 1.5

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, logit
 
-from dosefind.analysis.advice import Advice
 from dosefind.analysis.recommendation import Recommendation
+from dosefind.engine.advice import Advice
 
 SCAN = np.geomspace(0.02, 30, 24)
 """The changes in one model's prior log odds that are tried first, up and down."""
@@ -39,7 +39,7 @@ def tipping_points(today: Recommendation) -> tuple[Tipping, ...]:
 
 
 def _tip(today: Recommendation, index: int, side: int) -> Tip | None:
-    own, known = today.posterior.prior_weights, today.verdict.workings.decisions
+    own, known = today.posterior.prior_weights, today.verdict.trace.decisions
     same, changes, found = 0.0, side * SCAN, None
     for _ in range(1 + ROUNDS):
         prior = np.repeat(own[:, None], len(changes), axis=1)

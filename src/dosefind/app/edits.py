@@ -12,7 +12,7 @@ import tomli_w
 import tomlkit
 from tomlkit.items import AoT
 
-from dosefind.errors import InputError
+from dosefind.core.errors import InputError
 
 Kind = Literal["text", "value", "list"]
 

@@ -4,16 +4,16 @@ from collections.abc import Iterator, Mapping
 from typing import Any, Literal, TypedDict, get_args, get_origin
 
 from dosefind.app.edits import Kind, typed_of
+from dosefind.core.ladder import plain
+from dosefind.core.settings import Settings
 from dosefind.design.accrual import Accrual
 from dosefind.design.design import Design
 from dosefind.design.followup import Followup
 from dosefind.design.outline import Doses, DrugTable, Goal, Heading
 from dosefind.design.registry import MODELS, model_class
-from dosefind.ladder import plain
 from dosefind.rules.choice import Select
-from dosefind.rules.limits import Limits
+from dosefind.rules.limits_table import Limits
 from dosefind.rules.stopping import Enough, Stop
-from dosefind.settings import Table
 
 LONGEST_FIELD = 300
 
@@ -130,7 +130,7 @@ def sections(written: Mapping[str, Any]) -> list[Section]:
         found += _model(table, place, title, removable=len(models) > 1)
     found[-1]["add"] = ("model", "Add a model to average over" if models else "Add a model")
 
-    def settings(kind: type[Table], key: str, title: str, *names: str) -> None:
+    def settings(kind: type[Settings], key: str, title: str, *names: str) -> None:
         if isinstance(table := written.get(key, {}), dict):
             found.append(_section(key, title, _fields(kind, table, key, *names)))
 
@@ -205,13 +205,13 @@ def _model(table: dict[str, Any], place: str, title: str, removable: bool) -> It
     yield _section(place, title, fields, removable)
     for key in inner:
         parts = _parts(kind.model_fields[key].annotation)
-        inner_kind = next(p for p in parts if isinstance(p, type) and issubclass(p, Table))
+        inner_kind = next(p for p in parts if isinstance(p, type) and issubclass(p, Settings))
         for step, values in tables(table, key):
             fields = _fields(inner_kind, values, f"{place}.{step}")
             yield _section(f"{place}.{step}", f"{title}: {_INNER[key]}", fields)
 
 
-def _fields(kind: type[Table], table: Mapping[str, Any], place: str, *names: str) -> list[Field]:
+def _fields(kind: type[Settings], table: Mapping[str, Any], place: str, *names: str) -> list[Field]:
     fields = list(_plain_fields(kind, table, place, *names))
     if "reference_dose" in kind.model_fields:
         for field in fields:
@@ -220,7 +220,7 @@ def _fields(kind: type[Table], table: Mapping[str, Any], place: str, *names: str
 
 
 def _plain_fields(
-    kind: type[Table], table: Mapping[str, Any], place: str, *names: str
+    kind: type[Settings], table: Mapping[str, Any], place: str, *names: str
 ) -> Iterator[Field]:
     for name in sorted(
         names or kind.model_fields, key=lambda name: (name != "name", name in _LAST)

@@ -4,10 +4,10 @@ from pathlib import Path
 
 from dosefind.analysis.recommend import recommend
 from dosefind.app.listing import open_listing
-from dosefind.app.request import MOST_UPLOAD, Draft, File, Request, Sheet
-from dosefind.app.sheets import MOST_ROWS
+from dosefind.app.request import MAX_UPLOAD, Draft, File, Request, Sheet
+from dosefind.app.sheets import MAX_ROWS
 from dosefind.app.workers import Message, perform
-from dosefind.errors import InputError
+from dosefind.core.errors import InputError
 from dosefind.files.source import Upload, decode, load
 from dosefind.templates.starters import TEMPLATES, template_files
 
@@ -64,8 +64,8 @@ def opening(
         "inputs": start.model_dump(mode="json", include=inputs),
         "example": design is None,
         "templates": list(TEMPLATES.items()),
-        "most_upload": MOST_UPLOAD,
-        "most_rows": MOST_ROWS,
+        "most_upload": MAX_UPLOAD,
+        "most_rows": MAX_ROWS,
     }
 
 

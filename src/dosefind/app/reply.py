@@ -7,8 +7,8 @@ from dosefind.app.request import File
 from dosefind.app.workers import Message
 from dosefind.files.source import Upload
 from dosefind.report.document import Block, Document, Plot
-from dosefind.report.formats import to_bytes
-from dosefind.report.html import to_fragment
+from dosefind.report.render.formats import to_bytes
+from dosefind.report.render.html import to_fragment
 
 
 class Reply:

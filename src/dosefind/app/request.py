@@ -14,13 +14,13 @@ from pydantic import Base64Bytes, BaseModel, ConfigDict, Field, ValidationError
 
 from dosefind.app.edits import Edit, apply_edits
 from dosefind.app.form import tables
+from dosefind.core.errors import InputError
+from dosefind.core.settings import show
 from dosefind.design.design import Design
-from dosefind.errors import InputError
 from dosefind.files.design_file import load_design
 from dosefind.files.source import Upload, too_large
-from dosefind.settings import show
 
-MOST_UPLOAD = 5_000_000
+MAX_UPLOAD = 5_000_000
 
 
 class Sent(BaseModel):
@@ -36,8 +36,8 @@ class File(Sent):
         return cls(name=upload.name, content=b64encode(upload.content))
 
     def upload(self) -> Upload:
-        if len(self.content) > MOST_UPLOAD:
-            raise too_large(self.name, f"{MOST_UPLOAD // 10**6} MB for the app")
+        if len(self.content) > MAX_UPLOAD:
+            raise too_large(self.name, f"{MAX_UPLOAD // 10**6} MB for the app")
         return Upload(self.name, self.content)
 
 

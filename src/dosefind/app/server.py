@@ -9,14 +9,14 @@ import uvicorn
 from shiny import App
 
 from dosefind.app.guard import Guard
-from dosefind.app.request import MOST_UPLOAD
+from dosefind.app.request import MAX_UPLOAD
 from dosefind.app.session import server
 from dosefind.app.workers import Message, Workers
-from dosefind.errors import InputError
+from dosefind.core.errors import InputError
 
 HOST = "127.0.0.1"
 USUAL_PORT = 8050
-MOST_MESSAGE = 6 * MOST_UPLOAD
+MAX_MESSAGE = 6 * MAX_UPLOAD
 """Bytes in one request: a design, patients and scenarios, each as a file and as text."""
 STATIC = Path(__file__).parent / "static"
 
@@ -49,7 +49,7 @@ def run(opening: Message, port: int | None, announce: Callable[[str], None]) -> 
         log_level="warning",
         proxy_headers=False,
         server_header=False,
-        ws_max_size=MOST_MESSAGE,
+        ws_max_size=MAX_MESSAGE,
         ws_per_message_deflate=False,
         timeout_graceful_shutdown=2,
     )

@@ -10,12 +10,12 @@ from pathlib import PurePath
 from typing import TypedDict
 
 from dosefind.app.request import File, Sheet
-from dosefind.errors import InputError
+from dosefind.core.errors import InputError
 from dosefind.files.grid import Grid, text_of
 from dosefind.files.source import Upload
 
-MOST_ROWS = 2000
-MOST_CELLS = 40_000
+MAX_ROWS = 2000
+MAX_CELLS = 40_000
 
 _FORMULA = re.compile(r"\s*[-=+@](?![\d.,]*\s*$)")
 _CELL = re.compile(r'row (\d+)(?: \(also ([^)]*)\))?(?:, column "(.*?)")?: (.*)')
@@ -39,9 +39,9 @@ def sheet_of(grid: Grid, file: Upload) -> Sheet:
     while rows and not any(rows[-1]):
         rows.pop()
     width = max(map(len, [grid.header, *rows]))
-    if len(rows) + len(grid.above) > MOST_ROWS or width * len(rows) > MOST_CELLS:
+    if len(rows) + len(grid.above) > MAX_ROWS or width * len(rows) > MAX_CELLS:
         raise InputError(
-            f"{file.name}: the app edits at most {MOST_ROWS:,} rows and {MOST_CELLS:,} cells. "
+            f"{file.name}: the app edits at most {MAX_ROWS:,} rows and {MAX_CELLS:,} cells. "
             "Keep only the columns that are needed, or use the dosefind command."
         )
     header, *rows = (row + ("",) * (width - len(row)) for row in [grid.header, *rows])

@@ -16,7 +16,7 @@ from multiprocessing.connection import Connection
 from pkgutil import resolve_name
 from typing import Any, TypeAlias
 
-from dosefind.errors import InputError
+from dosefind.core.errors import InputError
 
 Message: TypeAlias = dict[str, Any]
 
@@ -42,8 +42,8 @@ TASKS = {
     "verify_analysis": "verify:check_analysis",
     "verify_installation": "verify:check_installation",
 }
-MOST_BUSY = 6
-MOST_IDLE = 4
+MAX_BUSY = 6
+MAX_IDLE = 4
 GRACE = 1.5
 """Seconds that a task has to stop by itself: about what a new process takes to start."""
 
@@ -120,7 +120,7 @@ class Workers:
     def __init__(self) -> None:
         self._all: set[_Worker] = set()
         self._idle: list[_Worker] = []
-        self._room = asyncio.Semaphore(MOST_BUSY)
+        self._room = asyncio.Semaphore(MAX_BUSY)
 
     def start(self, count: int) -> None:
         """Add processes, which get ready in the background."""
@@ -165,7 +165,7 @@ class Workers:
     def _release(self, worker: _Worker, sound: bool) -> None:
         if worker not in self._all:
             return
-        if sound and len(self._idle) < MOST_IDLE:
+        if sound and len(self._idle) < MAX_IDLE:
             self._idle.append(worker)
         else:
             self._all.remove(worker)

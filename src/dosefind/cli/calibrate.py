@@ -67,7 +67,7 @@ PRINTED = DesignOutput()
 
 
 def _print_as_design(result: "Calibrated") -> None:
-    from dosefind.report.terminal import PIPED_WIDTH, to_text
+    from dosefind.report.render.terminal import PIPED_WIDTH, to_text
     from dosefind.report.text import visible
 
     settings, encoding = visible(result.to_toml()), "utf-8"

@@ -10,7 +10,7 @@ import dosefind
 from dosefind.cli.options import TERMINAL, Output
 from dosefind.cli.progress import progress_bar
 from dosefind.cli.simulate import ScenarioFile, SimulationOptions
-from dosefind.errors import InputError
+from dosefind.core.errors import InputError
 
 ScenarioSheet: TypeAlias = Annotated[
     str | None, Parameter(metavar="NAME", help="The sheet of scenarios in a workbook.")

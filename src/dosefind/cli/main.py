@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from dosefind.errors import InputError
+from dosefind.core.errors import InputError
 
 if TYPE_CHECKING:
     from cyclopts import App

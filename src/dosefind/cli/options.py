@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Annotated, TypeAlias
 
 from cyclopts import Group, Parameter
 
-from dosefind.errors import InputError
+from dosefind.core.errors import InputError
 from dosefind.files.writing import check_output
 
 if TYPE_CHECKING:
+    from dosefind.core.trial import Trial
     from dosefind.design.design import Design
     from dosefind.result import Result
-    from dosefind.trial import Trial
 
 DesignFile: TypeAlias = Annotated[Path, Parameter(help="The design file (TOML).")]
 DataFile: TypeAlias = Annotated[
@@ -73,7 +73,7 @@ class Output:
     def check(self, *inputs: Path | None) -> None:
         """Refuse a report that could not be written, or would replace an input. Call it first."""
         for path in self.report:
-            from dosefind.report.formats import REPORTS, TABLES
+            from dosefind.report.render.formats import REPORTS, TABLES
 
             check_output(path, suffixes=REPORTS + TABLES, inputs=filter(None, inputs))
 
@@ -82,13 +82,13 @@ class Output:
         document = result.document() if self.report or not self.json else None
         if document is not None:
             for path in self.report:
-                from dosefind.report.formats import save
+                from dosefind.report.render.formats import save
 
                 save(document, path)
         if document is None or self.json:
             print(to_json(result.to_dict()))
         else:
-            from dosefind.report.terminal import show
+            from dosefind.report.render.terminal import show
 
             show(document)
         sys.stdout.flush()

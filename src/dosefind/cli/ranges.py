@@ -5,9 +5,9 @@ from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
-from dosefind.errors import InputError
+from dosefind.core.errors import InputError
 
-MOST_STEPS = 100_000
+MAX_STEPS = 100_000
 
 
 def number_list(option: str, text: str) -> list[float]:
@@ -73,10 +73,10 @@ def _steps(text: str, values: str) -> list[Any]:
         first, last, *rest = map(Decimal, values.split(":"))
         (step,) = rest or [Decimal(1)]
         whole = "." not in values and first % 1 == step % 1 == 0
-        if step > 0 and 0 <= (last - first) / step < MOST_STEPS and (rest or whole):
+        if step > 0 and 0 <= (last - first) / step < MAX_STEPS and (rest or whole):
             places = range(int((last - first) / step) + 1)
             return [(int if whole else float)(first + step * place) for place in places]
     raise InputError(
         f"--vary: {text[:60]!r} is not a range. Write first:last:step, rising, in fewer than "
-        f"{MOST_STEPS:,} steps, as in 0.5:1.5:0.25. Whole numbers need no step."
+        f"{MAX_STEPS:,} steps, as in 0.5:1.5:0.25. Whole numbers need no step."
     )

@@ -15,7 +15,7 @@ from dosefind.cli.options import (
     DesignFile,
     Output,
 )
-from dosefind.errors import InputError
+from dosefind.core.errors import InputError
 from dosefind.result import Result
 
 if TYPE_CHECKING:
@@ -72,7 +72,7 @@ class _Replayed(Result):
 
     def document(self) -> "Document":
         from dosefind.report.document import Brief
-        from dosefind.report.replay import section
+        from dosefind.report.views.replay import section
 
         document = self.result.document()
         return replace(document, blocks=[*document.blocks, Brief(list(section(self.replay)))])

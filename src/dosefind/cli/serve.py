@@ -8,7 +8,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from dosefind.cli.options import DataFile
-from dosefind.errors import InputError
+from dosefind.core.errors import InputError
 
 
 def serve(

@@ -10,7 +10,7 @@ from cyclopts import Group, Parameter
 import dosefind
 from dosefind.cli.options import TERMINAL, DesignFile, Output
 from dosefind.cli.progress import progress_bar
-from dosefind.errors import InputError
+from dosefind.core.errors import InputError
 
 ScenarioFile: TypeAlias = Annotated[
     Path | None,

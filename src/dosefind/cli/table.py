@@ -18,7 +18,7 @@ def table(
     output: Output = TERMINAL,
 ) -> None:
     """Print the decision table of a BOIN, Keyboard or 3+3 design."""
-    from dosefind.planning.decisions import decision_table
+    from dosefind.planning.decision_table import decision_table
 
     output.check(design)
     output.deliver(decision_table(design, patients=patients))

@@ -8,7 +8,7 @@ from cyclopts import Parameter
 import dosefind
 from dosefind.cli.options import NO_DATA_OPTIONS, TERMINAL, DataFile, DataOptions, Output
 from dosefind.cli.progress import progress_bar
-from dosefind.errors import InputError
+from dosefind.core.errors import InputError
 
 FAILED = 1
 
@@ -32,7 +32,7 @@ def verify(
     output: Output = TERMINAL,
 ) -> int:
     """Check the installation, or repeat one analysis by independent routes."""
-    from dosefind.arguments import whole_number
+    from dosefind.core.arguments import whole_number
     from dosefind.verification.calibration import TRIALS
 
     output.check(design, data)

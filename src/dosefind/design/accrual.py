@@ -6,15 +6,24 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import model_validator
 
-from dosefind.arrays import Floats, Ints
-from dosefind.settings import Count, Increasing, Listed, Positive, Probability, Share, Table, show
-from dosefind.wording import listed, setting
+from dosefind.core.arrays import Floats, Ints
+from dosefind.core.settings import (
+    Count,
+    Increasing,
+    Listed,
+    Positive,
+    Probability,
+    Settings,
+    Share,
+    show,
+)
+from dosefind.core.wording import listed, setting
 
 _SURE = 1e-9
 """A Weibull curve cannot reach a probability of 0 or 1, so it comes this near."""
 
 
-class Accrual(Table):
+class Accrual(Settings):
     gap: Positive | None = None
     """Mean days between arrivals."""
     arrivals: Literal["poisson", "fixed"] = "poisson"

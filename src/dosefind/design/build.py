@@ -4,6 +4,9 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
+from dosefind.core.errors import InputError, refuse
+from dosefind.core.ladder import Ladder
+from dosefind.core.settings import MAX_MODELS, Settings, show
 from dosefind.design.accrual import Accrual
 from dosefind.design.columns import Columns
 from dosefind.design.comparing import unused_settings
@@ -12,19 +15,16 @@ from dosefind.design.faults import Faults
 from dosefind.design.followup import Followup
 from dosefind.design.outline import Doses, Goal, Heading
 from dosefind.design.registry import MODELS, model_class
-from dosefind.errors import InputError, refuse
-from dosefind.ladder import Ladder
 from dosefind.models.model import Model
+from dosefind.policies.comparator import Comparator
 from dosefind.rules.choice import Select
-from dosefind.rules.comparators.comparator import Comparator
-from dosefind.rules.limits import Limits
+from dosefind.rules.limits_table import Limits
 from dosefind.rules.stopping import Stop
-from dosefind.settings import MOST_MODELS, Table, show
 
-T = TypeVar("T", bound=Table)
+T = TypeVar("T", bound=Settings)
 
 _TOP = [key for table in (Heading, Doses, Goal) for key in table.model_fields]
-_TABLES: dict[str, type[Table]] = {
+_TABLES: dict[str, type[Settings]] = {
     "columns": Columns,
     "accrual": Accrual,
     "followup": Followup,
@@ -117,8 +117,8 @@ def _models(written: object, ladder: Ladder | None, faults: Faults) -> tuple[Mod
     if written is None or not tables:
         faults.add("model", 'is missing. Add a [model] table, such as one with type = "crm".')
         return ()
-    if len(tables) > MOST_MODELS:
-        faults.add("model", f"{len(tables):,} models pass the limit of {MOST_MODELS}. Keep fewer.")
+    if len(tables) > MAX_MODELS:
+        faults.add("model", f"{len(tables):,} models pass the limit of {MAX_MODELS}. Keep fewer.")
         return ()
     places = [f"model[{n}]" for n in range(1, len(tables) + 1)] if len(tables) > 1 else ["model"]
     checked = [_model(t, place, ladder, faults) for t, place in zip(tables, places, strict=True)]

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import Literal
 
-from dosefind.settings import Table, Text
+from dosefind.core.settings import Settings, Text
 
 
-class Columns(Table):
+class Columns(Settings):
     """The header that holds each role, where it is not one that the reader knows."""
 
     patient: Text | None = None

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from dosefind.design.design import Design
-from dosefind.rules.comparators.comparator import Comparator
-from dosefind.rules.limits import Limits
+from dosefind.policies.comparator import Comparator
+from dosefind.rules.limits_table import Limits
 from dosefind.rules.stopping import Stop
 
 

@@ -9,19 +9,19 @@ from typing import Any
 
 import numpy as np
 
+from dosefind.core.errors import ResultWarning
+from dosefind.core.ladder import Dose, Ladder
 from dosefind.design.accrual import Accrual
 from dosefind.design.columns import Columns
 from dosefind.design.followup import Followup
-from dosefind.errors import Caution
-from dosefind.ladder import Dose, Ladder
 from dosefind.models.likelihood import Counts
 from dosefind.models.model import Model
 from dosefind.models.posterior import Posterior
+from dosefind.policies.comparator import Comparator
+from dosefind.policies.model_based import Rulebook
 from dosefind.rules.choice import Select
-from dosefind.rules.comparators.comparator import Comparator
-from dosefind.rules.limits import Limits
+from dosefind.rules.limits_table import Limits
 from dosefind.rules.plan import Plan
-from dosefind.rules.rulebook import Rulebook
 from dosefind.rules.stopping import Stop
 
 
@@ -51,7 +51,7 @@ class Design:
     sha256: str | None = field(default=None, compare=False)
     attachments: tuple[tuple[str, str | None], ...] = field(default=(), compare=False)
     """The name and checksum of each history file that was read with the design."""
-    notes: tuple[Caution, ...] = field(default=(), compare=False)
+    notes: tuple[ResultWarning, ...] = field(default=(), compare=False)
     """Warnings from reading those files."""
 
     def __repr__(self) -> str:
@@ -72,8 +72,8 @@ class Design:
         return all(model.accepts_unplanned for model in self.models)
 
     @cached_property
-    def cautions(self) -> tuple[Caution, ...]:
-        found = (caution for model in self.models for caution in model.cautions(self.ladder))
+    def warnings(self) -> tuple[ResultWarning, ...]:
+        found = (warning for model in self.models for warning in model.warnings(self.ladder))
         return (*self.notes, *found)
 
     @cached_property

@@ -7,9 +7,9 @@ from typing import Any, TypeVar, get_args
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from dosefind.settings import LARGEST, Table, show
+from dosefind.core.settings import LARGEST, Settings, show
 
-T = TypeVar("T", bound=Table)
+T = TypeVar("T", bound=Settings)
 
 _WANTED = {
     "float_type": "a number, without quotes or a unit",
@@ -51,7 +51,7 @@ class Faults:
             self.add((place + keys).lstrip("."), self._sentence(kind, detail))
         return None
 
-    def _sentence(self, kind: type[Table], detail: ErrorDetails) -> str:
+    def _sentence(self, kind: type[Settings], detail: ErrorDetails) -> str:
         fault, value, context = detail["type"], show(detail["input"]), detail.get("ctx", {})
         if fault == "value_error":
             return str(context["error"])
@@ -93,15 +93,15 @@ def _written_keys(values: Any, where: Sequence[int | str], missing: bool) -> str
     return keys
 
 
-def _keys_at(kind: type[Table], where: Sequence[int | str]) -> Iterator[str]:
+def _keys_at(kind: type[Settings], where: Sequence[int | str]) -> Iterator[str]:
     for step in where:
         if step in kind.model_fields:
             kind = next(_tables_in(kind.model_fields[str(step)].annotation), kind)
     yield from kind.model_fields
 
 
-def _tables_in(annotation: object) -> Iterator[type[Table]]:
-    if isinstance(annotation, type) and issubclass(annotation, Table):
+def _tables_in(annotation: object) -> Iterator[type[Settings]]:
+    if isinstance(annotation, type) and issubclass(annotation, Settings):
         yield annotation
     for part in get_args(annotation):
         yield from _tables_in(part)

@@ -4,11 +4,11 @@ from typing import Literal
 
 import numpy as np
 
-from dosefind.arrays import Floats
-from dosefind.settings import Positive, Table
+from dosefind.core.arrays import Floats
+from dosefind.core.settings import Positive, Settings
 
 
-class Followup(Table):
+class Followup(Settings):
     window: Positive
     """Days from the first dose, which is day 0."""
     weight: Literal["linear", "adaptive"] = "linear"

@@ -6,11 +6,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from dosefind.design.faults import Faults
-from dosefind.ladder import RELATIVE, Dose, Drug, Ladder, dose_of
-from dosefind.models.posterior import MOST_COHORT
-from dosefind.settings import (
-    MOST_DOSES,
+from dosefind.core.ladder import RELATIVE, Dose, Drug, Ladder, dose_of
+from dosefind.core.settings import (
+    MAX_DOSES,
     Count,
     Increasing,
     Listed,
@@ -18,11 +16,13 @@ from dosefind.settings import (
     OrOff,
     Pair,
     Probability,
-    Table,
+    Settings,
     Text,
     require,
     show,
 )
+from dosefind.design.faults import Faults
+from dosefind.models.posterior import MAX_COHORT
 
 Amounts = Annotated[
     Listed[
@@ -40,17 +40,17 @@ Amounts = Annotated[
     ),
 ]
 CohortSize = Annotated[
-    Count, require(lambda v: v <= MOST_COHORT, f"{{}} is above the limit of {MOST_COHORT:,}.")
+    Count, require(lambda v: v <= MAX_COHORT, f"{{}} is above the limit of {MAX_COHORT:,}.")
 ]
 
 
-class DrugTable(Table):
+class DrugTable(Settings):
     name: Annotated[Text, require(str.strip, "a drug needs a name, which heads its data column.")]
     doses: Amounts
     unit: Text = ""
 
 
-class Doses(Table):
+class Doses(Settings):
     """`doses` for one drug, or a [[drug]] table for each of several."""
 
     doses: Amounts | None = None
@@ -78,10 +78,8 @@ class Doses(Table):
             faults.add("drug", "two drugs have the same name. Give each its own.")
         elif not all(drug.doses[-1] for drug in drugs):
             faults.add("drug", "a drug has no dose above 0. Add one, or remove the drug.")
-        elif (total := prod(len(drug.doses) for drug in drugs)) > MOST_DOSES:
-            faults.add(
-                "drug", f"{total:,} combinations pass the limit of {MOST_DOSES}. List fewer."
-            )
+        elif (total := prod(len(drug.doses) for drug in drugs)) > MAX_DOSES:
+            faults.add("drug", f"{total:,} combinations pass the limit of {MAX_DOSES}. List fewer.")
         return Ladder(drugs) if len(faults.found) == before else None
 
     def first_dose(self, ladder: Ladder, faults: Faults) -> Dose | None:
@@ -97,7 +95,7 @@ class Doses(Table):
         return None
 
 
-class Goal(Table):
+class Goal(Settings):
     target: Probability | None = None
     interval: Annotated[Pair[Probability], Increasing] | None = None
 
@@ -133,7 +131,7 @@ def _known_format(value: Any) -> Any:
     return value
 
 
-class Heading(Table):
+class Heading(Settings):
     format: Annotated[Literal[1], BeforeValidator(_known_format)] = 1
     name: Text = ""
     cohort_size: CohortSize = 3

@@ -12,9 +12,9 @@ MODELS = {
     "combination": "dosefind.models.combination:Combination",
     "hierarchical": "dosefind.models.hierarchical:Hierarchical",
     "pocrm": "dosefind.models.pocrm:PartialOrderCRM",
-    "boin": "dosefind.rules.comparators.boin:BOIN",
-    "keyboard": "dosefind.rules.comparators.keyboard:Keyboard",
-    "3+3": "dosefind.rules.comparators.three_plus_three:ThreePlusThree",
+    "boin": "dosefind.policies.boin:BOIN",
+    "keyboard": "dosefind.policies.keyboard:Keyboard",
+    "3+3": "dosefind.policies.three_plus_three:ThreePlusThree",
 }
 
 

@@ -4,14 +4,14 @@ import os
 from pathlib import Path
 from typing import Any
 
+from dosefind.core.errors import InputError, refuse
+from dosefind.core.ladder import dose_of, plain
+from dosefind.core.settings import show
 from dosefind.design.faults import Faults
 from dosefind.design.outline import Doses
-from dosefind.errors import InputError, refuse
 from dosefind.files.grid import is_frame
 from dosefind.files.history import History, read_history
 from dosefind.files.source import Upload
-from dosefind.ladder import dose_of, plain
-from dosefind.settings import show
 
 
 def inline_history(

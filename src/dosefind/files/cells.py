@@ -7,8 +7,8 @@ from math import isfinite
 from typing import NamedTuple
 from unicodedata import normalize
 
-from dosefind.ladder import Drug
-from dosefind.settings import MOST_PATIENTS
+from dosefind.core.ladder import Drug
+from dosefind.core.settings import MAX_PATIENTS
 
 
 class Outcome(Enum):
@@ -185,8 +185,8 @@ def count(text: str, marks: Marks) -> int | None:
     if not text:
         return None
     found = quantity(text, marks)
-    if found is None or found[1] or found[0] % 1 or found[0] > MOST_PATIENTS:
-        raise ValueError(f"is not a count. Write a whole number from 0 to {MOST_PATIENTS:,}.")
+    if found is None or found[1] or found[0] % 1 or found[0] > MAX_PATIENTS:
+        raise ValueError(f"is not a count. Write a whole number from 0 to {MAX_PATIENTS:,}.")
     return int(found[0])
 
 

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable
 from datetime import date, timedelta
 
-from dosefind.errors import InputError
+from dosefind.core.errors import InputError
+from dosefind.core.settings import show
 from dosefind.files.cells import MISSING, fold
 from dosefind.files.grid import text_of
-from dosefind.settings import show
 
 _MONTHS = "january february march april may june july august september october november december"
 _MONTH = {

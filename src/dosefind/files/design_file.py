@@ -8,16 +8,16 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from dosefind.core.errors import InputError
+from dosefind.core.settings import show
 from dosefind.design.build import build_design
 from dosefind.design.design import Design
-from dosefind.errors import InputError
 from dosefind.files.attachments import inline_history
 from dosefind.files.source import Upload, decode, load, too_large
-from dosefind.settings import show
 
 DesignLike: TypeAlias = Design | Mapping[str, Any] | str | os.PathLike[str] | Upload
 
-MOST_BYTES = 2_000_000
+MAX_BYTES = 2_000_000
 DEEPEST = 12
 
 
@@ -53,8 +53,8 @@ def read_settings(design: object) -> tuple[dict[str, Any], str, str | None]:
     if not isinstance(design, str | os.PathLike | Upload):
         raise InputError(f"design: {show(design)} is not a design. Give a path or a dictionary.")
     file = load(design)
-    if len(file.content) > MOST_BYTES:
-        raise too_large(file.name, f"{MOST_BYTES // 10**6} MB for a design")
+    if len(file.content) > MAX_BYTES:
+        raise too_large(file.name, f"{MAX_BYTES // 10**6} MB for a design")
     text = decode(file)
     if text is None:
         raise InputError(

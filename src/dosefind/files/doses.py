@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterable, Sequence
 from math import isclose
 
-from dosefind.errors import Caution, InputError
+from dosefind.core.errors import InputError, ResultWarning
+from dosefind.core.ladder import Dose, Drug, Ladder, amounts_of, dose_of
+from dosefind.core.settings import MAX_DOSES, show
 from dosefind.files import cells
 from dosefind.files.grid import text_of
 from dosefind.files.headers import dose_role, key_of
 from dosefind.files.listing import Listing, listed
-from dosefind.ladder import Dose, Drug, Ladder, amounts_of, dose_of
-from dosefind.settings import MOST_DOSES, show
 
 _FAULTY = (-1.0, "")
 _POINT = cells.Marks()
@@ -75,15 +75,15 @@ def read_doses(listing: Listing, ladder: Ladder, accepts_unplanned: bool) -> lis
             fault += " It is the sum of the other rows: remove a total row, or label it Total."
         elif not accepts_unplanned:
             fault += " Correct it or add it to the design; only a blrm accepts an unplanned dose."
-        elif len(off) > MOST_DOSES:
-            fault += f" At most {MOST_DOSES} different doses may be unplanned."
+        elif len(off) > MAX_DOSES:
+            fault += f" At most {MAX_DOSES} different doses may be unplanned."
         else:
             continue
         listing.complain(rows, dose_role(drug), fault)
     return doses
 
 
-def unplanned_caution(given: Iterable[Dose], ladder: Ladder) -> tuple[Caution, ...]:
+def unplanned_caution(given: Iterable[Dose], ladder: Ladder) -> tuple[ResultWarning, ...]:
     unplanned = sorted({dose for dose in given if dose not in ladder.rows}, key=amounts_of)
     if not unplanned:
         return ()
@@ -91,7 +91,7 @@ def unplanned_caution(given: Iterable[Dose], ladder: Ladder) -> tuple[Caution, .
         f"Given, but not among the design's doses: {listed([*map(ladder.label, unplanned)])}. "
         "These patients count at the amount that they had. Check that it is not a typing error."
     )
-    return (Caution("unplanned-dose", message),)
+    return (ResultWarning("unplanned-dose", message),)
 
 
 def parse_dose(value: object, ladder: Ladder, marks: cells.Marks = _POINT) -> Dose:

@@ -4,8 +4,8 @@ from dataclasses import replace
 from datetime import date, timedelta
 from typing import NamedTuple
 
+from dosefind.core.trial import Trial
 from dosefind.files.cells import Outcome
-from dosefind.trial import Trial
 
 COUNTS = {
     Outcome.YES: (1, 1, 0, 0),

@@ -9,17 +9,17 @@ from hashlib import sha256
 from itertools import chain, islice
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-from dosefind.errors import InputError
+from dosefind.core.errors import InputError
+from dosefind.core.settings import show
 from dosefind.files.source import (
-    MOST_COLUMNS,
-    MOST_ROWS,
+    MAX_COLUMNS,
+    MAX_ROWS,
     Upload,
     check_size,
     decode,
     load,
     too_large,
 )
-from dosefind.settings import show
 
 Rows: TypeAlias = Sequence[Sequence[object]]
 Fit: TypeAlias = Callable[[tuple[str, ...]], float]
@@ -85,7 +85,7 @@ def read_grid(source: object, fit: Fit, sheet: str | None = None) -> Grid:
     if isinstance(source, list | tuple) and all(isinstance(row, dict | Mapping) for row in source):
         keys = tuple(dict.fromkeys(chain.from_iterable(source)))
         _check_width("data", len(keys))
-        check_size("data", len(source), len(source) * len(keys), MOST_ROWS)
+        check_size("data", len(source), len(source) * len(keys), MAX_ROWS)
         return Grid("data", tuple(map(text_of, keys)), [[*map(row.get, keys)] for row in source])
     if isinstance(source, Mapping):
         return _from_columns("data", list(source), list(source.values()))
@@ -102,7 +102,7 @@ def is_frame(source: object) -> bool:
 
 
 def _from_frame(frame: Any) -> Grid:
-    check_size("data frame", len(frame), len(frame) * len(frame.columns), MOST_ROWS)
+    check_size("data frame", len(frame), len(frame) * len(frame.columns), MAX_ROWS)
     if hasattr(frame, "get_columns"):
         series = frame.get_columns()
     else:
@@ -124,7 +124,7 @@ def _from_columns(name: str, header: Sequence[object], columns: Sequence[Any]) -
         raise InputError(f"{name}: each column must be a list, and all of the same length.")
     rows = max(lengths, default=0)
     _check_width(name, len(columns))
-    check_size(name, rows, rows * len(columns), MOST_ROWS)
+    check_size(name, rows, rows * len(columns), MAX_ROWS)
     return Grid(name, tuple(map(text_of, header)), list(zip(*columns, strict=True)))
 
 
@@ -194,8 +194,8 @@ def _from_sas(file: Upload, suffix: str) -> Grid:
     try:
         _, about = read(io.BytesIO(file.content), metadataonly=True, output_format="dict")
         rows = about.number_rows or 0
-        check_size(file.name, rows, rows * about.number_columns, MOST_ROWS)
-        columns, _ = read(io.BytesIO(file.content), row_limit=MOST_ROWS + 1, output_format="dict")
+        check_size(file.name, rows, rows * about.number_columns, MAX_ROWS)
+        columns, _ = read(io.BytesIO(file.content), row_limit=MAX_ROWS + 1, output_format="dict")
     except InputError:
         raise
     except Exception as error:
@@ -207,8 +207,8 @@ def _from_sas(file: Upload, suffix: str) -> Grid:
 
 
 def _check_width(name: str, columns: int) -> None:
-    if columns > MOST_COLUMNS:
-        raise too_large(name, f"{MOST_COLUMNS:,} columns")
+    if columns > MAX_COLUMNS:
+        raise too_large(name, f"{MAX_COLUMNS:,} columns")
 
 
 def _find_header(rows: Rows, fit: Fit) -> tuple[tuple[float, int], int]:
@@ -216,7 +216,7 @@ def _find_header(rows: Rows, fit: Fit) -> tuple[tuple[float, int], int]:
     best, where = (0.0, 0), 0
     filled = ((index, row) for index, row in enumerate(rows) if any(row))
     for index, row in islice(filled, HEADER_WITHIN):
-        cells = tuple(map(text_of, row[:MOST_COLUMNS]))
+        cells = tuple(map(text_of, row[:MAX_COLUMNS]))
         found = (fit(cells), sum(map(bool, cells)))
         if found > best:
             best, where = found, index
@@ -231,7 +231,7 @@ def _under_header(name: str, rows: Rows, fit: Fit) -> Grid:
         raise InputError(f"{name}: the file is empty. It needs at least a row of headers.")
     notes = (f"The header is row {index + 1}; the rows above it were not read.",) if index else ()
     header = tuple(map(text_of, rows[index]))
-    if any(header[MOST_COLUMNS:]):
+    if any(header[MAX_COLUMNS:]):
         _check_width(name, len(header))
-    header = header[:MOST_COLUMNS]  # Spreadsheets pad rows with blank cells.
+    header = header[:MAX_COLUMNS]  # Spreadsheets pad rows with blank cells.
     return Grid(name, header, rows[index + 1 :], index + 2, notes=notes, above=rows[:index])

@@ -6,11 +6,11 @@ from difflib import SequenceMatcher
 from functools import lru_cache
 from typing import NamedTuple
 
+from dosefind.core.errors import refuse
+from dosefind.core.ladder import Drug
+from dosefind.core.settings import show
 from dosefind.design.columns import Columns
-from dosefind.errors import refuse
 from dosefind.files.cells import check_unit, fold, is_unit, unit_of
-from dosefind.ladder import Drug
-from dosefind.settings import show
 
 _WHO = "(patient|subject|subj|participant|pat|pt)"
 _HOW_MANY = "(n|no|nr|num|number|count|total)(of)?"

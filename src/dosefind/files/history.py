@@ -4,7 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from dosefind.errors import Caution, InputError
+from dosefind.core.errors import InputError, ResultWarning
+from dosefind.core.ladder import Drug, dose_of
+from dosefind.core.trial import Reading
 from dosefind.files.cells import MISSING, fold
 from dosefind.files.doses import read_amounts
 from dosefind.files.followup import Calendar
@@ -12,8 +14,6 @@ from dosefind.files.grid import read_grid
 from dosefind.files.headers import Wanted, dose_role
 from dosefind.files.layouts import read_rows
 from dosefind.files.listing import Listing
-from dosefind.ladder import Drug, dose_of
-from dosefind.trial import Reading
 
 
 class HistoryRow(NamedTuple):
@@ -28,7 +28,7 @@ class History(NamedTuple):
     rows: tuple[HistoryRow, ...]
     """One for each trial and dose with a known outcome, sorted."""
     reading: Reading
-    warnings: tuple[Caution, ...] = ()
+    warnings: tuple[ResultWarning, ...] = ()
 
 
 def read_history(drugs: Sequence[Drug], source: object, *, sheet: str | None = None) -> History:
@@ -56,10 +56,10 @@ def read_history(drugs: Sequence[Drug], source: object, *, sheet: str | None = N
         raise InputError(
             f"{grid.place}: no patient has a known outcome, so nothing can be borrowed."
         )
-    warnings: tuple[Caution, ...] = ()
+    warnings: tuple[ResultWarning, ...] = ()
     if left_out := sum(record.treated - record.evaluated for record in records.values()):
         message = f"{grid.name}: patients without a known outcome were left out: {left_out:,}."
-        warnings = (Caution("history-incomplete", message),)
+        warnings = (ResultWarning("history-incomplete", message),)
     return History(rows, listing.reading(), warnings)
 
 

@@ -4,22 +4,22 @@ from collections.abc import Sequence
 from datetime import date
 from typing import NamedTuple
 
-from dosefind.errors import Caution, InputError
+from dosefind.core.errors import InputError, ResultWarning
+from dosefind.core.ladder import Dose
+from dosefind.core.settings import MAX_PATIENTS
+from dosefind.core.trial import Record
 from dosefind.files import cells
 from dosefind.files.cells import Outcome
 from dosefind.files.dates import half_converted, parse_date, settled_order
 from dosefind.files.followup import COUNTS, Calendar, settle
 from dosefind.files.listing import Listing, listed
 from dosefind.files.unread import check_unread
-from dosefind.ladder import Dose
-from dosefind.settings import MOST_PATIENTS
-from dosefind.trial import Record
 
 
 class Rows(NamedTuple):
     records: dict[int, Record]
     """By row of the listing. A row without a patient, then or at all, has no record."""
-    warnings: Sequence[Caution] = ()
+    warnings: Sequence[ResultWarning] = ()
 
 
 def read_rows(listing: Listing, doses: Sequence[Dose], calendar: Calendar) -> Rows:
@@ -62,10 +62,8 @@ def _read_counts(listing: Listing, doses: Sequence[Dose], calendar: Calendar) ->
             counts = (n or 0, y or 0, pending[row], excluded[row])
             name = f"row {listing.numbers[row]}"
             records[row] = Record(doses[row], *counts, None, backfill[row], None, None, name)
-    if sum(filter(None, patients)) + sum(pending) + sum(excluded) > MOST_PATIENTS:
-        raise InputError(
-            f"{listing.grid.place}: more than the limit of {MOST_PATIENTS:,} patients."
-        )
+    if sum(filter(None, patients)) + sum(pending) + sum(excluded) > MAX_PATIENTS:
+        raise InputError(f"{listing.grid.place}: more than the limit of {MAX_PATIENTS:,} patients.")
     if (
         len(patients) > 3
         and set(dlts) <= {0, 1}
@@ -119,7 +117,9 @@ def _read_patients(listing: Listing, doses: Sequence[Dose], calendar: Calendar) 
         if window
         else "The design has no [followup] window, so a no is taken as already known on that date",
     }
-    warnings = [Caution(c, f"{messages[c]}: {listed(sorted(doubts[c]))}.") for c in sorted(doubts)]
+    warnings = [
+        ResultWarning(c, f"{messages[c]}: {listed(sorted(doubts[c]))}.") for c in sorted(doubts)
+    ]
     return Rows(records, warnings)
 
 

@@ -5,17 +5,17 @@ from collections.abc import Callable, Iterable, Sequence
 from datetime import date
 from typing import TypeVar
 
-from dosefind.errors import refuse
+from dosefind.core.errors import refuse
+from dosefind.core.settings import show
+from dosefind.core.trial import Reading
 from dosefind.files.cells import MISSING, Marks, amount, fold, outcome
 from dosefind.files.grid import Grid, text_of
 from dosefind.files.headers import Wanted, dose_role, find_layout
-from dosefind.files.source import MOST_ROWS, check_size
-from dosefind.settings import show
-from dosefind.trial import Reading
+from dosefind.files.source import MAX_ROWS, check_size
 
 T = TypeVar("T")
 
-MOST_PROBLEMS = 1000
+MAX_PROBLEMS = 1000
 
 _TOTAL = re.compile(
     r"\b(sub)?totals?\b|^(sum|summe|gesamt|overall|all (doses|cohorts|patients|subjects))$", re.I
@@ -62,7 +62,7 @@ class Listing:
         if grid.merged:
             self._fill_merged()
         self._drop_other_rows()
-        check_size(grid.place, len(self.numbers), 0, MOST_ROWS)
+        check_size(grid.place, len(self.numbers), 0, MAX_ROWS)
         if grid.kind == "text":
             self._check_widths()
         if self.layout.unread:
@@ -109,7 +109,7 @@ class Listing:
 
     def complain(self, rows: Sequence[int], role: str, fault: str) -> None:
         """Record a fault of the cell that these rows share."""
-        if len(self.problems) < MOST_PROBLEMS:
+        if len(self.problems) < MAX_PROBLEMS:
             numbers = [self.numbers[row] for row in rows]
             place = f"row {numbers[0]}"
             if len(rows) > 1:

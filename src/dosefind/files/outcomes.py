@@ -3,11 +3,11 @@
 import re
 from typing import NoReturn
 
-from dosefind.errors import InputError
-from dosefind.files.source import MOST_ROWS, too_large
-from dosefind.ladder import Ladder
-from dosefind.settings import show
-from dosefind.trial import Reading, Record, Trial
+from dosefind.core.errors import InputError
+from dosefind.core.ladder import Ladder
+from dosefind.core.settings import show
+from dosefind.core.trial import Reading, Record, Trial
+from dosefind.files.source import MAX_ROWS, too_large
 
 SOURCE = "outcome string"
 
@@ -22,8 +22,8 @@ def is_outcomes(text: str) -> bool:
 
 def read_outcomes(text: str, ladder: Ladder) -> Trial:
     """T is a DLT, N is none and P is pending. Levels count the planned doses."""
-    if len(text) > 3 * MOST_ROWS:
-        raise too_large(SOURCE, f"{3 * MOST_ROWS:,} characters")
+    if len(text) > 3 * MAX_ROWS:
+        raise too_large(SOURCE, f"{3 * MAX_ROWS:,} characters")
     if not is_outcomes(text):
         _explain(text)
     doses = ladder.doses

@@ -9,7 +9,10 @@ from dataclasses import replace
 from datetime import date
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
-from dosefind.errors import Caution, InputError
+from dosefind.core.errors import InputError, ResultWarning
+from dosefind.core.ladder import Dose, Ladder, amounts_of, dose_of
+from dosefind.core.settings import show
+from dosefind.core.trial import Record, Trial
 from dosefind.files.dates import read_as_of
 from dosefind.files.doses import read_current, read_doses, unplanned_caution
 from dosefind.files.followup import Calendar
@@ -20,9 +23,6 @@ from dosefind.files.listing import Listing, listed
 from dosefind.files.order import Order, put_in_order
 from dosefind.files.outcomes import is_outcomes, read_outcomes
 from dosefind.files.source import Upload
-from dosefind.ladder import Dose, Ladder, amounts_of, dose_of
-from dosefind.settings import show
-from dosefind.trial import Record, Trial
 
 if TYPE_CHECKING:
     from dosefind.design.design import Design
@@ -167,7 +167,9 @@ def _find_current(order: Order, ladder: Ladder, place: str) -> tuple[Dose, str]:
     )
 
 
-def _check_against_dates(records: Sequence[Record], dose: Dose, ladder: Ladder) -> list[Caution]:
+def _check_against_dates(
+    records: Sequence[Record], dose: Dose, ladder: Ladder
+) -> list[ResultWarning]:
     dated = [(r.start, r.dose == dose, r) for r in records if r.start and not r.backfill]
     if not dated:
         return []
@@ -179,7 +181,7 @@ def _check_against_dates(records: Sequence[Record], dose: Dose, ladder: Ladder) 
         f"({latest.patient}, {start}) had {ladder.label(latest.dose)}. If the trial has moved "
         "there, number that cohort last or use --current; if not, mark the patient as backfill."
     )
-    return [Caution("order-conflict", message)]
+    return [ResultWarning("order-conflict", message)]
 
 
 def _with_current(trial: Trial, current: Current, ladder: Ladder) -> Trial:
@@ -192,5 +194,5 @@ def _with_current(trial: Trial, current: Current, ladder: Ladder) -> Trial:
     warnings = [w for w in trial.warnings if w.code not in ("order-conflict", "current-untried")]
     if dose not in given:
         message = f"The current dose was stated as {ladder.label(dose)}, which no patient has had."
-        warnings.append(Caution("current-untried", message))
+        warnings.append(ResultWarning("current-untried", message))
     return Trial(trial.records, dose, trial.cohorts, reading, tuple(warnings))

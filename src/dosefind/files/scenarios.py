@@ -8,7 +8,9 @@ from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from dosefind.errors import InputError, refuse
+from dosefind.core.errors import InputError, refuse
+from dosefind.core.ladder import Dose, Ladder
+from dosefind.core.settings import show
 from dosefind.files.cells import Marks, fold, probability
 from dosefind.files.doses import parse_dose
 from dosefind.files.grid import Grid, is_frame, read_grid, text_of
@@ -16,14 +18,12 @@ from dosefind.files.headers import key_of
 from dosefind.files.listing import is_remark, listed
 from dosefind.files.patients import Frame
 from dosefind.files.source import Upload
-from dosefind.ladder import Dose, Ladder
-from dosefind.settings import show
 
 if TYPE_CHECKING:
-    from dosefind.arrays import Floats
+    from dosefind.core.arrays import Floats
     from dosefind.design.design import Design
 
-MOST_SCENARIOS = 10_000
+MAX_SCENARIOS = 10_000
 
 _NAME_HEADERS = ("scenario", "scenarios", "scenarioname", "scenarioid", "name")
 
@@ -77,8 +77,8 @@ def _is_list(given: object) -> bool:
 
 
 def _check_count(place: str, count: int) -> None:
-    if count > MOST_SCENARIOS:
-        raise InputError(f"{place}: more than the limit of {MOST_SCENARIOS:,} scenarios.")
+    if count > MAX_SCENARIOS:
+        raise InputError(f"{place}: more than the limit of {MAX_SCENARIOS:,} scenarios.")
 
 
 def _from_lists(given: Any, ladder: Ladder) -> list[Scenario]:

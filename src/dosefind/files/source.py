@@ -4,14 +4,14 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from dosefind.errors import InputError
+from dosefind.core.errors import InputError
 
-MOST_BYTES = 20_000_000
-MOST_ROWS = 100_000
-MOST_LINES = 2 * MOST_ROWS + 100
+MAX_BYTES = 20_000_000
+MAX_ROWS = 100_000
+MAX_LINES = 2 * MAX_ROWS + 100
 """Rows of any kind, so that there is room for titles and for blank rows between the others."""
-MOST_CELLS = 2_500_000
-MOST_COLUMNS = 2_000
+MAX_CELLS = 2_500_000
+MAX_COLUMNS = 2_000
 
 
 class Upload(NamedTuple):
@@ -30,7 +30,7 @@ def load(source: str | os.PathLike[str] | Upload) -> Upload:
         path = Path(source)
         try:
             with path.open("rb") as file:
-                source = Upload(path.name, file.read(MOST_BYTES + 1))
+                source = Upload(path.name, file.read(MAX_BYTES + 1))
         except FileNotFoundError:
             raise InputError(f"{path}: file not found. Check its name and folder.") from None
         except (OSError, ValueError) as error:
@@ -38,8 +38,8 @@ def load(source: str | os.PathLike[str] | Upload) -> Upload:
             raise InputError(f"{str(path)[:200]}: cannot be read ({cause}).") from None
     if not isinstance(source.name, str) or not isinstance(source.content, bytes):
         raise InputError("An Upload takes the file's name as text and its content as bytes.")
-    if len(source.content) > MOST_BYTES:
-        raise too_large(source.name, f"{MOST_BYTES // 10**6} MB")
+    if len(source.content) > MAX_BYTES:
+        raise too_large(source.name, f"{MAX_BYTES // 10**6} MB")
     return source
 
 
@@ -60,8 +60,8 @@ def too_large(name: str, limit: str) -> InputError:
     )
 
 
-def check_size(name: str, rows: int, cells: int, most_rows: int = MOST_LINES) -> None:
+def check_size(name: str, rows: int, cells: int, most_rows: int = MAX_LINES) -> None:
     if rows > most_rows:
-        raise too_large(name, f"{MOST_ROWS:,} rows")
-    if cells > MOST_CELLS:
-        raise too_large(name, f"{MOST_CELLS:,} cells")
+        raise too_large(name, f"{MAX_ROWS:,} rows")
+    if cells > MAX_CELLS:
+        raise too_large(name, f"{MAX_CELLS:,} cells")

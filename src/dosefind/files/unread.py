@@ -3,19 +3,19 @@
 import re
 from collections.abc import Iterator, Mapping
 
-from dosefind.errors import Caution, InputError
+from dosefind.core.errors import InputError, ResultWarning
+from dosefind.core.settings import show
+from dosefind.core.trial import Record
 from dosefind.files.cells import fold
 from dosefind.files.headers import key_of
 from dosefind.files.listing import Listing, listed
-from dosefind.settings import show
-from dosefind.trial import Record
 
 _COUNT_LIKE = r"\b(n|num|number|count|total|size|patients|subjects|pts|treated)\b"
 _DIVIDING = ("study", "studyid", "trial", "part", "studypart", "schedule", "regimen")
 _TELLING = re.compile(r"(back.?fill)|(not |non.?|un|in)evaluable|^pending$", re.I)
 
 
-def check_unread(listing: Listing, records: Mapping[int, Record]) -> Iterator[Caution]:
+def check_unread(listing: Listing, records: Mapping[int, Record]) -> Iterator[ResultWarning]:
     for index in listing.layout.unread:
         header = listing.grid.header[index]
         if fold(header) in listing.ignored:
@@ -29,7 +29,7 @@ def check_unread(listing: Listing, records: Mapping[int, Record]) -> Iterator[Ca
             )
         if key_of(header) in _DIVIDING and len(values) > 1 and "trial" not in listing.cells:
             message = f"Column {show(header)} was not read, so {show(sorted(values))} are pooled."
-            yield Caution("unread-column", message)
+            yield ResultWarning("unread-column", message)
         elif telling := {text: match for text in values if (match := _TELLING.search(text))}:
             doubted = [
                 (record.patient, column[row])
@@ -43,7 +43,7 @@ def check_unread(listing: Listing, records: Mapping[int, Record]) -> Iterator[Ca
                     f"Column {show(header)} was not read, but it casts doubt on how these were "
                     f"counted: {listed(names)}."
                 )
-                yield Caution("unread-column", message)
+                yield ResultWarning("unread-column", message)
 
 
 def _may_count_patients(listing: Listing, header: str, values: set[str]) -> bool:

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from dosefind.errors import InputError
-from dosefind.files.source import MOST_LINES, Upload, check_size, too_large
-from dosefind.settings import show
+from dosefind.core.errors import InputError
+from dosefind.core.settings import show
+from dosefind.files.source import MAX_LINES, Upload, check_size, too_large
 
-MOST_UNPACKED = 60_000_000
+MAX_UNPACKED = 60_000_000
 
 # The reference of a cell that has content; one that is only formatted closes itself with "/>".
 _COLUMN = re.compile(rb"""r=["']([A-Za-z]{1,12})\d++[^<>/]{0,200}+>""")
@@ -63,7 +63,7 @@ def _sheets(file: Upload, wanted: str | None) -> Iterator[Sheet]:
         rows = sheet.to_python(skip_empty_area=False)
         merged = sheet.merged_cell_ranges or ()
         # The last rows may hold nothing but the lower part of a merged cell.
-        bottom = min(max((last[0] + 1 for _, last in merged), default=0), MOST_LINES)
+        bottom = min(max((last[0] + 1 for _, last in merged), default=0), MAX_LINES)
         yield Sheet(entry.name, [*rows, *[()] * (bottom - len(rows))], merged)
 
 
@@ -72,8 +72,8 @@ def _check_package(file: Upload) -> None:
     with zipfile.ZipFile(io.BytesIO(file.content)) as package:
         if "xl/workbook.xml" not in package.namelist():
             raise InputError(f"{file.name}: not an .xlsx workbook. Save it as .xlsx or as CSV.")
-        if sum(part.file_size for part in package.infolist()) > MOST_UNPACKED:
-            raise too_large(file.name, f"{MOST_UNPACKED // 10**6} MB unpacked")
+        if sum(part.file_size for part in package.infolist()) > MAX_UNPACKED:
+            raise too_large(file.name, f"{MAX_UNPACKED // 10**6} MB unpacked")
         for part in package.infolist():
             with package.open(part) as stream:
                 xml = stream.read(part.file_size)

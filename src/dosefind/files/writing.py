@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from dosefind.errors import InputError
+from dosefind.core.errors import InputError
 
 
 def check_output(

@@ -8,7 +8,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from dosefind.arrays import Floats
+from dosefind.core.arrays import Floats
 
 Combine: TypeAlias = Literal["average", "select", "prior"]
 

@@ -12,14 +12,14 @@ import numpy as np
 from pydantic import BeforeValidator
 from scipy.special import betainc, betaln, expit, gammaln, log_expit, logsumexp
 
-from dosefind.arrays import Floats, Ints
-from dosefind.errors import InputError
-from dosefind.ladder import Ladder
+from dosefind.core.arrays import Floats, Ints
+from dosefind.core.errors import InputError
+from dosefind.core.ladder import Ladder
+from dosefind.core.settings import Listed, Positive, require, show
 from dosefind.models.fit import ROUNDING, Fit, Tail
 from dosefind.models.grid import Moments, Tabulator, Tier
 from dosefind.models.likelihood import IMPOSSIBLE, Counts, Partial
 from dosefind.models.model import Model, Statement, one_per_dose
-from dosefind.settings import Listed, Positive, require, show
 
 Shape = Annotated[
     Listed[Annotated[Positive, require(lambda v: 1e-6 <= v <= 1e6, "{} is outside 1e-6 to 1e6.")]],

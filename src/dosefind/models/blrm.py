@@ -12,18 +12,18 @@ from typing import ClassVar, Literal
 import numpy as np
 from scipy.special import expit
 
-from dosefind.arrays import Floats
-from dosefind.errors import Caution, InputError
-from dosefind.ladder import Ladder
+from dosefind.core.arrays import Floats
+from dosefind.core.errors import InputError, ResultWarning
+from dosefind.core.ladder import Ladder
+from dosefind.core.settings import Positive
 from dosefind.models.blrm_fit import BLRMFit, slopes
 from dosefind.models.fit import PRECISIONS
-from dosefind.models.grid import MOST_CELLS, Grid, Tier
+from dosefind.models.grid import MAX_CELLS, Grid, Tier
 from dosefind.models.likelihood import Counts
 from dosefind.models.model import Model, Statement
 from dosefind.models.normal import CurvePrior
 from dosefind.numerics.logistic import log_p_and_q
 from dosefind.numerics.sinc import share_below
-from dosefind.settings import Positive
 
 
 class BLRM(CurvePrior, Model):
@@ -38,11 +38,11 @@ class BLRM(CurvePrior, Model):
         elif ladder.amounts.min() <= 0:
             yield "type", "a BLRM takes the logarithm of the dose. Keep only doses above 0."
 
-    def cautions(self, ladder: Ladder) -> Iterator[Caution]:
+    def warnings(self, ladder: Ladder) -> Iterator[ResultWarning]:
         lowest, *_ = doses = ladder.drugs[0].doses
         # Taking a dose well above the planned ones as the reference is common; below them is not.
         if not lowest / 1.25 <= self.reference_dose <= doses[-1] * 10:
-            yield Caution(
+            yield ResultWarning(
                 "reference-outside",
                 f"The reference dose of {self.name}, {ladder.label(self.reference_dose)}, lies far "
                 f"outside the doses ({ladder.label(lowest)} to {ladder.label(doses[-1])}). Check "
@@ -73,7 +73,7 @@ class BLRM(CurvePrior, Model):
         information = 1 / spread**2 + 0.7 * patients + sweep**2 + tier.fineness**2 / 2
         along = 2 * pi / (1.15 * tier.fineness) / sqrt(information)
         counts = ceil(tier.reach * sd / across), ceil(tier.reach * spread / along)
-        if pi * counts[0] * counts[1] * len(x) * (len(cuts) + 3) > MOST_CELLS:
+        if pi * counts[0] * counts[1] * len(x) * (len(cuts) + 3) > MAX_CELLS:
             return None
         z = [np.arange(-n, n + 1.0) for n in counts]
         z_alpha, z_slope = np.meshgrid(z[0] * across / sd, z[1] * along / spread)

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from dosefind.arrays import Floats
+from dosefind.core.arrays import Floats
 from dosefind.models.fit import RESOLVED_COHORT, Precision, Tail, WeightedCurves
 from dosefind.models.likelihood import Counts, log_likelihood
 from dosefind.models.normal import CurvePrior
@@ -21,8 +21,8 @@ from dosefind.numerics.logistic import inverse_logit, log_p_and_q
 from dosefind.numerics.panels import ORDER, Panels, panel_nodes
 from dosefind.numerics.support import Support, find_support
 
-MOST_NODES = 4_000_000
-MOST_KEPT = 1_000_000
+MAX_NODES = 4_000_000
+MAX_KEPT = 1_000_000
 """Curves are kept between sums only up to this many values."""
 WIDEST_PANEL = 6.5
 FIRST_ROWS = 69
@@ -114,7 +114,7 @@ class Sheet:
 
     @property
     def is_largest(self) -> bool:
-        return 2 * self.alpha.size > MOST_NODES
+        return 2 * self.alpha.size > MAX_NODES
 
     @cached_property
     def _nodes(self) -> tuple[Floats, Floats, Floats]:
@@ -138,7 +138,7 @@ class Sheet:
 
     def weighted_curves(self, size: int) -> Iterator[tuple[Floats, Floats]]:
         weights = self._nodes[2]
-        keep = len(weights) * len(self._x) <= MOST_KEPT
+        keep = len(weights) * len(self._x) <= MAX_KEPT
         for part in blocks(len(weights), len(self._x) * size):
             yield self._kept[:, part] if keep else self._curves(part), weights[part]
 

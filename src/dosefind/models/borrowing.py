@@ -7,15 +7,15 @@ from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Field, Strict, model_validator
 
+from dosefind.core.settings import Number, Positive, Settings, Share, Text, require
+from dosefind.core.wording import listed
 from dosefind.models.hierarchy import Normal, Part, Spread, Study
 from dosefind.models.model import one_spread
 from dosefind.models.normal import CurvePrior
-from dosefind.settings import Number, Positive, Share, Table, Text, require
-from dosefind.wording import listed
 
-MOST_ROWS = 1000
-MOST_TRIALS = 50
-MOST_PATIENTS = 100_000
+MAX_ROWS = 1000
+MAX_TRIALS = 50
+MAX_HISTORY_PATIENTS = 100_000
 
 _AS_LIST = BeforeValidator(lambda v: v if isinstance(v, list | tuple) else [v])
 
@@ -30,7 +30,7 @@ def _within(most: float, usual: str) -> object:
 Sizes = Annotated[tuple[Positive, ...], _AS_LIST, _within(10, "Values of 0.1 to 1 are usual")]
 
 
-class Tau(Table):
+class Tau(Settings):
     """The prior of the standard deviation between trials, for each parameter."""
 
     median: Sizes | None = None
@@ -52,7 +52,7 @@ class Tau(Table):
         return Spread(self.median or self.scale or (), self.log_sd or ())
 
 
-class Borrowing(Table):
+class Borrowing(Settings):
     tau: Tau | None = None
     exchangeable: Share = 1.0
     history_exchangeable: Share = 1.0
@@ -99,7 +99,7 @@ class Curve(CurvePrior, Borrowing):
         return self._part(name, normal(self), normal(own) if own else None)
 
 
-class EtaPrior(Table):
+class EtaPrior(Settings):
     mean: Annotated[Number, require(lambda v: abs(v) <= 20, "{} is outside -20 to 20. 0 is usual.")]
     sd: (
         Annotated[Positive, require(lambda v: 1e-6 <= v <= 20, "{} is outside 1e-6 to 20.")] | None
@@ -135,11 +135,13 @@ class Eta(EtaPrior, Borrowing):
 Whole = Annotated[
     int,
     Strict(),
-    require(lambda v: 0 <= v <= MOST_PATIENTS, f"{{}} is outside 0 to {MOST_PATIENTS:,}."),
+    require(
+        lambda v: 0 <= v <= MAX_HISTORY_PATIENTS, f"{{}} is outside 0 to {MAX_HISTORY_PATIENTS:,}."
+    ),
 ]
 
 
-class HistoryRow(Table):
+class HistoryRow(Settings):
     trial: Text
     dose: Annotated[
         tuple[Number, ...],
@@ -161,10 +163,10 @@ class HistoryRow(Table):
 
 History = Annotated[
     tuple[HistoryRow, ...],
-    Field(min_length=1, max_length=MOST_ROWS),
+    Field(min_length=1, max_length=MAX_ROWS),
     require(
-        lambda rows: len({row.trial for row in rows}) <= MOST_TRIALS,
-        f"more than {MOST_TRIALS} trials. Keep the most relevant.",
+        lambda rows: len({row.trial for row in rows}) <= MAX_TRIALS,
+        f"more than {MAX_TRIALS} trials. Keep the most relevant.",
     ),
 ]
 

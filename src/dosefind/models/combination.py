@@ -9,17 +9,17 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
-from dosefind.ladder import Ladder
+from dosefind.core.ladder import Ladder
+from dosefind.core.settings import Text, show
+from dosefind.core.wording import listed
 from dosefind.models.borrowing import Curve, Eta, in_words
 from dosefind.models.hierarchical import SOURCE
 from dosefind.models.hierarchy import Part
 from dosefind.models.model import Statement
 from dosefind.models.sampled import Sampled
 from dosefind.models.surface import Surface, Term
-from dosefind.settings import Text, show
-from dosefind.wording import listed
 
-MOST_ROBUST = 5
+MAX_ROBUST = 5
 """Each part in which the trial may or may not be exchangeable doubles the work."""
 
 
@@ -93,11 +93,11 @@ class Combination(Sampled):
                     f"the history has data on {part.name}, which has no tau. Add tau, the prior of "
                     "its spread between trials.",
                 )
-        if (robust := sum(0 < part.exchangeable < 1 for part in hierarchy.parts)) > MOST_ROBUST:
+        if (robust := sum(0 < part.exchangeable < 1 for part in hierarchy.parts)) > MAX_ROBUST:
             yield (
                 "drug",
                 f"{robust} drugs and interactions have exchangeable between 0 and 1, and the limit "
-                f"is {MOST_ROBUST}. Set it to 1 for the interactions.",
+                f"is {MAX_ROBUST}. Set it to 1 for the interactions.",
             )
 
     def statement(self, ladder: Ladder) -> Statement:

@@ -17,22 +17,22 @@ import numpy as np
 from pydantic import model_validator
 from scipy.special import log_expit, logit
 
-from dosefind.arrays import Floats
-from dosefind.errors import InputError
-from dosefind.ladder import Ladder
+from dosefind.core.arrays import Floats
+from dosefind.core.errors import InputError
+from dosefind.core.ladder import Ladder
+from dosefind.core.settings import Listed, Number, Positive, Probability, require, show
 from dosefind.models.fit import PRECISIONS, RESOLVED_COHORT, Precision, Tail, WeightedCurves
-from dosefind.models.grid import MOST_CELLS, Grid, Tier
+from dosefind.models.grid import MAX_CELLS, Grid, Tier
 from dosefind.models.likelihood import Counts, log_likelihood
 from dosefind.models.model import Model, Statement, one_per_dose, one_spread
 from dosefind.numerics.logistic import log_p_and_q
 from dosefind.numerics.panels import Panels, panel_nodes
 from dosefind.numerics.sinc import share_below
 from dosefind.numerics.support import find_support
-from dosefind.settings import Listed, Number, Positive, Probability, require, show
 
-MOST_SD = 100
-MOST_PANELS = 4096
-_WIDE = f"{{}} is too wide. An sd of 1 to 2 is usual, and {MOST_SD} is the limit."
+MAX_SD = 100
+MAX_PANELS = 4096
+_WIDE = f"{{}} is too wide. An sd of 1 to 2 is usual, and {MAX_SD} is the limit."
 _NARROW = "{} leaves nothing to learn. Write a larger spread."
 
 
@@ -43,14 +43,14 @@ class CRM(Model):
     skeleton: Listed[Probability]
     sd: (
         Annotated[
-            Positive, require(lambda v: v <= MOST_SD, _WIDE), require(lambda v: v >= 1e-6, _NARROW)
+            Positive, require(lambda v: v <= MAX_SD, _WIDE), require(lambda v: v >= 1e-6, _NARROW)
         ]
         | None
     ) = None
     variance: (
         Annotated[
             Positive,
-            require(lambda v: v <= MOST_SD**2, _WIDE),
+            require(lambda v: v <= MAX_SD**2, _WIDE),
             require(lambda v: v >= 1e-12, _NARROW),
         ]
         | None
@@ -142,7 +142,7 @@ class CRM(Model):
         information = 1 / sd**2 + most * patients + (tier.fineness / self.smoothness) ** 2 / 2
         step = pi / tier.fineness / sqrt(information)
         count = ceil((tier.reach + 1) * sd / step)
-        if 2 * count * len(ladder) * (len(cuts) + 3) > MOST_CELLS:
+        if 2 * count * len(ladder) * (len(cuts) + 3) > MAX_CELLS:
             return None
         theta = step * np.arange(-count, count + 1.0)
         at_cuts = self.theta_at(np.broadcast_to(cuts, (len(ladder), len(cuts))))[0]
@@ -196,7 +196,7 @@ class CRMFit(WeightedCurves):
             peak = float(values.max())
             self._panels = panels = Panels(low, high, np.exp(values - peak))
             floor = precision.floor(peak, patients)
-            if panels.error <= max(precision.tolerance, floor) or count >= MOST_PANELS:
+            if panels.error <= max(precision.tolerance, floor) or count >= MAX_PANELS:
                 break
             count *= 2
         self.error = panels.error + floor

@@ -7,24 +7,24 @@ import numpy as np
 from pydantic import Field
 from scipy.special import logit
 
-from dosefind.arrays import Floats
-from dosefind.errors import InputError
-from dosefind.ladder import Ladder
+from dosefind.core.arrays import Floats
+from dosefind.core.errors import InputError
+from dosefind.core.ladder import Ladder
+from dosefind.core.settings import Listed, Share, show
 from dosefind.models.fit import ROUNDING, FiniteFit
 from dosefind.models.grid import Grid, Tier
 from dosefind.models.likelihood import IMPOSSIBLE, Counts, log_likelihood, logs_of
 from dosefind.models.model import Model, Statement, one_per_dose
-from dosefind.settings import Listed, Share, show
 
-MOST_CURVES = 100_000
+MAX_CURVES = 100_000
 
 
 class Curves(Model):
     continuous: ClassVar[bool] = False
 
     type: Literal["curves"] = "curves"
-    curves: Annotated[tuple[Listed[Share], ...], Field(min_length=1, max_length=MOST_CURVES)]
-    masses: Annotated[tuple[Share, ...], Field(max_length=MOST_CURVES)] | None = None
+    curves: Annotated[tuple[Listed[Share], ...], Field(min_length=1, max_length=MAX_CURVES)]
+    masses: Annotated[tuple[Share, ...], Field(max_length=MAX_CURVES)] | None = None
 
     def problems(self, ladder: Ladder) -> Iterator[tuple[str, str]]:
         for number, curve in enumerate(self.curves, 1):

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import bdtr, logit
 
-from dosefind.arrays import Floats, Ints
-from dosefind.errors import InputError
+from dosefind.core.arrays import Floats, Ints
+from dosefind.core.errors import InputError
 from dosefind.models.likelihood import logs_of
 from dosefind.numerics.blocks import blocks
 

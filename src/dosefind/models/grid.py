@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from scipy.special import xlogy
 
-from dosefind.arrays import Bools, Floats, Ints
+from dosefind.core.arrays import Bools, Floats, Ints
 from dosefind.models.likelihood import Partial
 from dosefind.numerics.blocks import blocks
 
@@ -30,7 +30,7 @@ class Tier(NamedTuple):
 
 
 TIERS = (Tier(1.5e-3, 4.2, 5.0, np.float32), Tier(4e-6, 6.2, 7.0, np.float64))
-MOST_CELLS = 20_000_000
+MAX_CELLS = 20_000_000
 """A grid with more nodes × columns than this is not built."""
 MANY_NODES = 400
 """From here on it pays to leave out the nodes that a block of similar trials has no mass on."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Literal
 
-from dosefind.ladder import Ladder
+from dosefind.core.ladder import Ladder
 from dosefind.models.borrowing import Curve, History, Tau, in_words
 from dosefind.models.hierarchy import Part
 from dosefind.models.model import Statement

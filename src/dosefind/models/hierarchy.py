@@ -21,7 +21,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import erf, ndtr, ndtri
 
-from dosefind.arrays import Floats
+from dosefind.core.arrays import Floats
 from dosefind.models.likelihood import Counts, log_likelihood
 from dosefind.models.surface import Sites, Surface
 from dosefind.numerics.blocks import blocks
@@ -29,7 +29,7 @@ from dosefind.numerics.lattice import normal_rules
 from dosefind.numerics.logistic import log_p_and_q
 from dosefind.numerics.mixture import Mixture
 
-LEAST_RULE, MOST_RULE = 4, 512
+LEAST_RULE, MAX_RULE = 4, 512
 """The points in the rule for one earlier trial."""
 
 
@@ -313,7 +313,7 @@ class Stratum:
             return float(np.mean(np.square(first - second))) / 2
 
         for trial in range(len(rules)):
-            while rules[trial] < MOST_RULE and noise(trial) > 0.2 / len(rules):
+            while rules[trial] < MAX_RULE and noise(trial) > 0.2 / len(rules):
                 rules[trial] *= 2
         return replace(self, rules=tuple(rules))
 

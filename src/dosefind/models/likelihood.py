@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dosefind.arrays import Floats, Ints
+from dosefind.core.arrays import Floats, Ints
 
 
 class Counts(NamedTuple):

@@ -4,13 +4,13 @@ from abc import abstractmethod
 from collections.abc import Iterator, Sized
 from typing import Annotated, ClassVar, NamedTuple
 
-from dosefind.arrays import Floats
-from dosefind.errors import Caution
-from dosefind.ladder import Ladder
+from dosefind.core.arrays import Floats
+from dosefind.core.errors import ResultWarning
+from dosefind.core.ladder import Ladder
+from dosefind.core.settings import Settings, Share, Text, require
 from dosefind.models.fit import PRECISIONS, Fit
 from dosefind.models.grid import Tabulator, Tier
 from dosefind.models.likelihood import Counts
-from dosefind.settings import Share, Table, Text, require
 
 
 class Statement(NamedTuple):
@@ -23,7 +23,7 @@ class Statement(NamedTuple):
     source: str = ""
 
 
-class Model(Table):
+class Model(Settings):
     """A dose-toxicity model with its prior. A subclass is registered in `design.registry`."""
 
     accepts_unplanned: ClassVar[bool] = False
@@ -45,7 +45,7 @@ class Model(Table):
         """(key, sentence) for each setting that does not fit the doses."""
         yield from ()
 
-    def cautions(self, ladder: Ladder) -> Iterator[Caution]:
+    def warnings(self, ladder: Ladder) -> Iterator[ResultWarning]:
         """Settings that are allowed, but look like a slip."""
         yield from ()
 

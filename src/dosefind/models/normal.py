@@ -6,23 +6,23 @@ from typing import Annotated, Self
 
 from pydantic import model_validator
 
+from dosefind.core.settings import Number, Pair, Positive, Settings, require
 from dosefind.models.model import one_spread
-from dosefind.settings import Number, Pair, Positive, Table, require
 
-MOST_SD = (100, 20)
+MAX_SD = (100, 20)
 
 
 def _spread(power: int) -> object:
     return require(
         lambda pair: all(
-            1e-6**power <= v <= most**power for v, most in zip(pair, MOST_SD, strict=True)
+            1e-6**power <= v <= most**power for v, most in zip(pair, MAX_SD, strict=True)
         ),
         f"{{}} is out of range. Standard deviations near [2, 1] are usual; the limits are 1e-6 "
-        f"and {list(MOST_SD)}.",
+        f"and {list(MAX_SD)}.",
     )
 
 
-class CurvePrior(Table):
+class CurvePrior(Settings):
     mean: Annotated[
         Pair[Number],
         require(

@@ -10,12 +10,12 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from dosefind.ladder import Ladder, dose_of
+from dosefind.core.ladder import Ladder, dose_of
+from dosefind.core.settings import Listed, Number, Positive, show
 from dosefind.models.crm import CRM
 from dosefind.models.model import Model
-from dosefind.settings import Listed, Number, Positive, show
 
-MOST_ORDERINGS = 100
+MAX_ORDERINGS = 100
 
 
 def standard_orderings(ladder: Ladder) -> dict[str, tuple[int, ...]]:
@@ -38,13 +38,11 @@ class PartialOrderCRM(CRM):
     type: Literal["pocrm"] = "pocrm"  # type: ignore[assignment]
     orderings: (
         Annotated[
-            tuple[Listed[tuple[Number, ...]], ...], Field(min_length=1, max_length=MOST_ORDERINGS)
+            tuple[Listed[tuple[Number, ...]], ...], Field(min_length=1, max_length=MAX_ORDERINGS)
         ]
         | None
     ) = None
-    ordering_weights: Annotated[tuple[Positive, ...], Field(max_length=MOST_ORDERINGS)] | None = (
-        None
-    )
+    ordering_weights: Annotated[tuple[Positive, ...], Field(max_length=MAX_ORDERINGS)] | None = None
 
     def _orderings(self, ladder: Ladder) -> dict[str, tuple[int, ...]]:
         """−1 stands for a combination that is not in the design."""

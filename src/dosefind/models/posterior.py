@@ -9,17 +9,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import logit
 
-from dosefind.arguments import probabilities, probability, whole_number
-from dosefind.arrays import Floats, Ints
-from dosefind.ladder import Dose, Ladder
+from dosefind.core.arguments import probabilities, probability, whole_number
+from dosefind.core.arrays import Floats, Ints
+from dosefind.core.ladder import Dose, Ladder
 from dosefind.models.averaging import Combine, average, posterior_weights, used_weights
 from dosefind.models.fit import Fit
 from dosefind.models.likelihood import Counts
 from dosefind.models.model import Model
 from dosefind.models.quantiles import quantiles
 
-MOST_COHORT = 1000
-MOST_DRAWS = 1_000_000
+MAX_COHORT = 1000
+MAX_DRAWS = 1_000_000
 BAND_DRAWS = 10_000
 
 
@@ -153,7 +153,7 @@ class Posterior:
 
     def predictive(self, size: int) -> Floats:
         """(doses, size + 1): the probability of k DLTs in a new cohort of this size."""
-        size = whole_number("size", size, 0, MOST_COHORT)
+        size = whole_number("size", size, 0, MAX_COHORT)
         return average(self.used_weights, [fit.predictive(size) for fit in self.fits])
 
     def count_tails(self, evaluated: Ints, dlts: Ints) -> Floats:
@@ -168,7 +168,7 @@ class Posterior:
         """(size, doses): independent whole curves."""
         rng = np.random.default_rng(whole_number("seed", seed, 0, 2**128))
         picks = rng.choice(
-            len(self.fits), whole_number("size", size, 1, MOST_DRAWS), p=self.used_weights
+            len(self.fits), whole_number("size", size, 1, MAX_DRAWS), p=self.used_weights
         )
         curves = np.empty((len(picks), len(self.ladder)))
         for index in np.unique(picks):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import expit, logit, ndtri
 
-from dosefind.arrays import Bools, Floats
+from dosefind.core.arrays import Bools, Floats
 from dosefind.models.averaging import average
 from dosefind.models.fit import Fit
 from dosefind.numerics.roots import invert

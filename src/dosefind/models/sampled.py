@@ -8,9 +8,11 @@ import numpy as np
 from pydantic import Strict
 from scipy.special import expit
 
-from dosefind.arrays import Floats
-from dosefind.errors import Caution, InputError
-from dosefind.ladder import Ladder
+from dosefind.core.arrays import Floats
+from dosefind.core.errors import InputError, ResultWarning
+from dosefind.core.ladder import Ladder
+from dosefind.core.settings import require
+from dosefind.core.wording import count, listed
 from dosefind.models.borrowing import History, by_trial
 from dosefind.models.grid import TIERS, Tabulator, Tier
 from dosefind.models.hierarchy import Hierarchy, Part
@@ -20,12 +22,10 @@ from dosefind.models.sampled_fit import SampledFit
 from dosefind.models.sampled_grid import Resampling, Reweighting
 from dosefind.models.sampling import GOALS, Goal, prior_sample
 from dosefind.models.surface import Surface
-from dosefind.settings import require
-from dosefind.wording import count, listed
 
 REWEIGHTED = (Goal(12_000, 50_000), Goal(120_000, 200_000))
 """The sample behind each tier of the batch route."""
-MOST_CELLS = 40_000_000
+MAX_CELLS = 40_000_000
 UNRELATED = 10
 """Doses this many times beyond the planned ones suggest another unit."""
 
@@ -56,14 +56,14 @@ class Sampled(Model):
                     "each drug, in their order.",
                 )
 
-    def cautions(self, ladder: Ladder) -> Iterator[Caution]:
+    def warnings(self, ladder: Ladder) -> Iterator[ResultWarning]:
         hierarchy = self.hierarchy(ladder)
         for index, drug in enumerate(ladder.drugs):
             lowest, highest = min(filter(None, drug.doses)), drug.doses[-1]
             span = f"the doses ({drug.label(lowest)} to {drug.label(highest)})"
             reference = hierarchy.surface.references[index]
             if not lowest / 1.25 <= reference <= highest * UNRELATED:
-                yield Caution(
+                yield ResultWarning(
                     "reference-outside",
                     f"The reference dose of {self.name}, {drug.label(reference)}, lies far outside "
                     f"{span}. Check that both are in the same unit.",
@@ -71,7 +71,7 @@ class Sampled(Model):
             for trial in hierarchy.history:
                 given = [amounts[index] for amounts in trial.amounts if amounts[index]]
                 if given and (max(given) * UNRELATED < lowest or min(given) > highest * UNRELATED):
-                    yield Caution(
+                    yield ResultWarning(
                         "history-outside",
                         f"Every dose of the earlier trial {trial.name} lies far outside {span}. "
                         "Check that both are in the same unit.",
@@ -93,7 +93,7 @@ class Sampled(Model):
     def tabulator(self, ladder: Ladder, cuts: Floats, patients: int, tier: Tier) -> Tabulator:
         hierarchy, last = self.hierarchy(ladder), tier == TIERS[-1]
         goal = REWEIGHTED[last]
-        most = max(MOST_CELLS // (len(ladder) * (len(cuts) + 3)), 20_000)
+        most = max(MAX_CELLS // (len(ladder) * (len(cuts) + 3)), 20_000)
         goal = goal._replace(most=min(goal.most, most))
         if last:
             return Resampling(hierarchy, ladder, cuts, goal)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from dosefind.arrays import Floats, Ints
+from dosefind.core.arrays import Floats, Ints
 from dosefind.models.fit import FiniteFit, Tail, WeightedCurves
 from dosefind.models.hierarchy import Hierarchy
 from dosefind.models.likelihood import Counts
@@ -24,7 +24,7 @@ from dosefind.models.sampling import (
 STANDARD_ERRORS = 3
 COMPARISON = Goal(20_000, 200_000)
 """For the fit without the history, which only measures how much is borrowed."""
-MOST_PAIRED = 6
+MAX_PAIRED = 6
 """Among this many cuts, the error also covers the probability between any two."""
 BINS = 4096
 """To the radian of arcsin √p. On that scale a count of n patients has a spread of 1 / (2 √n)."""
@@ -66,7 +66,7 @@ class SampledFit(WeightedCurves):
         parts = [self.sample.by_batch(self.curves <= cut[:, None]) for cut in expit(cuts).T]
         below = np.stack([part.sum(axis=1) for part in parts], axis=1)
         if tolerance is None:
-            between = [b - a for a, b in combinations(parts[:MOST_PAIRED], 2)]
+            between = [b - a for a, b in combinations(parts[:MAX_PAIRED], 2)]
             error = STANDARD_ERRORS * self.sample.standard_error(np.vstack(parts + between))
             self.error = max(self.error, error)
         return Tail(below, np.zeros_like(below), self.error)

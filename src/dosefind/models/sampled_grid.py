@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import xlogy
 
-from dosefind.arrays import Floats, Ints
-from dosefind.ladder import Ladder
+from dosefind.core.arrays import Floats, Ints
+from dosefind.core.ladder import Ladder
 from dosefind.models.grid import Moments
 from dosefind.models.hierarchy import Hierarchy
 from dosefind.models.likelihood import Counts, Partial, log_likelihood

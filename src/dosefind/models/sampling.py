@@ -6,8 +6,8 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from dosefind.arrays import Floats
-from dosefind.errors import InputError
+from dosefind.core.arrays import Floats
+from dosefind.core.errors import InputError
 from dosefind.models.hierarchy import Hierarchy, Stratum, Study
 from dosefind.models.likelihood import Counts
 from dosefind.numerics.blocks import blocks
@@ -23,7 +23,7 @@ HEAVIEST = 0.01
 """A sample with a smaller effective size, or one point with more of the mass, is no answer."""
 CHEAP = 1000
 """The budget shrinks in proportion once a point costs more terms of earlier trials than this."""
-MOST_CELLS = 40_000_000
+MAX_CELLS = 40_000_000
 """Points times doses."""
 
 
@@ -93,7 +93,7 @@ def _given_trial(
 def posterior_sample(hierarchy: Hierarchy, amounts: Floats, counts: Counts, goal: Goal) -> Sample:
     """`amounts` is (doses, drugs)."""
     rows, (patients, dlts, partial) = counts.informative()
-    goal = goal._replace(most=min(goal.most, MOST_CELLS // max(len(amounts), 20)))
+    goal = goal._replace(most=min(goal.most, MAX_CELLS // max(len(amounts), 20)))
     if not len(rows):
         return prior_sample(hierarchy, goal)
     given = tuple(map(tuple, amounts[rows].tolist()))

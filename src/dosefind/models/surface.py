@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dosefind.arrays import Bools, Floats
+from dosefind.core.arrays import Bools, Floats
 
 FAR = 40
 """A single drug's logit is kept within this, which keeps products of odds finite."""

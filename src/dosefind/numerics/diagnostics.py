@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dosefind.arrays import Floats
+from dosefind.core.arrays import Floats
 
-MOST_RHAT = 1.01
+MAX_RHAT = 1.01
 LEAST_ESS = 400
 """The limits that Vehtari et al. recommend for four chains."""
 

@@ -11,13 +11,13 @@ from typing import NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 
-from dosefind.arrays import Floats, Ints
+from dosefind.core.arrays import Floats, Ints
 from dosefind.numerics.lattice import BATCH
 from dosefind.numerics.mixture import Mixture
 
-MOST_ROUNDS = 40
-MOST_COMPONENTS = 16
-MOST_REMEMBERED = 12
+MAX_ROUNDS = 40
+MAX_COMPONENTS = 16
+MAX_REMEMBERED = 12
 TEMPERED = 0.2
 """Each step towards the target keeps this share of the pilot as its effective size."""
 SCOUTING = 12
@@ -71,7 +71,7 @@ class Proposal(NamedTuple):
 
     def remembering(self) -> "Proposal":
         count = len(self.broad) + 1
-        if count > MOST_REMEMBERED:
+        if count > MAX_REMEMBERED:
             return self
         parts = (1 - 1 / count, self.broad), (1 / count, self.fitted.pooled())
         return self._replace(broad=Mixture.joined(*parts))
@@ -141,7 +141,7 @@ def adapt(density: D, proposal: Proposal, rng: np.random.Generator) -> tuple[D, 
     """The proposal gains components, and the pilot gains points, for as long as that helps."""
     best, idle, batches = 0.0, 0, 1
     dimension = proposal.broad.means.shape[1]
-    for turn in range(MOST_ROUNDS):
+    for turn in range(MAX_ROUNDS):
         points, logs = _pilot(density, proposal, rng, batches)
         raw, masses = masses_of(logs), _tempered(logs, TEMPERED * len(logs))
         share, strays = effective_size(raw) / len(logs), _strays(points, raw)
@@ -162,11 +162,11 @@ def adapt(density: D, proposal: Proposal, rng: np.random.Generator) -> tuple[D, 
         heavy = masses > 0.02 / len(masses)
         points, masses = points[:, heavy], masses[heavy] / masses[heavy].sum()
         fitted = proposal.fitted.refitted(points, masses, 1, shrink=dimension)
-        room = min(effective_size(masses) / (12 * dimension + dimension**2), MOST_COMPONENTS)
+        room = min(effective_size(masses) / (12 * dimension + dimension**2), MAX_COMPONENTS)
         if (more := min(int(room) - len(fitted), len(fitted), 4)) > 0:
             fitted = fitted.split(points, masses, more).refitted(points, masses, 3, dimension)
         proposal = proposal._replace(fitted=fitted)
-        if not far and len(fitted) < 2 * MOST_COMPONENTS:
+        if not far and len(fitted) < 2 * MAX_COMPONENTS:
             proposal = proposal.covering(strays)
         batches = min(1 + turn, 2 if far or share > 0.3 else 6)
     return density, proposal

@@ -9,7 +9,7 @@ from functools import cache
 import numpy as np
 from scipy.special import ndtri
 
-from dosefind.arrays import Floats, Ints
+from dosefind.core.arrays import Floats, Ints
 
 BATCH = 4093
 """A prime, of which 2 is a primitive root."""

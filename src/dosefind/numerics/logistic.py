@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dosefind.arrays import Floats
+from dosefind.core.arrays import Floats
 
 
 def log_p_and_q(logit: Floats) -> tuple[Floats, Floats]:

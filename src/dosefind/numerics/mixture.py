@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from dosefind.arrays import Floats
+from dosefind.core.arrays import Floats
 from dosefind.numerics.lattice import normal_batch
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from dosefind.arrays import Floats
+from dosefind.core.arrays import Floats
 
 LogDensity: TypeAlias = Callable[[Floats], tuple[float, Floats]]
 """At one point: the log density, up to a constant, and its gradient."""
@@ -14,7 +14,7 @@ LogDensity: TypeAlias = Callable[[Floats], tuple[float, Floats]]
 Start: TypeAlias = Callable[[np.random.Generator], Floats]
 """Draws the first point of a chain."""
 
-MOST_DOUBLINGS = 7
+MAX_DOUBLINGS = 7
 """Of a trajectory. Longer ones cost more than they gain in a posterior of a few parameters."""
 
 
@@ -64,7 +64,7 @@ def sample_nuts(
         cores=1,  # The density holds Python's global lock, so more threads would only queue.
         seed=int(rng.integers(2**63)),
         target_accept=target_accept,
-        maxdepth=MOST_DOUBLINGS,
+        maxdepth=MAX_DOUBLINGS,
         progress_bar=False,
         return_raw_trace=True,
     )

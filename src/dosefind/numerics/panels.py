@@ -9,7 +9,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 from numpy.polynomial import legendre
 
-from dosefind.arrays import Floats, Ints
+from dosefind.core.arrays import Floats, Ints
 
 ORDER = 20
 _NODES, _WEIGHTS = legendre.leggauss(ORDER)

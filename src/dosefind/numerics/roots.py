@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 from scipy.special import ndtri
 
-from dosefind.arrays import Bools, Floats
+from dosefind.core.arrays import Bools, Floats
 
-MOST_STEPS = 100
+MAX_STEPS = 100
 
 
 def invert(
@@ -29,7 +29,7 @@ def invert(
     goal = ndtri(levels)
     x, stride = start, np.full(start.shape, np.inf)
     done = np.zeros(start.shape, dtype=bool)
-    for _ in range(MOST_STEPS):
+    for _ in range(MAX_STEPS):
         value, density = cdf(x)
         reached = value >= levels
         low, high = np.where(reached, low, x), np.where(reached, x, high)

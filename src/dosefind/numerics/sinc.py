@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 from scipy.special import sici
 
-from dosefind.arrays import Floats
+from dosefind.core.arrays import Floats
 from dosefind.numerics.blocks import blocks
 
 _REACH, _KNOTS = 256, 32

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dosefind.arrays import Floats
+from dosefind.core.arrays import Floats
 
 RESOLVED = 7
 """A scan has found the support once this many of its points lie inside it."""
-MOST_SCANS = 40
+MAX_SCANS = 40
 
 
 class Support(NamedTuple):
@@ -30,7 +30,7 @@ def find_support(
     """
     rows = np.arange(len(low))
     ticks = np.arange(points)
-    for _ in range(MOST_SCANS):
+    for _ in range(MAX_SCANS):
         step = (high - low) / (points - 1)
         values = log_density(low[:, None] + step[:, None] * ticks)
         best = values.argmax(axis=1)

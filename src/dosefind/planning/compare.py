@@ -9,25 +9,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dosefind.arrays import Floats
+from dosefind.core.arrays import Floats
+from dosefind.core.errors import InputError, ResultWarning, refuse
+from dosefind.core.progress import Progress, part_of
+from dosefind.core.settings import show
+from dosefind.core.wording import listed, setting
 from dosefind.design.design import Design
-from dosefind.errors import Caution, InputError, refuse
 from dosefind.files.design_file import DesignLike, load_design
 from dosefind.files.scenarios import Scenario, Scenarios
 from dosefind.planning import counterparts as comparators
-from dosefind.planning.benchmark import benchmark
 from dosefind.planning.calibration.arguments import Problems
 from dosefind.planning.comparison import Comparison, Difference, measures
-from dosefind.planning.frontier import most_patients
-from dosefind.planning.monte_carlo import endings
-from dosefind.planning.progress import Progress, part_of
 from dosefind.planning.simulate import scenarios_or_generated, simulate
 from dosefind.planning.simulation import Simulation
-from dosefind.planning.workers import Workers, checked_progress
-from dosefind.settings import show
-from dosefind.wording import listed, setting
+from dosefind.simulation.benchmark import benchmark
+from dosefind.simulation.frontier import most_patients
+from dosefind.simulation.monte_carlo import endings
+from dosefind.simulation.workers import Workers, checked_progress
 
-MOST_DESIGNS = 2000
+MAX_DESIGNS = 2000
 PAIRED = 10_000
 """The variance of a paired difference is taken from at most so many of the trials."""
 PAIRED_CELLS = 5_000_000
@@ -127,9 +127,9 @@ def _loaded(designs: object, counterparts: object) -> tuple[tuple[str, ...], lis
     names: list[str] = []
     if isinstance(designs, Mapping) and "model" not in designs:
         names, designs = list(map(str, designs)), list(designs.values())
-    if not isinstance(designs, list | tuple) or not 1 <= len(designs) <= MOST_DESIGNS:
+    if not isinstance(designs, list | tuple) or not 1 <= len(designs) <= MAX_DESIGNS:
         raise InputError(
-            f"designs: {show(designs)} cannot be compared. Give a list of 1 to {MOST_DESIGNS:,} "
+            f"designs: {show(designs)} cannot be compared. Give a list of 1 to {MAX_DESIGNS:,} "
             "designs, each a path or a dictionary."
         )
     with Problems() as checked:
@@ -177,7 +177,7 @@ def _same_doses(design: Design, first: Design) -> bool:
     return tuple(map(ladder.snap, design.doses)) == ladder.doses
 
 
-def _unlike(labels: Sequence[str], designs: Sequence[Design]) -> Iterator[Caution]:
+def _unlike(labels: Sequence[str], designs: Sequence[Design]) -> Iterator[ResultWarning]:
     aims: dict[tuple[float, tuple[float, float]], str] = {}
     for label, design in zip(labels, designs, strict=True):
         aims.setdefault((design.target, design.interval), label)
@@ -186,7 +186,7 @@ def _unlike(labels: Sequence[str], designs: Sequence[Design]) -> Iterator[Cautio
             f"{label} has {setting(target)} ({setting(low)} to {setting(high)})"
             for (target, (low, high)), label in aims.items()
         )
-        yield Caution(
+        yield ResultWarning(
             "different-targets",
             f"The targets or their intervals differ: {listed(each, most=4)}. Each design is judged "
             "by its own, so a correct dose or an overdose may not mean the same for all.",

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from dosefind.arrays import Floats
-from dosefind.errors import Caution
+from dosefind.core.arrays import Floats
+from dosefind.core.errors import ResultWarning
 from dosefind.files.scenarios import Scenario
-from dosefind.planning.benchmark import Benchmark
-from dosefind.planning.figures import Figures
 from dosefind.planning.simulation import Simulation
 from dosefind.result import Result
+from dosefind.simulation.benchmark import Benchmark
+from dosefind.simulation.metrics import Metrics
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -21,7 +21,7 @@ MEASURES = ("correct", "overdose_selected", "overdosed", "sample_size", "total_d
 """`overdosed` is the number of patients treated at doses above the target interval."""
 
 
-def measures(figures: Figures) -> Floats:
+def measures(figures: Metrics) -> Floats:
     """The figures that designs are compared by, in the order of `MEASURES`, on a new first axis."""
     over = figures.selected_by_band[2], figures.patients_by_band[2]
     return np.array(
@@ -55,7 +55,7 @@ class Comparison(Result):
     """For each design after the first."""
     benchmark: Benchmark
     """With the first design's target and largest sample size."""
-    warnings: tuple[Caution, ...] = ()
+    warnings: tuple[ResultWarning, ...] = ()
 
     @property
     def given(self) -> tuple[Scenario, ...]:

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
+from dosefind.core.errors import InputError
+from dosefind.core.settings import show
 from dosefind.design.design import Design
-from dosefind.errors import InputError
 from dosefind.files.design_file import DesignLike, load_design
-from dosefind.rules.comparators.boin import P_TOX
-from dosefind.settings import show
+from dosefind.policies.boin import P_TOX
 
 LABELS = {"boin": "BOIN", "keyboard": "Keyboard", "3+3": "3+3"}
 

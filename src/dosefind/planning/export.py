@@ -9,20 +9,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dosefind.analysis.engine import Engine
+from dosefind.core.errors import InputError
+from dosefind.core.progress import Progress, silent
 from dosefind.design.design import Design
-from dosefind.errors import InputError
+from dosefind.engine.batch import Engine
 from dosefind.files.writing import check_output, write_file
-from dosefind.planning.batch import Patients
-from dosefind.planning.figures import REASONS, STOPS, Endings
-from dosefind.planning.frontier import most_patients
 from dosefind.planning.generated import as_text
-from dosefind.planning.monte_carlo import pieces, run_trials
-from dosefind.planning.progress import Progress, silent
 from dosefind.planning.simulation import Simulation
-from dosefind.planning.truth import Truth
+from dosefind.simulation.batch import Patients
+from dosefind.simulation.frontier import most_patients
+from dosefind.simulation.metrics import REASONS, STOPS, Endings
+from dosefind.simulation.monte_carlo import pieces, run_trials
+from dosefind.simulation.truth import Truth
 
-MOST_ROWS = 3_000_000
+MAX_ROWS = 3_000_000
 _START = b"scenario,trial,"
 
 
@@ -34,10 +34,10 @@ def check_rows(design: Design, scenarios: int, trials: int | None, patients: boo
             "Ask for a number of trials, such as 1000."
         )
     each = scenarios * (most_patients(design) if patients else 1)
-    if each * trials > MOST_ROWS:
+    if each * trials > MAX_ROWS:
         raise InputError(
-            f"trials: up to {each * trials:,} rows pass the limit of {MOST_ROWS:,} for a listing. "
-            f"Ask for at most {MOST_ROWS // each:,} trials; with the same seed they are the first "
+            f"trials: up to {each * trials:,} rows pass the limit of {MAX_ROWS:,} for a listing. "
+            f"Ask for at most {MAX_ROWS // each:,} trials; with the same seed they are the first "
             "trials of any longer run."
         )
     return trials

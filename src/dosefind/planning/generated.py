@@ -12,16 +12,16 @@ from os import PathLike
 import numpy as np
 from scipy.special import expit, logit
 
-from dosefind.arguments import whole_number
-from dosefind.arrays import Floats
+from dosefind.core.arguments import whole_number
+from dosefind.core.arrays import Floats
+from dosefind.core.errors import InputError
+from dosefind.core.ladder import amounts_of
 from dosefind.design.design import Design
-from dosefind.errors import InputError
 from dosefind.files.design_file import DesignLike, load_design
-from dosefind.files.scenarios import MOST_SCENARIOS, Scenario, Scenarios, read_scenarios
+from dosefind.files.scenarios import MAX_SCENARIOS, Scenario, Scenarios, read_scenarios
 from dosefind.files.writing import check_output, write_file
-from dosefind.ladder import amounts_of
 
-MOST_PLACES = 12
+MAX_PLACES = 12
 """With more heights than this, the MTD is put at an even spread of them."""
 ODDS_RATIO = 2.0
 """Between neighbouring doses, unless it takes more to put them outside the target interval."""
@@ -34,7 +34,7 @@ def scenarios(design: DesignLike, *, random: int = 0, seed: int = 1) -> tuple[Sc
     Each random curve has its MTD at a dose drawn with equal chances, and random rises around it.
     """
     design = load_design(design)
-    random = whole_number("random", random, 0, MOST_SCENARIOS - 100)
+    random = whole_number("random", random, 0, MAX_SCENARIOS - 100)
     rng = np.random.default_rng(whole_number("seed", seed, 0, 2**63 - 1)) if random else None
     curves = list(_standard(design))
     if rng:
@@ -59,7 +59,7 @@ def _standard(design: Design) -> Iterator[tuple[str, Floats]]:
     height = levels.sum(axis=1) - levels.sum(axis=1).min()
     top, middle = int(height.max()), int(height.max()) // 2
     step = max(np.log(ODDS_RATIO), 1.25 * (high - target), 1.25 * (target - low))
-    for place in np.unique(np.linspace(0, top, min(top + 1, MOST_PLACES)).round().astype(int)):
+    for place in np.unique(np.linspace(0, top, min(top + 1, MAX_PLACES)).round().astype(int)):
         rows = np.flatnonzero(height == place)
         where = ladder.labels[rows[0]] if len(rows) == 1 else f"diagonal {place + 1}"
         yield f"MTD at {where}", target + step * (height - place)

@@ -11,16 +11,16 @@ from typing import Any, NamedTuple
 
 from dosefind.analysis.recommend import recommend
 from dosefind.analysis.recommendation import Recommendation
+from dosefind.core.errors import InputError, refuse
+from dosefind.core.ladder import Dose, plain
+from dosefind.core.settings import show
+from dosefind.core.trial import Trial
 from dosefind.design.design import Design
-from dosefind.errors import InputError, refuse
 from dosefind.files.outcomes import SOURCE, read_outcomes
-from dosefind.ladder import Dose, plain
-from dosefind.planning.calibration.rehearsal import Path
-from dosefind.settings import show
-from dosefind.trial import Trial
+from dosefind.planning.design_check import Path
 
-MOST_CASES = 200
-MOST_DLTS = 2
+MAX_CASES = 200
+MAX_DLTS = 2
 """In one invented cohort."""
 FOLLOWED, ONSET = 1 / 2, 1 / 4
 """As shares of the DLT window: how long an invented pending patient has been followed, and when
@@ -34,8 +34,8 @@ def given_cases(design: Design, outcomes: str | Sequence[str]) -> tuple[Recommen
         raise InputError(
             f'cases: {show(outcomes)} cannot be used. List outcome strings, such as "1NNN 2NTN".'
         )
-    if len(texts) > MOST_CASES:
-        raise InputError(f"cases: {len(texts):,} pass the limit of {MOST_CASES}. List fewer.")
+    if len(texts) > MAX_CASES:
+        raise InputError(f"cases: {len(texts):,} pass the limit of {MAX_CASES}. List fewer.")
     cases, problems = [], []
     for number, text in enumerate(texts, 1):
         try:
@@ -69,7 +69,7 @@ def generated_cases(design: Design, without_dlts: Path) -> tuple[Recommendation,
     return tuple(cases)
 
 
-def _dlts(patients: int, most: int = MOST_DLTS) -> range:
+def _dlts(patients: int, most: int = MAX_DLTS) -> range:
     return range(min(patients, most) + 1)
 
 

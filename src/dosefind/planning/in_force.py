@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
+from dosefind.core.ladder import plain
+from dosefind.core.settings import Settings
 from dosefind.design.design import Design
-from dosefind.ladder import plain
-from dosefind.settings import Table
 
 
 class Setting(NamedTuple):
@@ -41,7 +41,7 @@ def settings_in_force(design: Design) -> tuple[Setting, ...]:
     )
 
 
-def _entries(table: Table) -> Iterator[tuple[str, Any]]:
+def _entries(table: Settings) -> Iterator[tuple[str, Any]]:
     dumped = table.model_dump(mode="json", exclude_none=True)
     for key in type(table).model_fields:
         yield key, False if dumped.get(key) in (None, []) else dumped[key]

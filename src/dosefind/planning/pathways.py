@@ -8,17 +8,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dosefind.analysis.advice import WAIT, Advice
-from dosefind.analysis.engine import Engine
-from dosefind.analysis.pending import groups, resolved
 from dosefind.analysis.recommend import recommend
 from dosefind.analysis.recommendation import Recommendation
-from dosefind.arguments import whole_number
-from dosefind.arrays import Floats, Ints
-from dosefind.errors import InputError
+from dosefind.core.arguments import whole_number
+from dosefind.core.arrays import Floats, Ints
+from dosefind.core.errors import InputError
+from dosefind.core.ladder import Dose, plain
+from dosefind.core.states import Decisions, States
+from dosefind.core.wording import count
+from dosefind.engine.advice import WAIT, Advice
+from dosefind.engine.batch import Engine
+from dosefind.engine.pending import groups, resolved
 from dosefind.files.design_file import DesignLike
 from dosefind.files.patients import AsOf, Current, Data
-from dosefind.ladder import Dose, plain
 from dosefind.planning.pathways_chances import (
     IMPOSSIBLE,
     Evidence,
@@ -27,14 +29,12 @@ from dosefind.planning.pathways_chances import (
     log_shares,
 )
 from dosefind.result import Result
-from dosefind.rules.states import Decisions, States
-from dosefind.wording import count
 
-MOST_COHORTS = 100
-MOST_PATHS = 100_000
-MOST_CELLS = 2_000_000
+MAX_COHORTS = 100
+MAX_PATHS = 100_000
+MAX_CELLS = 2_000_000
 """Paths × doses."""
-MOST_SAMPLED_PATHS = 2_000
+MAX_SAMPLED_PATHS = 2_000
 
 
 class Path(NamedTuple):
@@ -115,7 +115,7 @@ def pathways(
     The next cohort has the dose that is advised today. Each later decision is made with every
     outcome known, so the paths first branch on any that are pending now.
     """
-    cohorts = whole_number("cohorts", cohorts, 1, MOST_COHORTS)
+    cohorts = whole_number("cohorts", cohorts, 1, MAX_COHORTS)
     return pathways_from(
         recommend(design, data, current=current, as_of=as_of, sheet=sheet), cohorts
     )
@@ -142,13 +142,13 @@ class _Tree:
         given = int(self.states.given.sum())
         ahead = given + cohorts * max(design.cohort_size, design.run_in or 0)
         self._evidence = Evidence(today, max(given, min(ahead, design.stop.max_patients or ahead)))
-        self._most = min(MOST_PATHS, MOST_CELLS // len(today.ladder))
+        self._most = min(MAX_PATHS, MAX_CELLS // len(today.ladder))
         if any(model.sampled for model in design.models):
-            self._most = MOST_SAMPLED_PATHS
+            self._most = MAX_SAMPLED_PATHS
 
         self.paths: tuple[Path, ...] = (Path((), (), (), today.advice, 1.0),)
         self.log_chances: Floats = np.zeros((len(design.models), 1))
-        self._next: Ints = today.verdict.workings.decisions.dose
+        self._next: Ints = today.verdict.trace.decisions.dose
         if (self.states.given > self.states.evaluated).any():
             self._resolve_pending()
 
@@ -216,7 +216,7 @@ class _Tree:
         if decide:
             decisions: Decisions = self._engine.decide(distinct)
         else:
-            decisions = self._today.verdict.workings.decisions.take(np.zeros_like(used))
+            decisions = self._today.verdict.trace.decisions.take(np.zeros_like(used))
         advice = [
             Advice.of(self._plan.ladder, current, decisions, trial)
             for trial, current in enumerate(distinct.current.tolist())

@@ -14,12 +14,12 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import gammaln
 
-from dosefind.analysis.observed import Pending, observe
 from dosefind.analysis.recommendation import Recommendation
-from dosefind.arrays import Floats, Ints
+from dosefind.core.arrays import Floats, Ints
+from dosefind.core.states import States
+from dosefind.engine.observed import Pending, observe
 from dosefind.models.grid import TIERS
 from dosefind.models.likelihood import Counts
-from dosefind.rules.states import States
 
 TOLERANCE = 1e-5
 """A grid's marginal likelihood is used if it claims this relative error."""

@@ -7,25 +7,25 @@ from math import log
 from typing import Any
 
 from dosefind.analysis.recommendation import Recommendation
-from dosefind.arguments import whole_number
+from dosefind.core.arguments import whole_number
+from dosefind.core.errors import ResultWarning
+from dosefind.core.ladder import plain
+from dosefind.core.progress import Progress
 from dosefind.design.design import Design
-from dosefind.errors import Caution
 from dosefind.files.design_file import DesignLike, load_design
 from dosefind.files.scenarios import Scenarios
-from dosefind.ladder import plain
-from dosefind.planning.calibration.check import Check, check
+from dosefind.planning.check import Check, check
 from dosefind.planning.compare import compare
 from dosefind.planning.comparison import Comparison
 from dosefind.planning.counterparts import counterparts
-from dosefind.planning.decisions import DecisionTable, decision_table
-from dosefind.planning.frontier import most_patients
+from dosefind.planning.decision_table import DecisionTable, decision_table
 from dosefind.planning.hypothetical import case_to_dict, generated_cases, given_cases
 from dosefind.planning.in_force import Setting, settings_in_force
-from dosefind.planning.pathways import MOST_COHORTS, Pathways, pathways
-from dosefind.planning.progress import Progress
+from dosefind.planning.pathways import MAX_COHORTS, Pathways, pathways
 from dosefind.planning.simulate import scenarios_or_generated
 from dosefind.planning.simulation import Simulation
 from dosefind.result import Result
+from dosefind.simulation.frontier import most_patients
 
 USUAL_PATHS = 64
 """By default the pathways cover as many cohorts as give no more paths than this."""
@@ -68,7 +68,7 @@ class Protocol(Result):
         return self.design.followup is not None and self.simulation.design.followup is None
 
     @property
-    def warnings(self) -> tuple[Caution, ...]:
+    def warnings(self) -> tuple[ResultWarning, ...]:
         """What the author should see before the appendix goes into a protocol."""
         found = (*self.check.warnings, *[_UNTIMED] * self.untimed, *self.simulation.warnings)
         return tuple(dict.fromkeys(found))
@@ -119,7 +119,7 @@ def protocol(
     given = scenarios_or_generated(design, scenarios, sheet)
     own = given_cases(design, cases)
     cohorts = (
-        _usual(design) if cohorts is None else whole_number("cohorts", cohorts, 1, MOST_COHORTS)
+        _usual(design) if cohorts is None else whole_number("cohorts", cohorts, 1, MAX_COHORTS)
     )
     paths = pathways(design, cohorts=cohorts)
     designs = {"This design": _simulated(design)}
@@ -152,7 +152,7 @@ def _comparators(design: Design) -> tuple[Design, ...]:
     return counterparts(design, [kind for kind in ("boin", "3+3") if kind != design.models[0].type])
 
 
-_UNTIMED = Caution(
+_UNTIMED = ResultWarning(
     "no-accrual",
     "The design has [followup] but no accrual.gap, so its operating characteristics are those of a "
     "trial that follows each cohort to the end of the window. One that enrols sooner may overdose "

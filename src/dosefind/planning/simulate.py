@@ -2,28 +2,28 @@
 
 import numpy as np
 
-from dosefind.analysis.engine import Engine
-from dosefind.arguments import whole_number
+from dosefind.core.arguments import whole_number
+from dosefind.core.errors import InputError, ResultWarning
+from dosefind.core.progress import Progress, onward
+from dosefind.core.settings import show
 from dosefind.design.design import Design
-from dosefind.errors import Caution, InputError
+from dosefind.engine.batch import Engine
 from dosefind.files.design_file import DesignLike, load_design
 from dosefind.files.scenarios import Scenario, Scenarios, read_scenarios
-from dosefind.planning.exact import exact
-from dosefind.planning.frontier import most_patients
 from dosefind.planning.generated import scenarios as generated
-from dosefind.planning.monte_carlo import monte_carlo
-from dosefind.planning.progress import Progress, onward
 from dosefind.planning.simulation import Simulation
-from dosefind.planning.truth import Truth
-from dosefind.planning.workers import checked_progress
-from dosefind.settings import show
+from dosefind.simulation.exact import exact
+from dosefind.simulation.frontier import most_patients
+from dosefind.simulation.monte_carlo import monte_carlo
+from dosefind.simulation.truth import Truth
+from dosefind.simulation.workers import checked_progress
 
 TRIALS = 10_000
 SAMPLED_TRIALS = 1000
 """For models that are fitted by sampling, which take far longer."""
 SEED = 1
 """Unless another is given, so that the same call always gives the same tables."""
-MOST_TRIALS = 1_000_000_000
+MAX_TRIALS = 1_000_000_000
 """Over all scenarios."""
 
 
@@ -60,7 +60,7 @@ def simulate(
     most_patients(design)
     given = scenarios_or_generated(design, scenarios, sheet)
     if trials is not None:
-        trials = whole_number("trials", trials, 1, MOST_TRIALS // len(given))
+        trials = whole_number("trials", trials, 1, MAX_TRIALS // len(given))
     seed = SEED if seed is None else whole_number("seed", seed, 0, 2**63 - 1)
     workers = None if workers is None else whole_number("workers", workers, 1, 1024)
     if max_states is not None:
@@ -68,7 +68,7 @@ def simulate(
 
     progress, engine = onward(checked_progress(progress)), Engine(design, rough=True)
     truth = Truth.of(design, np.array([scenario.truth for scenario in given]).T)
-    warnings = list(design.cautions)
+    warnings = list(design.warnings)
     if design.accrual and design.accrual.gap and not design.followup:
         warnings.append(_NO_WINDOW)
     if any(model.sampled for model in design.models):
@@ -88,17 +88,17 @@ def simulate(
     return Simulation(design, given, truth, found, trials, seed, tuple(warnings))
 
 
-_TOO_MANY_STATES = Caution(
+_TOO_MANY_STATES = ResultWarning(
     "monte-carlo",
     f"This design has too many possible states for exact figures, so these come from {TRIALS:,} "
     "simulated trials in each scenario. Ask for more trials to make their standard errors smaller.",
 )
-_NO_WINDOW = Caution(
+_NO_WINDOW = ResultWarning(
     "no-window",
     "accrual.gap is not used, because the design has no [followup] window. Every outcome is known "
     "before the next cohort, and no duration is given.",
 )
-_SAMPLED = Caution(
+_SAMPLED = ResultWarning(
     "sampled-model",
     "This model is fitted by sampling. A simulated decision within sampling error of a cutoff may "
     "differ from the one that a live analysis, with more draws, would give.",

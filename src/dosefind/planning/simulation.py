@@ -7,23 +7,23 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from dosefind.arrays import Floats
+from dosefind.core.arrays import Floats
+from dosefind.core.errors import ResultWarning
+from dosefind.core.ladder import Dose, plain
+from dosefind.core.progress import Progress, silent
 from dosefind.design.design import Design
-from dosefind.errors import Caution
 from dosefind.files.scenarios import Scenario
-from dosefind.ladder import Dose, plain
-from dosefind.planning.figures import DAY_LEVELS, REASONS, Estimates, Figures
-from dosefind.planning.progress import Progress, silent
-from dosefind.planning.truth import BANDS, Truth
 from dosefind.result import Result
+from dosefind.simulation.metrics import DAY_LEVELS, REASONS, Estimates, Metrics
+from dosefind.simulation.truth import BANDS, Truth
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
 @dataclass(frozen=True, eq=False)
-class Characteristics(Figures):
-    """How a design behaves in one scenario: every one of the `Figures`, and these."""
+class Characteristics(Metrics):
+    """How a design behaves in one scenario: every one of the `Metrics`, and these."""
 
     name: str
     truth: tuple[float, ...]
@@ -37,7 +37,7 @@ class Characteristics(Figures):
     """The 10th, 50th and 90th centiles of the duration, in calendar time."""
     error: float
     """The probability left out (exact), or the largest standard error of a selection."""
-    standard_errors: Figures | None
+    standard_errors: Metrics | None
 
     def size_quantile(self, level: float) -> int:
         """The smallest sample size whose cumulative probability reaches the level."""
@@ -62,7 +62,7 @@ class Characteristics(Figures):
         return found | {"error": self.error, "standard_errors": errors}
 
 
-def _plain(figures: Figures, timed: bool) -> dict[str, Any]:
+def _plain(figures: Metrics, timed: bool) -> dict[str, Any]:
     found = {name: values.tolist() for name, values in figures.arrays().items()}
     for name, values in found.items():
         if name == "stopping" or name.endswith("_by_band"):
@@ -85,7 +85,7 @@ class Simulation(Result):
     trials: int | None
     """In each scenario; None if exact."""
     seed: int | None
-    warnings: tuple[Caution, ...] = ()
+    warnings: tuple[ResultWarning, ...] = ()
 
     @property
     def method(self) -> str:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
-from dosefind.errors import InputError
+from dosefind.core.errors import InputError
 from dosefind.report.table import Table
 from dosefind.report.text import shortened, visible
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from dosefind.ladder import Ladder, amounts_of
-from dosefind.trial import Trial
+from dosefind.core.ladder import Ladder, amounts_of
+from dosefind.core.trial import Trial
 
 
 def dose_heading(ladder: Ladder) -> str:

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from functools import partial
 
+from dosefind.core.ladder import amounts_of
+from dosefind.core.trial import Trial
 from dosefind.design.design import Design
-from dosefind.ladder import amounts_of
 from dosefind.report.document import Block, Facts, Full, Heading, Paragraph, Preformatted, Source
 from dosefind.report.table import Cell, Table
-from dosefind.trial import Trial
 
 
 def data_source(trial: Trial, role: str = "Patient data") -> Source:

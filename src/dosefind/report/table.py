@@ -7,7 +7,7 @@ from itertools import accumulate, groupby
 from numbers import Real
 from typing import TypeAlias
 
-from dosefind.wording import Number
+from dosefind.core.wording import Number
 
 BAR_WIDTH = 10
 WRAPS_AT = 14

@@ -5,12 +5,12 @@ from typing import Annotated, Literal, NamedTuple, Self
 import numpy as np
 from pydantic import model_validator
 
-from dosefind.arrays import Floats, Ints
+from dosefind.core.arrays import Floats, Ints
+from dosefind.core.settings import Increasing, Listed, Number, Probability, Settings, show
+from dosefind.core.states import NO_DOSE, Summaries
+from dosefind.core.wording import listed, percent, setting
 from dosefind.models.averaging import Combine
 from dosefind.rules.plan import Plan
-from dosefind.rules.states import NO_DOSE, Summaries
-from dosefind.settings import Increasing, Listed, Number, Probability, Table, show
-from dosefind.wording import listed, percent, setting
 
 TIE = 1e-12
 
@@ -21,7 +21,7 @@ _ESTIMATES = {
 }
 
 
-class Select(Table):
+class Select(Settings):
     rule: Literal["closest", "interval", "highest", "loss"] = "closest"
     estimate: Literal["mean", "median", "plugin"] = "mean"
     combine: Combine = "average"
@@ -116,25 +116,25 @@ class Choice(NamedTuple):
 
 
 class Chooser:
-    """The best score among the doses with room, and how near that was to going another way."""
+    """The best score among the doses with slack, and how near that was to going another way."""
 
-    def __init__(self, plan: Plan, summaries: Summaries, lean: float, ties_aside: bool) -> None:
+    def __init__(self, plan: Plan, summaries: Summaries, caution: float, ignore_ties: bool) -> None:
         doses = len(plan.ladder)
         rows = np.arange(doses, dtype=np.int16)[:, None]
         # Among tied doses the largest rank wins; rank 0 is no dose.
         self._ranks = np.where(summaries.mean < plan.target - TIE, doses + 1 + rows, doses - rows)
         self._rows = np.array([NO_DOSE, *range(doses - 1, -1, -1), *range(doses)])
-        self._tie, self._ties_aside = max(TIE, lean), ties_aside
+        self._tie, self._ignore_ties = max(TIE, caution), ignore_ties
 
-    def __call__(self, score: Floats, room: Floats) -> Choice:
-        allowed = room >= 0
+    def __call__(self, score: Floats, slack: Floats) -> Choice:
+        allowed = slack >= 0
         gap = np.where(allowed, score, -np.inf).max(axis=0) - score
         tied = allowed & (gap <= self._tie)
         ranks = self._ranks * tied
         winner = ranks.max(axis=0)
-        # A rival must both gain room and close the gap; the winner must only lose its room.
+        # A rival must both gain slack and close the gap; the winner must only lose its slack.
         to_change = np.where(
-            tied, np.inf if self._ties_aside else self._tie - gap, np.maximum(-room, gap)
+            tied, np.inf if self._ignore_ties else self._tie - gap, np.maximum(-slack, gap)
         )
-        to_change = np.where(self._ranks == winner, room, to_change)
+        to_change = np.where(self._ranks == winner, slack, to_change)
         return Choice(self._rows[winner], to_change.min(axis=0))

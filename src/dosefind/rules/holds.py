@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from dosefind.arrays import Bools, Floats, Ints
+from dosefind.core.arrays import Bools, Floats, Ints
+from dosefind.core.order import no_higher_than
+from dosefind.core.states import States, Summaries, at
+from dosefind.core.wording import count, percent, setting
 from dosefind.rules.limit import Limit
-from dosefind.rules.order import no_higher_than
-from dosefind.rules.states import States, Summaries, at
-from dosefind.wording import count, percent, setting
 
 
 class Coherent(Limit[bool]):
@@ -14,7 +14,7 @@ class Coherent(Limit[bool]):
 
     stage = "ceiling"
 
-    def room(self, states: States, summaries: Summaries) -> Bools:
+    def slack(self, states: States, summaries: Summaries) -> Bools:
         return no_higher_than(self.ladder, states.current) | ~states.toxic_cohort
 
     def reason(self, row: int, state: States, summaries: Summaries) -> str:
@@ -39,7 +39,7 @@ class MinComplete(Limit[int]):
             return self.plan.usual_size(states)
         return self.setting
 
-    def room(self, states: States, summaries: Summaries) -> Bools:
+    def slack(self, states: States, summaries: Summaries) -> Bools:
         complete = at(states.evaluated, states.current) >= self.needed(states)
         return no_higher_than(self.ladder, states.current) | complete
 
@@ -62,9 +62,9 @@ class HoldAbove(Limit[float]):
     stage = "ceiling"
     uses_posterior = True
 
-    def room(self, states: States, summaries: Summaries) -> Floats:
-        room = np.nextafter(self.setting, 0) - at(self.p_over(summaries), states.current)
-        return np.where(no_higher_than(self.ladder, states.current), np.inf, room)
+    def slack(self, states: States, summaries: Summaries) -> Floats:
+        slack = np.nextafter(self.setting, 0) - at(self.p_over(summaries), states.current)
+        return np.where(no_higher_than(self.ladder, states.current), np.inf, slack)
 
     def reason(self, row: int, state: States, summaries: Summaries) -> str:
         current = state.current[0]

@@ -6,15 +6,15 @@ from typing import ClassVar, Generic, Literal, TypeVar
 
 import numpy as np
 
-from dosefind.arrays import Bools, Floats
+from dosefind.core.arrays import Bools, Floats
+from dosefind.core.states import States, Summaries
 from dosefind.rules.plan import Plan
-from dosefind.rules.states import States, Summaries
 
 Setting = TypeVar("Setting")
 
 
 class Limit(ABC, Generic[Setting]):
-    """One key of [limits] that is switched on. A subclass is registered in `rules.limits`."""
+    """One key of [limits] that is switched on. A subclass is registered in `rules.limits_table`."""
 
     stage: ClassVar[Literal["safety", "ceiling", "floor"]]
     """A dose that fails a safety limit is barred with every dose above it."""
@@ -26,7 +26,7 @@ class Limit(ABC, Generic[Setting]):
         self.ladder = plan.ladder
 
     @abstractmethod
-    def room(self, states: States, summaries: Summaries) -> Bools | Floats:
+    def slack(self, states: States, summaries: Summaries) -> Bools | Floats:
         """Whether each dose is allowed, (doses, trials).
 
         A limit on a posterior probability gives instead how far that is inside the limit, which is
@@ -50,15 +50,15 @@ class Limit(ABC, Generic[Setting]):
         return 1 - summaries.below[self.plan.interval[1]]
 
 
-def joint_room(rooms: Sequence[Bools | Floats], shape: tuple[int, ...], lean: float) -> Floats:
-    """The least room under all these limits; ±∞ where no probability decides.
+def joint_slack(slacks: Sequence[Bools | Floats], shape: tuple[int, ...], caution: float) -> Floats:
+    """The least slack under all these limits; ±∞ where no probability decides.
 
-    `lean` is taken off every probability's room, to settle a doubtful case on the cautious side.
+    `caution` is taken off every probability's slack, so that a doubtful dose is barred.
     """
     allowed, least = np.ones(shape, dtype=bool), np.inf
-    for room in rooms:
-        if room.dtype == bool:
-            allowed &= room
+    for slack in slacks:
+        if slack.dtype == bool:
+            allowed &= slack
         else:
-            least = np.minimum(least, room - lean)
+            least = np.minimum(least, slack - caution)
     return np.where(allowed, least, -np.inf)

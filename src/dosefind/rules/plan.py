@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dosefind.arrays import Bools, Ints
-from dosefind.ladder import RELATIVE, Dose, Ladder
-from dosefind.rules.states import States
+from dosefind.core.arrays import Bools, Ints
+from dosefind.core.ladder import RELATIVE, Dose, Ladder
+from dosefind.core.states import States
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,12 @@ from typing import ClassVar
 import numpy as np
 from scipy.special import betainc
 
-from dosefind.arrays import Bools, Floats, Ints
-from dosefind.ladder import RELATIVE
+from dosefind.core.arrays import Bools, Floats, Ints
+from dosefind.core.ladder import RELATIVE
+from dosefind.core.states import States, Summaries
+from dosefind.core.wording import count, percent, setting
 from dosefind.rules.limit import Limit
 from dosefind.rules.plan import Plan
-from dosefind.rules.states import States, Summaries
-from dosefind.wording import count, percent, setting
 
 
 class Overdose(Limit[float]):
@@ -19,7 +19,7 @@ class Overdose(Limit[float]):
     stage = "safety"
     uses_posterior = True
 
-    def room(self, states: States, summaries: Summaries) -> Floats:
+    def slack(self, states: States, summaries: Summaries) -> Floats:
         return self.setting - self.p_over(summaries)
 
     def reason(self, row: int, state: States, summaries: Summaries) -> str:
@@ -70,7 +70,7 @@ class Eliminate(Limit[float]):
             self._fewest = high
         return self._fewest
 
-    def room(self, states: States, summaries: Summaries) -> Bools:
+    def slack(self, states: States, summaries: Summaries) -> Bools:
         if len(states.current) < 50:
             return ~self.bars(states.evaluated, states.dlts)
         return states.dlts < self.fewest_dlts(int(states.evaluated.max())).take(states.evaluated)

@@ -5,15 +5,15 @@ from typing import Annotated, NamedTuple, Self
 import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
 
-from dosefind.arrays import Floats, Ints
+from dosefind.core.arrays import Floats, Ints
+from dosefind.core.settings import Count, OrOff, Probability, Settings
+from dosefind.core.states import States, Summaries, at
+from dosefind.core.wording import count, listed, percent, setting
 from dosefind.rules.choice import p_target
 from dosefind.rules.plan import Plan
-from dosefind.rules.states import States, Summaries, at
-from dosefind.settings import Count, OrOff, Probability, Table
-from dosefind.wording import count, listed, percent, setting
 
 
-class Status(NamedTuple):
+class StopStatus(NamedTuple):
     """Where one trial stands on a stopping rule."""
 
     key: str
@@ -22,7 +22,7 @@ class Status(NamedTuple):
     met: bool
 
 
-class TooToxic(Table):
+class TooToxic(Settings):
     """Stop if P(p at the lowest dose > above) exceeds `probability`."""
 
     above: Probability | None = None
@@ -36,7 +36,7 @@ class TooToxic(Table):
         """With several drugs there may be several lowest doses, and the safest counts."""
         return np.asarray(1 - summaries.below[self.cut(plan)][plan.ladder.bottom].max(axis=0))
 
-    def room(self, plan: Plan, summaries: Summaries) -> Floats:
+    def slack(self, plan: Plan, summaries: Summaries) -> Floats:
         return self.probability - self.risk(plan, summaries)
 
     def reason(self, plan: Plan, summaries: Summaries) -> str:
@@ -54,7 +54,7 @@ class TooToxic(Table):
         )
 
 
-class Enough(Table):
+class Enough(Settings):
     """Conditions that must all hold at the chosen dose. Only known outcomes count."""
 
     patients_at_dose: Count | None = None
@@ -77,13 +77,13 @@ class Enough(Table):
             counts.append(("with a DLT", self.dlts, states.dlts.sum(axis=0)))
         return counts
 
-    def room(self, plan: Plan, states: States, summaries: Summaries, chosen: Ints) -> Floats:
+    def slack(self, plan: Plan, states: States, summaries: Summaries, chosen: Ints) -> Floats:
         """At least 0 where every condition holds."""
         met = np.logical_and.reduce(
             [has >= needs for _, needs, has in self._counts(states, chosen)]
         )
-        room = at(p_target(plan, summaries), chosen) - self.p_target if self.p_target else np.inf
-        return np.where(met, room, -np.inf)
+        slack = at(p_target(plan, summaries), chosen) - self.p_target if self.p_target else np.inf
+        return np.where(met, slack, -np.inf)
 
     def present(self, plan: Plan, state: States, summaries: Summaries, chosen: Ints) -> str:
         counts = self._counts(state, chosen)
@@ -121,7 +121,7 @@ def describe_full(max_patients: int, final: str) -> str:
     )
 
 
-class Stop(Table):
+class Stop(Settings):
     too_toxic: OrOff[
         Annotated[
             TooToxic,

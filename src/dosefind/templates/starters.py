@@ -4,7 +4,7 @@ from importlib.resources import files
 from os import PathLike
 from pathlib import Path
 
-from dosefind.errors import InputError, refuse
+from dosefind.core.errors import InputError, refuse
 
 TEMPLATES = {
     "crm": "The continual reassessment method, with one skeleton.",

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, NamedTuple
 
-from dosefind.analysis.advice import Advice
+from dosefind.engine.advice import Advice
 from dosefind.verification.check import Basis, Check
 from dosefind.verification.subject import Subject
 

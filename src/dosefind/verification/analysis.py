@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dosefind.analysis.recommendation import Recommendation
-from dosefind.planning.progress import Progress
+from dosefind.core.progress import Progress
 from dosefind.verification.agreement import Agreement
 from dosefind.verification.chains import run_chains
 from dosefind.verification.check import Check

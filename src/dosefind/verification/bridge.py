@@ -6,7 +6,7 @@ from math import hypot, log, pi, sqrt
 import numpy as np
 from scipy.special import expit
 
-from dosefind.arrays import Floats
+from dosefind.core.arrays import Floats
 from dosefind.numerics.diagnostics import mcse
 
 

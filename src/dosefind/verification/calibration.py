@@ -10,14 +10,14 @@ from math import log, sqrt
 import numpy as np
 
 from dosefind.analysis.recommend import recommend
-from dosefind.arguments import whole_number
-from dosefind.arrays import Floats
+from dosefind.core.arguments import whole_number
+from dosefind.core.arrays import Floats
+from dosefind.core.errors import InputError
+from dosefind.core.progress import Progress
+from dosefind.core.trial import Record, Trial
 from dosefind.design.design import Design
-from dosefind.errors import InputError
 from dosefind.files.design_file import DesignLike, load_design
-from dosefind.planning.progress import Progress
-from dosefind.planning.workers import checked_progress
-from dosefind.trial import Record, Trial
+from dosefind.simulation.workers import checked_progress
 from dosefind.verification.check import Basis, Check
 from dosefind.verification.patients import tally
 from dosefind.verification.result import Verification
@@ -26,7 +26,7 @@ from dosefind.verification.routes import route_for
 FALSE_ALARM = 5e-4
 TRIALS = 100, 100_000
 """The fewest and the most."""
-MOST_COHORTS = 8
+MAX_COHORTS = 8
 BIN = 1e-9
 """The truth is placed at random within the probability of a bin this wide, to allow for atoms."""
 
@@ -65,7 +65,7 @@ def _trial(design: Design, truth: Floats, rng: np.random.Generator) -> Trial:
     """Up a dose after a clear cohort and down after a toxic one. Bayes' rule holds for any such
     walk, and this one needs no fit. With linear weights, the last cohort is still in follow-up."""
     row, records = design.ladder.rows[design.start], []
-    cohorts, size = int(rng.integers(1, MOST_COHORTS + 1)), design.cohort_size
+    cohorts, size = int(rng.integers(1, MAX_COHORTS + 1)), design.cohort_size
     for cohort in range(cohorts):
         dose, timed = design.doses[row], design.followup
         partly = timed is not None and timed.weight == "linear" and cohort == cohorts - 1

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dosefind.arrays import Floats
-from dosefind.models.posterior import MOST_COHORT, Posterior
+from dosefind.core.arrays import Floats
+from dosefind.models.posterior import MAX_COHORT, Posterior
 from dosefind.numerics.diagnostics import Diagnostics, diagnose
 from dosefind.verification.subject import Subject
 
@@ -39,7 +39,7 @@ def batch_means(draws: Floats) -> Floats:
 def claimed_variances(posterior: Posterior, cuts: list[float], size: int) -> Floats:
     """The variance of each quantity, if the analysis is right."""
     above, clear = posterior.above(cuts).T, posterior.predictive(size)[:, 0]
-    twice = posterior.predictive(2 * size)[:, 0] if 2 * size <= min(MOST_COHORT, 12) else clear
+    twice = posterior.predictive(2 * size)[:, 0] if 2 * size <= min(MAX_COHORT, 12) else clear
     return np.maximum(np.vstack([posterior.sd**2, above * (1 - above), twice - clear**2]), 0)
 
 

@@ -10,7 +10,7 @@ from numpy.polynomial.legendre import leggauss
 from scipy.special import bdtr, logsumexp
 
 from dosefind.design.design import Design
-from dosefind.rules.comparators.boin import BOIN
+from dosefind.policies.boin import BOIN
 from dosefind.verification.check import Basis, Check
 from dosefind.verification.subject import Subject
 

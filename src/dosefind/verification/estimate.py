@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, NamedTuple
 
-from dosefind.ladder import Dose, plain
+from dosefind.core.ladder import Dose, plain
 
 
 class Estimate(NamedTuple):

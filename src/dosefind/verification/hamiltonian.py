@@ -8,13 +8,13 @@ from collections.abc import Callable
 
 import numpy as np
 
-from dosefind.arrays import Floats
+from dosefind.core.arrays import Floats
 from dosefind.numerics.nuts import Chains
 
 NUDGE = 1e-6
 PATH = 2.0
 """The length of a trajectory, in posterior standard deviations."""
-MOST_LEAPS = 32
+MAX_LEAPS = 32
 DIVERGENT = 1000
 
 
@@ -44,7 +44,7 @@ def sample_hamiltonian(
         energy = (momentum * momentum).sum(axis=0) / 2 - value
         moved, new_value, new_slope = point, value, slope
         with np.errstate(all="ignore"):
-            for _ in range(min(int(PATH / step) + 1, MOST_LEAPS)):
+            for _ in range(min(int(PATH / step) + 1, MAX_LEAPS)):
                 momentum = momentum + steps / 2 * (root.T @ new_slope)
                 moved = moved + steps * (root @ momentum)
                 new_value, new_slope = with_slope(moved)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from importlib import import_module
 
-from dosefind.planning.progress import Progress
+from dosefind.core.progress import Progress
 from dosefind.verification.cases.case import Case
 from dosefind.verification.check import Check
 

@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from dosefind.arrays import Floats
+from dosefind.core.arrays import Floats
 
 Points: TypeAlias = Sequence[Floats] | Floats
 """An array for each parameter. Their shapes broadcast."""
@@ -18,8 +18,8 @@ Points: TypeAlias = Sequence[Floats] | Floats
 DEPTH = 45.0
 """The range ends where the log density is this far below its peak."""
 GOAL = 1e-8
-MOST_NODES = 3_000_000
-MOST_PREDICTED = 3
+MAX_NODES = 3_000_000
+MAX_PREDICTED = 3
 """Predictive probabilities are integrated for 0 to this many DLTs."""
 
 
@@ -62,7 +62,7 @@ class Surface(ABC):
 
 def cohort_terms(p: Floats, size: int) -> list[Floats]:
     """The binomial probabilities of 0, 1, ... DLTs."""
-    counts = range(min(size, MOST_PREDICTED) + 1)
+    counts = range(min(size, MAX_PREDICTED) + 1)
     return [comb(size, k) * p**k * (1 - p) ** (size - k) for k in counts]
 
 
@@ -165,7 +165,7 @@ class Integrator:
         """Halve the spacing of an even grid, each way in turn, until nothing moves."""
         nodes, rows = (401, 101) if self._outer else (4001, 1)
         sums, errors = self._grid(nodes, rows), [np.inf, np.inf if self._outer else 0.0]
-        while max(errors) > GOAL and (2 * nodes * rows <= MOST_NODES):
+        while max(errors) > GOAL and (2 * nodes * rows <= MAX_NODES):
             way = int(errors[1] > errors[0])
             nodes, rows = (nodes, 2 * rows - 1) if way else (2 * nodes - 1, rows)
             earlier, sums = sums, self._grid(nodes, rows)

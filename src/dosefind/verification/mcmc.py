@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
-from dosefind.arrays import Floats
-from dosefind.numerics.diagnostics import LEAST_ESS, MOST_RHAT, autocorrelation
+from dosefind.core.arrays import Floats
+from dosefind.core.wording import percent, setting
+from dosefind.numerics.diagnostics import LEAST_ESS, MAX_RHAT, autocorrelation
 from dosefind.verification.chains import Run
 from dosefind.verification.check import Basis, Check, Step
 from dosefind.verification.estimate import Estimate
 from dosefind.verification.subject import FLOOR, Subject
-from dosefind.wording import percent, setting
 
 FALSE_ALARM = 5e-4
 """The chance that any comparison of one round exceeds the limit, for a correct analysis."""
-MOST_DIVERGENT = 0.01
+MAX_DIVERGENT = 0.01
 LAGS = 20
 
 _STEPS: dict[str, Step] = {"evidence": "evidence", "weight": "evidence", "predictive": "predictive"}
@@ -112,7 +112,7 @@ class Mcmc:
 
     @cached_property
     def health(self) -> tuple[Check, ...]:
-        rhat = Basis(_ADVICE, "Their limit for rank-normalized split R-hat.", MOST_RHAT - 1)
+        rhat = Basis(_ADVICE, "Their limit for rank-normalized split R-hat.", MAX_RHAT - 1)
         ess = Basis(_ADVICE, "Below 100 for each chain, the MCSE itself is unreliable.")
         enough = f"at least {LEAST_ESS}", f"{self.ess:,.0f}", self.ess >= LEAST_ESS
         return (
@@ -129,13 +129,13 @@ class Mcmc:
             "They occur where a vague prior meets a likelihood that falls like a wall. More than a "
             "few are allowed only if integration can show that they left no bias.",
         )
-        few, observed = share <= MOST_DIVERGENT, str(percent(share, near=[MOST_DIVERGENT]))
+        few, observed = share <= MAX_DIVERGENT, str(percent(share, near=[MAX_DIVERGENT]))
         integrable = not any(model.sampled for model in self.subject.design.models)
         harmless = integrable and all(check.passed for check in self._differences)
         return basis.words(
             "sampling",
             "MCMC: share of divergent draws",
-            f"at most {setting(MOST_DIVERGENT)}" + ", or no bias" * integrable,
+            f"at most {setting(MAX_DIVERGENT)}" + ", or no bias" * integrable,
             observed + ", and no bias" * (harmless and not few),
             few or harmless,
         )

@@ -1,6 +1,6 @@
 """A second tally of a trial's records, and a second statement of their likelihood.
 
-It repeats on purpose what `analysis.observed`, `design.followup` and `models.likelihood` do, by
+It repeats on purpose what `engine.observed`, `design.followup` and `models.likelihood` do, by
 other means. Calling them would let one mistake pass both routes.
 """
 
@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dosefind.arrays import Floats
+from dosefind.core.arrays import Floats
+from dosefind.core.ladder import Ladder
+from dosefind.core.trial import Trial
 from dosefind.design.followup import Followup
-from dosefind.ladder import Ladder
-from dosefind.trial import Trial
 
 
 class Group(NamedTuple):

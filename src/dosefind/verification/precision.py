@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from scipy.special import ndtri
 
-from dosefind.arguments import numbers, probabilities
-from dosefind.errors import InputError
-from dosefind.settings import show
+from dosefind.core.arguments import numbers, probabilities
+from dosefind.core.errors import InputError
+from dosefind.core.settings import show
 
 SURE = 0.999
 """How sure MCMC must be of its side of a cutoff, to confirm a decision. That is 3.09 MCSE."""

@@ -7,7 +7,7 @@ from math import lgamma
 import numpy as np
 
 import dosefind
-from dosefind.arrays import Floats
+from dosefind.core.arrays import Floats
 from dosefind.verification.agreement import Agreement
 from dosefind.verification.check import Basis, Check
 from dosefind.verification.integration import Integrals

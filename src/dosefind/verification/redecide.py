@@ -6,7 +6,7 @@ keeps the correlation between doses. The design's rules then decide all of them 
 
 import numpy as np
 
-from dosefind.arrays import Floats
+from dosefind.core.arrays import Floats
 from dosefind.verification.agreement import Agreement
 from dosefind.verification.chains import BATCHES, batch_means
 from dosefind.verification.mcmc import Mcmc

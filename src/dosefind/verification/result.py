@@ -11,7 +11,7 @@ from dosefind.verification.check import STEPS, Check, Step
 
 if TYPE_CHECKING:
     from dosefind.analysis.recommendation import Recommendation
-    from dosefind.arrays import Floats
+    from dosefind.core.arrays import Floats
     from dosefind.design.design import Design
     from dosefind.verification.agreement import Agreement
     from dosefind.verification.mcmc import Mcmc

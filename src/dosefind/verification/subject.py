@@ -4,10 +4,10 @@ from functools import cached_property
 
 import numpy as np
 
-from dosefind.analysis.advice import Advice
 from dosefind.analysis.recommendation import Recommendation
-from dosefind.arrays import Floats
-from dosefind.rules.states import Decisions, Summaries
+from dosefind.core.arrays import Floats
+from dosefind.core.states import Decisions, Summaries
+from dosefind.engine.advice import Advice
 from dosefind.verification.patients import tally
 from dosefind.verification.routes import route_for
 
@@ -63,7 +63,7 @@ class Subject:
         # An error of 1 keeps a doubtful starting dose from being refused as bad input.
         summaries = Summaries(mean, estimate, dict(zip(self.cuts, below, strict=True)), error=1.0)
         states = state.take(np.zeros(mean.shape[1], dtype=int))
-        return self.result.rulebook.decide(states, summaries, ties_aside=False)
+        return self.result.rulebook.decide(states, summaries, ignore_ties=False)
 
     def advice(self, decisions: Decisions, trial: int = 0) -> Advice:
         return Advice.of(self.ladder, int(self.result.observed.state.current[0]), decisions, trial)
@@ -73,7 +73,7 @@ class Subject:
         """By the analysis on what is known, which is its advice unless that is to wait."""
         result = self.result
         waits = result.action == "wait"
-        return self.advice(result.verdict.workings.decisions) if waits else result.advice
+        return self.advice(result.verdict.trace.decisions) if waits else result.advice
 
     def in_words(self, advice: Advice) -> str:
         unmet = ", with the MTD not reached" if advice.conclusion == "not-reached" else ""

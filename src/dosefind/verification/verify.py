@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 
 from dosefind.analysis.recommend import recommend
-from dosefind.arguments import whole_number
-from dosefind.errors import InputError
+from dosefind.core.arguments import whole_number
+from dosefind.core.errors import InputError
+from dosefind.core.progress import Progress
 from dosefind.files.design_file import DesignLike
 from dosefind.files.patients import AsOf, Current, Data
-from dosefind.planning.progress import Progress
-from dosefind.planning.workers import checked_progress
+from dosefind.simulation.workers import checked_progress
 from dosefind.verification.check import STEPS, Check
 from dosefind.verification.result import Verification
 

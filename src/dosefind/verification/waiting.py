@@ -7,13 +7,13 @@ from itertools import product
 from math import prod
 
 import dosefind
-from dosefind.analysis.advice import Advice
-from dosefind.ladder import Dose
-from dosefind.trial import Record, Trial
+from dosefind.core.ladder import Dose
+from dosefind.core.trial import Record, Trial
+from dosefind.engine.advice import Advice
 from dosefind.verification.check import Basis, Check
 from dosefind.verification.subject import Subject
 
-MOST_WAYS = 64
+MAX_WAYS = 64
 """With more ways than this, or an eighth of it for a sampled model, only the extremes are tried."""
 
 
@@ -32,7 +32,7 @@ def check_waiting(subject: Subject) -> Iterator[Check]:
         basis = Basis("With follow-up weights, only a stop waits for pending outcomes")
         yield basis.words("decision", "The wait rule", "go on", "wait" if waits else "go on")
         return
-    most = MOST_WAYS // 8 if any(model.sampled for model in design.models) else MOST_WAYS
+    most = MAX_WAYS // 8 if any(model.sampled for model in design.models) else MAX_WAYS
     complete = prod(size + 1 for size in sizes.values()) <= most
     choices = (range(size + 1) for size in sizes.values())
     ways = list(product(*choices)) if complete else [(0,) * len(sizes), tuple(sizes.values())]

@@ -7,10 +7,10 @@ from dosefind.app import form
 from dosefind.app.opening import draft_of
 from dosefind.app.reply import Reply, body
 from dosefind.app.request import Draft, Request
-from dosefind.errors import InputError
-from dosefind.planning.calibration.check import PriorSummary
-from dosefind.report.check import prior_blocks
+from dosefind.core.errors import InputError
+from dosefind.planning.check import PriorSummary
 from dosefind.report.document import Callout, Document, Plot
+from dosefind.report.views.check import prior_blocks
 from dosefind.templates.starters import template_files
 
 

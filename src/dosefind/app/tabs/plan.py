@@ -8,15 +8,15 @@ from dosefind.app.reply import Reply, as_file, body
 from dosefind.app.request import Request, Sheet
 from dosefind.app.sheets import faults, file_of, sheet_of
 from dosefind.app.tabs.trial import trial_of
+from dosefind.core.errors import InputError
 from dosefind.design.design import Design
-from dosefind.errors import InputError
 from dosefind.files.scenarios import Scenario, read_scenarios, scenario_grid
 from dosefind.files.source import Upload
 from dosefind.planning.generated import scenarios_csv
 from dosefind.report.document import Paragraph, Plot
 from dosefind.report.table import Table
 
-MOST_ROWS_SHOWN = 300
+MAX_ROWS_SHOWN = 300
 
 
 def _generated(design: Design) -> Sheet:
@@ -77,7 +77,7 @@ def show_pathways(request: Request, reply: Reply) -> None:
     reply.show(
         "report",
         (
-            too_long if isinstance(block, Table) and len(block.rows) > MOST_ROWS_SHOWN else block
+            too_long if isinstance(block, Table) and len(block.rows) > MAX_ROWS_SHOWN else block
             for block in blocks
         ),
     )

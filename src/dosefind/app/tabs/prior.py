@@ -6,8 +6,8 @@ from dosefind import calibrate
 from dosefind.app.edits import Edit, typed_of, value_of
 from dosefind.app.reply import Reply
 from dosefind.app.request import Guesses, Request
+from dosefind.core.errors import InputError, refuse
 from dosefind.design.design import Design
-from dosefind.errors import InputError, refuse
 
 SKELETONS = 3
 _OUTLINE = ("doses", "unit", "target", "interval")

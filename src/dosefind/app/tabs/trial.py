@@ -10,14 +10,14 @@ from dosefind.app.listing import blank_listing, guidance, next_cohort, open_list
 from dosefind.app.reply import Reply, as_file
 from dosefind.app.request import File, Request, Sheet
 from dosefind.app.sheets import Fault, faults, file_of, in_page_words
+from dosefind.core.errors import InputError
+from dosefind.core.trial import Trial
+from dosefind.core.wording import count
 from dosefind.design.design import Design
-from dosefind.errors import InputError
 from dosefind.files.patients import read_trial
 from dosefind.report.document import Block, Callout, Document, Heading, Plot, Signatures
 from dosefind.report.sections import pending
 from dosefind.report.table import Table
-from dosefind.trial import Trial
-from dosefind.wording import count
 
 PREVIOUS = "Previous listing: "
 

@@ -6,7 +6,7 @@ import dosefind
 from dosefind.app.reply import Reply, as_file
 from dosefind.app.request import File, Request
 from dosefind.app.tabs.trial import trial_of
-from dosefind.report.formats import REPORTS
+from dosefind.report.render.formats import REPORTS
 from dosefind.result import Result
 
 

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from numbers import Real
 from typing import ParamSpec, Self, TypeVar, cast
 
-from dosefind.errors import InputError, refuse
-from dosefind.settings import show
+from dosefind.core.errors import InputError, refuse
+from dosefind.core.settings import show
 
 P = ParamSpec("P")
 T = TypeVar("T")

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from dosefind.core.errors import InputError
 from dosefind.design.build import build_design
 from dosefind.design.design import Design
-from dosefind.errors import InputError
 from dosefind.files.design_file import DesignLike, load_design, read_settings
 
 

@@ -6,15 +6,15 @@ from functools import cached_property
 from os import PathLike
 from typing import Any
 
-from dosefind.arguments import numbers
+from dosefind.core.arguments import numbers
+from dosefind.core.errors import InputError, ResultWarning
+from dosefind.core.ladder import plain
+from dosefind.core.settings import show
 from dosefind.design.design import Design
-from dosefind.errors import Caution, InputError
 from dosefind.files.design_file import load_design
 from dosefind.files.writing import check_output, write_file
-from dosefind.ladder import plain
-from dosefind.planning.calibration.check import check
+from dosefind.planning.check import check
 from dosefind.result import Result
-from dosefind.settings import show
 
 
 @dataclass(frozen=True)
@@ -25,12 +25,12 @@ class Calibrated(Result):
     """The design that was given, if any. It supplied every other setting."""
 
     @cached_property
-    def flags(self) -> tuple[Caution, ...]:
+    def flags(self) -> tuple[ResultWarning, ...]:
         """What `dosefind.check` says of the new design."""
         try:
             return check(self.design).warnings
         except InputError as error:
-            return (Caution("cannot-start", str(error)),)
+            return (ResultWarning("cannot-start", str(error)),)
 
     def to_toml(self) -> str:
         """The new design, as a file holds it."""

@@ -12,7 +12,7 @@ from hashlib import sha256
 from importlib.metadata import version
 from pathlib import Path
 
-from dosefind.errors import InputError
+from dosefind.core.errors import InputError
 from dosefind.files.writing import check_output, write_file
 from dosefind.planning.calibration.score import Score, Standing, Task
 from dosefind.planning.calibration.space import Changes

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, logit, ndtr, ndtri
 
-from dosefind.arrays import Floats
+from dosefind.core.arrays import Floats
 from dosefind.numerics.roots import invert
 
 SCORES = np.linspace(-7, 7, 1001)

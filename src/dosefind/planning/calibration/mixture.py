@@ -10,12 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import logit
 
-from dosefind.arguments import whole_number
-from dosefind.arrays import Floats
+from dosefind.core.arguments import whole_number
+from dosefind.core.arrays import Floats
+from dosefind.core.errors import InputError, ResultWarning
+from dosefind.core.ladder import Dose, plain
+from dosefind.core.wording import percent
 from dosefind.design.design import Design
-from dosefind.errors import Caution, InputError
 from dosefind.files.design_file import DesignLike, load_design
-from dosefind.ladder import Dose, plain
 from dosefind.models.hierarchical import Hierarchical
 from dosefind.models.hierarchy import Normal
 from dosefind.models.likelihood import Counts
@@ -24,9 +25,8 @@ from dosefind.models.sampled_grid import Reweighting
 from dosefind.models.sampling import GOALS, prior_sample
 from dosefind.numerics.mixture import Mixture
 from dosefind.planning.calibration.calibrated import Calibrated, with_models
-from dosefind.wording import percent
 
-MOST_COMPONENTS = 8
+MAX_COMPONENTS = 8
 CLOSE = 0.005
 """Components are added until the prior's misfit is within this."""
 POOR = 0.02
@@ -85,14 +85,14 @@ class FrozenPrior(Calibrated):
         )
 
     @cached_property
-    def warnings(self) -> tuple[Caution, ...]:
+    def warnings(self) -> tuple[ResultWarning, ...]:
         if (worst := max(self.misfit, self.misfit_after_cohort)) <= POOR:
             return self.flags
         message = (
             f"The mixture differs from the derived prior by up to {percent(worst)}. Ask for more "
             "components, or keep the hierarchical model."
         )
-        return (Caution("poor-fit", message), *self.flags)
+        return (ResultWarning("poor-fit", message), *self.flags)
 
     def to_dict(self) -> dict[str, Any]:
         settings = self.design.to_dict()
@@ -121,14 +121,14 @@ def mixture(design: DesignLike, *, components: int | None = None) -> FrozenPrior
             'can be frozen. Give a design with a single model, of type "hierarchical".'
         )
     if components is not None:
-        components = whole_number("components", components, 1, MOST_COMPONENTS)
+        components = whole_number("components", components, 1, MAX_COMPONENTS)
     nobody = np.zeros(len(design.ladder), dtype=int)
     derived = Posterior.of(design.ladder, [model], Counts(nobody, nobody), effort=1)
     together = model.model_copy(update={"exchangeable": 1.0}).hierarchy(design.ladder)
     sample = prior_sample(together, GOALS[0])
     points, masses = sample.values[:2].astype(float), sample.masses
     fitted = Mixture.normal(np.zeros(2), np.eye(2)).refitted(points, masses, 1)
-    for size in range(1, (components or MOST_COMPONENTS) + 1):
+    for size in range(1, (components or MAX_COMPONENTS) + 1):
         if size > 1:
             fitted = fitted.split(points, masses, 1).refitted(points, masses, STEPS)
         result = FrozenPrior(_frozen(design, model, fitted), design, derived)

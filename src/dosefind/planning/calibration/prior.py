@@ -9,11 +9,13 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from scipy.special import logit
 
-from dosefind.arguments import probabilities, probability
+from dosefind.core.arguments import probabilities, probability
+from dosefind.core.errors import InputError, ResultWarning, refuse
+from dosefind.core.ladder import plain
+from dosefind.core.settings import show
+from dosefind.core.wording import percent, setting
 from dosefind.design.design import Design
-from dosefind.errors import Caution, InputError, refuse
 from dosefind.files.design_file import DesignLike, load_design
-from dosefind.ladder import plain
 from dosefind.models.blrm import BLRM
 from dosefind.planning.calibration.arguments import Problems, number
 from dosefind.planning.calibration.base import load_base
@@ -24,16 +26,14 @@ from dosefind.planning.calibration.calibrated import (
     rounded,
     with_models,
 )
-from dosefind.planning.calibration.check import PriorSummary
 from dosefind.planning.calibration.matching import WEAK_SD, Normal, match
-from dosefind.settings import show
-from dosefind.wording import percent, setting
+from dosefind.planning.check import PriorSummary
 
 Quantiles: TypeAlias = Mapping[float, Sequence[float | None] | Mapping[float, float]]
 """For each dose, p at each of `levels` (None to skip one), or a mapping from level to p."""
 
 LEVELS = (0.025, 0.5, 0.975)
-MOST_QUANTILES = 200
+MAX_QUANTILES = 200
 POOR = 0.05
 """A quantile that is missed by more than this raises a warning."""
 USUAL_TARGET, USUAL_INTERVAL = 0.25, (0.16, 0.33)
@@ -77,20 +77,20 @@ class Prior(Calibrated):
         return PriorSummary.of(self.design)
 
     @property
-    def warnings(self) -> tuple[Caution, ...]:
+    def warnings(self) -> tuple[ResultWarning, ...]:
         return (*self._misplaced(), *self._poor_fit(), *self.flags)
 
-    def _misplaced(self) -> Iterator[Caution]:
+    def _misplaced(self) -> Iterator[ResultWarning]:
         doses, stated = self.design.ladder.drugs[0].doses, [q.dose for q in self.quantiles]
         if stated and (max(stated) < doses[0] or min(stated) > doses[-1]):
-            yield Caution(
+            yield ResultWarning(
                 "doses-outside",
                 f"The quantiles are stated from {min(stated):g} to {max(stated):g}, and the doses "
                 f"run from {doses[0]:g} to {doses[-1]:g}. State them at amounts in the design's "
                 "unit, not at levels.",
             )
 
-    def _poor_fit(self) -> Iterator[Caution]:
+    def _poor_fit(self) -> Iterator[ResultWarning]:
         if self.misfit <= POOR:
             return
         worst = max(self.quantiles, key=lambda q: abs(q.asked - q.achieved))
@@ -99,7 +99,7 @@ class Prior(Calibrated):
             f"quantile at {self.design.ladder.label(worst.dose)} at {percent(worst.achieved)}, not "
             f"{percent(worst.asked)}. Go over the table with those who stated them."
         )
-        yield Caution("poor-fit", message)
+        yield ResultWarning("poor-fit", message)
 
     def to_dict(self) -> dict[str, Any]:
         model = self.model
@@ -263,8 +263,8 @@ def _stated(quantiles: Quantiles, levels: Sequence[float]) -> list[Stated]:
             for level, p in pairs:
                 at = checked(number, f"{place}, level", level, 1e-4, 1 - 1e-4)
                 found.append(Stated(amount, at, checked(probability, place, p)))
-    if len(found) > MOST_QUANTILES:
-        raise InputError(f"quantiles: {len(found):,} pass the limit of {MOST_QUANTILES}.")
+    if len(found) > MAX_QUANTILES:
+        raise InputError(f"quantiles: {len(found):,} pass the limit of {MAX_QUANTILES}.")
     if len({q.dose for q in found}) < 2 or len({q.level for q in found}) < 2 or len(found) < 3:
         raise InputError(
             "quantiles: too few to give a curve and its spread. State them at two or more doses, "

@@ -2,12 +2,12 @@
 
 from typing import Literal, NamedTuple
 
+from dosefind.core.errors import InputError
+from dosefind.core.progress import Progress
 from dosefind.design.design import Design
-from dosefind.errors import InputError
 from dosefind.files.scenarios import Scenario
 from dosefind.planning.calibration.space import Changes, changed
 from dosefind.planning.comparison import measures
-from dosefind.planning.progress import Progress
 from dosefind.planning.simulate import simulate
 from dosefind.planning.simulation import Simulation
 

@@ -19,12 +19,13 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from scipy.special import expit, logit
 
-from dosefind.arguments import probability, whole_number
-from dosefind.arrays import Floats
+from dosefind.core.arguments import probability, whole_number
+from dosefind.core.arrays import Floats
+from dosefind.core.errors import InputError
+from dosefind.core.settings import MAX_DOSES, show
 from dosefind.design.design import Design
-from dosefind.errors import InputError
 from dosefind.files.design_file import DesignLike
-from dosefind.models.crm import CRM, MOST_SD
+from dosefind.models.crm import CRM, MAX_SD
 from dosefind.planning.calibration.arguments import Problems, number
 from dosefind.planning.calibration.base import load_base
 from dosefind.planning.calibration.calibrated import (
@@ -34,12 +35,11 @@ from dosefind.planning.calibration.calibrated import (
     rounded,
     with_models,
 )
-from dosefind.planning.calibration.prior_mtd import crm_boundaries, crm_chances
-from dosefind.settings import MOST_DOSES, show
+from dosefind.planning.prior_mtd import crm_boundaries, crm_chances
 
 Link = Literal["power", "logistic"]
 
-MOST_SKELETONS = 20
+MAX_SKELETONS = 20
 USUAL_SD = sqrt(1.34)
 """O'Quigley and Shen (1996). With one or two doses no sd is the least informative."""
 USUAL_LEVELS = 8
@@ -116,10 +116,10 @@ def skeleton(
         width = checked(_halfwidth, width, target)
         guess = (levels + 1) // 2 if mtd_level is None else mtd_level
         guess = checked(whole_number, "mtd_level", guess, 1, levels)
-        spread = checked(whole_number, "spread", spread, 1, MOST_SKELETONS)
+        spread = checked(whole_number, "spread", spread, 1, MAX_SKELETONS)
         shape = checked(_link, link, intercept)
         if sd is not None:
-            sd = checked(number, "sd", sd, 1e-6, MOST_SD)
+            sd = checked(number, "sd", sd, 1e-6, MAX_SD)
     if spread > 1 and mtd_level is not None:
         raise InputError("mtd_level: a spread puts its own guesses along the doses. Leave it out.")
     guesses = _spread(spread, width, target, levels) if spread > 1 else [(width, guess)]
@@ -170,7 +170,7 @@ def least_informative_sd(boundaries: Floats) -> float | None:
     levels = np.arange(len(boundaries) + 1)
     if len(levels) < 3:
         return None
-    low, high = 1e-6, float(MOST_SD)
+    low, high = 1e-6, float(MAX_SD)
     while high > low * (1 + 1e-10):
         sd = sqrt(low * high)
         chances = crm_chances(boundaries, sd)
@@ -242,7 +242,7 @@ def _settings(
         else:
             target = checked(probability, "target", target)
         if levels is not None:
-            levels = checked(whole_number, "levels", levels, 1, MOST_DOSES)
+            levels = checked(whole_number, "levels", levels, 1, MAX_DOSES)
         elif doses is None:
             checked.add("levels: is missing. Give the number of doses, the doses, or a design.")
     assert isinstance(target, float)

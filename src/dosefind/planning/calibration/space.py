@@ -11,28 +11,28 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from dosefind.arguments import whole_number
+from dosefind.core.arguments import whole_number
+from dosefind.core.errors import InputError
+from dosefind.core.settings import Settings, show
+from dosefind.core.wording import listed
 from dosefind.design.accrual import Accrual
 from dosefind.design.design import Design
 from dosefind.design.followup import Followup
-from dosefind.errors import InputError
 from dosefind.files.design_file import load_design
 from dosefind.models.blrm import BLRM
 from dosefind.models.crm import CRM
 from dosefind.planning.calibration.arguments import Problems
 from dosefind.planning.calibration.calibrated import rounded
 from dosefind.planning.calibration.skeleton import indifferent, printable, usual_halfwidth
-from dosefind.planning.frontier import most_patients
 from dosefind.rules.choice import Select
-from dosefind.rules.limits import Limits
+from dosefind.rules.limits_table import Limits
 from dosefind.rules.stopping import Stop
-from dosefind.settings import Table, show
-from dosefind.wording import listed
+from dosefind.simulation.frontier import most_patients
 
 Changes: TypeAlias = dict[str, Any]
 """A value for each setting that is varied, by its full key."""
 
-MOST_DESIGNS = 100_000
+MAX_DESIGNS = 100_000
 SIZE = "stop.max_patients"
 SKELETON = ("halfwidth", "mtd_level")
 _FIXED = ("doses", "drug", "unit", "target", "interval", "name", "format", "columns")
@@ -72,9 +72,9 @@ class Space:
             values[SIZE] = tuple(range(step, max(2 * most_patients(base), 60) + 1, step))
         for size in values.get(SIZE, ()):
             whole_number(f"vary, {SIZE}", size, 1, 1_000_000)
-        if (total := prod(map(len, values.values()))) > MOST_DESIGNS:
+        if (total := prod(map(len, values.values()))) > MAX_DESIGNS:
             raise InputError(
-                f"vary: {total:,} combinations pass the limit of {MOST_DESIGNS:,}. Take larger "
+                f"vary: {total:,} combinations pass the limit of {MAX_DESIGNS:,}. Take larger "
                 "steps, and then search again around the best."
             )
         return cls(values)
@@ -169,7 +169,7 @@ def _full_key(base: Design, name: object) -> str:
     if name in SKELETON:
         _only_crm(base, name)
         return name
-    tables: list[tuple[str, type[Table]]] = [
+    tables: list[tuple[str, type[Settings]]] = [
         *(("model", type(model)) for model in base.models),
         *(("limits", Limits), ("stop", Stop), ("select", Select)),
         *(("followup", Followup), ("accrual", Accrual)),
@@ -190,7 +190,7 @@ def _full_key(base: Design, name: object) -> str:
 def _values(key: str, given: Any) -> tuple[Any, ...]:
     if isinstance(given, str | bytes | Mapping) or not isinstance(given, Iterable):
         raise InputError(f"vary, {key}: {show(given)} is not a list. List the values to try.")
-    values = [_plain(key, value) for value in islice(given, MOST_DESIGNS + 1)]
+    values = [_plain(key, value) for value in islice(given, MAX_DESIGNS + 1)]
     if not values:
         raise InputError(f"vary, {key}: the list is empty. List the values to try.")
     return tuple({repr(value): value for value in values}.values())

@@ -5,9 +5,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from os import PathLike
 from typing import Any
 
-from dosefind.arguments import probability, whole_number
+from dosefind.core.arguments import probability, whole_number
+from dosefind.core.errors import InputError, ResultWarning
+from dosefind.core.progress import Progress, part_of
+from dosefind.core.settings import show
+from dosefind.core.wording import count, fixed, listed, percent, setting
 from dosefind.design.design import Design
-from dosefind.errors import Caution, InputError
 from dosefind.files.design_file import DesignLike, load_design
 from dosefind.files.scenarios import Scenario, Scenarios, read_scenarios
 from dosefind.planning import generated
@@ -18,12 +21,9 @@ from dosefind.planning.calibration.space import SIZE, Changes, Space, changed, i
 from dosefind.planning.calibration.tuning import Aim, Candidate, Tuning
 from dosefind.planning.compare import compare
 from dosefind.planning.comparison import Comparison
-from dosefind.planning.frontier import most_patients
-from dosefind.planning.progress import Progress, part_of
-from dosefind.planning.simulate import MOST_TRIALS, SEED, scenarios_or_generated
-from dosefind.planning.workers import Workers, checked_progress
-from dosefind.settings import show
-from dosefind.wording import count, fixed, listed, percent, setting
+from dosefind.planning.simulate import MAX_TRIALS, SEED, scenarios_or_generated
+from dosefind.simulation.frontier import most_patients
+from dosefind.simulation.workers import Workers, checked_progress
 
 HELD_OUT = 40
 """Random curves, where no held-out scenarios are given."""
@@ -69,7 +69,7 @@ def tune(
         seed = SEED if seed is None else checked(whole_number, "seed", seed, 0, 2**63 - 2)
         pool, progress = checked(Workers, workers, scheduler), checked(checked_progress, progress)
     if trials is not None:
-        trials = whole_number("trials", trials, 1, MOST_TRIALS // max(len(given), HELD_OUT))
+        trials = whole_number("trials", trials, 1, MAX_TRIALS // max(len(given), HELD_OUT))
     unseen = _held_out(base, held_out, given, seed)
     task = Task(base, given, trials, seed)
     kept = Checkpoint(checkpoint, task)
@@ -197,10 +197,10 @@ def _notes(
     refused: Sequence[tuple[Changes, str]],
     searched: Comparison,
     tested: Comparison,
-) -> Iterator[Caution]:
+) -> Iterator[ResultWarning]:
     if refused:
         changes, reason = refused[0]
-        yield Caution(
+        yield ResultWarning(
             "some-refused",
             f"{count(len(refused), 'combination')} made no design. With {in_words(changes)}: "
             f"{reason}",
@@ -211,7 +211,7 @@ def _notes(
         if _is_continuous(values) and best.settings[key] in (min(values), max(values))
     ]
     if edges:
-        yield Caution(
+        yield ResultWarning(
             "at-the-edge",
             f"The best value of {listed(edges)} is at an end of its range, so a better one may lie "
             "beyond it.",
@@ -221,7 +221,7 @@ def _notes(
     tuned, given = (Score.of(each).by(aim.goal) for each in searched.designs)
     unlimited = aim.max_overdosed is None and aim.max_overdose_selected is None
     if unlimited and tuned.overdosed > given.overdosed + 0.05:
-        yield Caution(
+        yield ResultWarning(
             "more-overdosing",
             f"The tuned design treats {fixed(tuned.overdosed, 1)} patients at overdoses, and the "
             f"one given {fixed(given.overdosed, 1)}. Set max_overdosed to limit that.",
@@ -229,7 +229,7 @@ def _notes(
     rival = aim.allows(Candidate({}, Score.of(searched.designs[1])))
     tuned, given = (Score.of(each).by(aim.goal) for each in tested.designs)
     if not aim.accuracy and tuned.correct < given.correct:
-        yield Caution(
+        yield ResultWarning(
             "no-gain-held-out",
             f"On the held-out scenarios the tuned design is correct less often than the one given: "
             f"{percent(tuned.correct, near=[given.correct])} against "

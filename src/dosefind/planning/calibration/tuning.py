@@ -6,7 +6,7 @@ from itertools import groupby
 from math import inf
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from dosefind.errors import Caution
+from dosefind.core.errors import ResultWarning
 from dosefind.planning.calibration.calibrated import Calibrated
 from dosefind.planning.calibration.score import Goal, Score, Standing
 from dosefind.planning.calibration.space import Changes, Space
@@ -71,10 +71,10 @@ class Tuning(Calibrated):
     """The same on scenarios that the search never saw."""
     seed: int | None
     """The one that drew those, unless they were given."""
-    notes: tuple[Caution, ...]
+    notes: tuple[ResultWarning, ...]
 
     @property
-    def warnings(self) -> tuple[Caution, ...]:
+    def warnings(self) -> tuple[ResultWarning, ...]:
         return (*self.notes, *self.flags)
 
     @property

@@ -4,20 +4,22 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import groupby
 
+from dosefind.core.wording import count, listed, setting
 from dosefind.planning.comparison import Comparison
 from dosefind.planning.protocol import Protocol
 from dosefind.planning.simulation import Simulation
-from dosefind.report import characteristics, comparison, plots
+from dosefind.report import plots
 from dosefind.report.appendix.model import source_of, title_of
 from dosefind.report.appendix.references import References
-from dosefind.report.check import rehearsal_blocks
 from dosefind.report.document import Block, Bullets, Heading, Paragraph, Plot
-from dosefind.report.pathways import endings_table, paths_table, tree
+from dosefind.report.sections import characteristics
 from dosefind.report.table import Table
-from dosefind.wording import count, listed, setting
+from dosefind.report.views import comparison
+from dosefind.report.views.check import rehearsal_blocks
+from dosefind.report.views.pathways import endings_table, paths_table, tree
 
-MOST_CURVES = 12
-MOST_PATHS = 1100
+MAX_CURVES = 12
+MAX_PATHS = 1100
 """In the appendix itself. Exported sheets hold them all."""
 
 
@@ -47,7 +49,7 @@ def pathways(result: Protocol, references: References) -> Iterator[Block]:
         f"of the first {first}, {len(paths.paths):,} in all.{whole}"
     )
     yield from tree(paths)
-    if len(paths.paths) <= MOST_PATHS:
+    if len(paths.paths) <= MAX_PATHS:
         yield paths_table(paths)
     if cohorts > 1:
         yield endings_table(paths)
@@ -62,7 +64,7 @@ def true_scenarios(result: Simulation) -> Iterator[Block]:
         f"if every dose is an overdose, with a rate above {setting(design.interval[1])}."
     )
     yield comparison.true_rates(result)
-    if total <= MOST_CURVES and len(design.ladder.drugs) == 1:
+    if total <= MAX_CURVES and len(design.ladder.drugs) == 1:
         yield Plot("scenarios", lambda: plots.protocol.true_curves(result), "The true scenarios.")
 
 

@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 
 from dosefind.analysis.recommendation import DoseRow, Recommendation
+from dosefind.core.ladder import Ladder
+from dosefind.core.wording import Number, percent
 from dosefind.design.design import Design
-from dosefind.ladder import Ladder
 from dosefind.planning.hypothetical import ONSET, Cohort, cohorts_of
 from dosefind.report.appendix.rules import rule_numbers
 from dosefind.report.document import Block, Heading, Paragraph
 from dosefind.report.labels import dose_heading, dose_names, sentence
 from dosefind.report.table import Cell, Table
-from dosefind.wording import Number, percent
 
 _ESTIMATES = {"mean": "Mean", "median": "Median", "plugin": "Plug-in"}
 

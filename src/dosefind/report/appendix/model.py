@@ -3,22 +3,22 @@
 import re
 from collections.abc import Iterator
 
+from dosefind.core.wording import count, percent, setting
 from dosefind.design.design import Design
 from dosefind.models.beta import Beta
 from dosefind.models.crm import CRM
 from dosefind.models.curves import Curves
+from dosefind.policies.explanation import describe_combining
 from dosefind.report import plots
 from dosefind.report.appendix.references import References
-from dosefind.report.borrowing import history
 from dosefind.report.document import Block, Formula, Heading, Paragraph, Plot
 from dosefind.report.labels import dose_cells, dose_heading, dose_names
+from dosefind.report.sections.borrowing import history
 from dosefind.report.sections.models import statements
 from dosefind.report.table import Table
-from dosefind.rules.explanation import describe_combining
-from dosefind.wording import count, percent, setting
 
-MOST_CURVES = 60
-MOST_PLOTTED = 8
+MAX_CURVES = 60
+MAX_PLOTTED = 8
 
 
 def model(design: Design, references: References) -> Iterator[Block]:
@@ -88,10 +88,10 @@ def _values_by_dose(design: Design) -> Iterator[Table]:
             rest = "The others are in the design file, at the end of this appendix."
             yield Table(
                 ["Curve", "Mass", *dose_names(ladder)],
-                rows[:MOST_CURVES],
+                rows[:MAX_CURVES],
                 "The curves" + f" of {name}" * bool(name),
                 groups=["", "", *[dose_heading(ladder)] * len(ladder)],
-                notes=[rest] * (len(rows) > MOST_CURVES),
+                notes=[rest] * (len(rows) > MAX_CURVES),
             )
     if columns:
         groups, names, values = zip(*columns, strict=True)
@@ -173,7 +173,7 @@ def priors_by_model(design: Design) -> Iterator[Block]:
         name="prior by model",
         right=[0],
     )
-    if len(design.models) <= MOST_PLOTTED:
+    if len(design.models) <= MAX_PLOTTED:
         yield Plot(
             "prior-models",
             lambda: plots.protocol.prior_means(design),

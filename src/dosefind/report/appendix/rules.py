@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 
 from dosefind.design.design import Design
-from dosefind.planning.decisions import DecisionTable
+from dosefind.planning.decision_table import DecisionTable
 from dosefind.planning.in_force import Setting
+from dosefind.policies.explanation import Clause
 from dosefind.report.appendix.references import References
-from dosefind.report.decisions import thresholds
 from dosefind.report.document import Block, Formula, Heading, Paragraph
 from dosefind.report.table import Table
-from dosefind.rules.explanation import Clause
+from dosefind.report.views.decisions import thresholds
 from dosefind.rules.stopping import Enough
 
 _NAMES = {

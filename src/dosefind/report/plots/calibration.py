@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from matplotlib.figure import Figure
 
+from dosefind.core.wording import setting
 from dosefind.design.design import Design
 from dosefind.report import colours
 from dosefind.report.labels import dose_heading
@@ -18,7 +19,6 @@ from dosefind.report.plots.style import (
     percent_axis,
     series,
 )
-from dosefind.wording import setting
 
 if TYPE_CHECKING:
     from dosefind.planning.calibration.prior import Prior

@@ -9,9 +9,9 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from dosefind.arrays import Floats
+from dosefind.core.arrays import Floats
+from dosefind.core.wording import setting
 from dosefind.planning.simulation import Characteristics, Simulation
-from dosefind.planning.truth import BANDS
 from dosefind.report import colours
 from dosefind.report.labels import dose_heading, dose_names
 from dosefind.report.plots.style import (
@@ -25,7 +25,7 @@ from dosefind.report.plots.style import (
     percent_axis,
 )
 from dosefind.report.text import shortened
-from dosefind.wording import setting
+from dosefind.simulation.truth import BANDS
 
 _COLOURS = dict(zip(BANDS, (colours.UNDER, colours.TARGET, colours.OVER), strict=True))
 

@@ -9,11 +9,11 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Rectangle
 
 from dosefind.analysis.recommendation import DoseRow, Recommendation
-from dosefind.ladder import Drug
+from dosefind.core.ladder import Drug
+from dosefind.core.wording import percent
 from dosefind.report.colours import BLUE, GREY, INK, OVER, TARGET
 from dosefind.report.plots.style import SIZE, category_axis, label, legend, panels
 from dosefind.report.text import shortened
-from dosefind.wording import percent
 
 _MAPS = (("p_over", "P(overdosing)", OVER), ("p_target", "P(target)", TARGET))
 _ADVISED = {"fill": False, "edgecolor": BLUE, "linewidth": 2.2}

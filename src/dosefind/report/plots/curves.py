@@ -10,7 +10,8 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from dosefind.analysis.recommendation import Recommendation
-from dosefind.ladder import Ladder
+from dosefind.core.ladder import Ladder
+from dosefind.core.wording import setting
 from dosefind.models.posterior import Posterior
 from dosefind.report import colours
 from dosefind.report.labels import dose_heading, dose_names
@@ -24,7 +25,6 @@ from dosefind.report.plots.style import (
     percent_axis,
 )
 from dosefind.report.text import shortened
-from dosefind.wording import setting
 
 DRAWS = 30
 _POINTWISE, _SIMULTANEOUS = "#bfdcf0", "#e4f0f8"

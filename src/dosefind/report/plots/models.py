@@ -6,11 +6,11 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from dosefind.analysis.recommendation import Recommendation
+from dosefind.core.wording import percent
 from dosefind.report import colours
 from dosefind.report.plots.curves import dose_axes, target_band
 from dosefind.report.plots.style import category_axis, label, legend, panels, percent_axis, series
 from dosefind.report.text import shortened
-from dosefind.wording import percent
 
 
 def models_plot(result: Recommendation, shown: Sequence[int]) -> Figure:

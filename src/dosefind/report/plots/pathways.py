@@ -7,13 +7,13 @@ from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from dosefind.analysis.advice import Advice
+from dosefind.core.wording import percent
+from dosefind.engine.advice import Advice
 from dosefind.planning.pathways import Path, Pathways
 from dosefind.report import colours
 from dosefind.report.labels import cohort_ahead, dose_heading, dose_names
 from dosefind.report.plots.style import SIZE, legend, panels
 from dosefind.report.text import shortened
-from dosefind.wording import percent
 
 KINDS = {
     "escalate": ("↑", colours.UNDER, "↑ Escalate"),

@@ -9,11 +9,11 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from dosefind.analysis.recommendation import Recommendation
+from dosefind.core.trial import Record
 from dosefind.report import colours
 from dosefind.report.labels import dose_heading, dose_names
 from dosefind.report.plots.style import SIZE, label, legend, panels
 from dosefind.report.text import shortened
-from dosefind.trial import Record
 
 _MARKS: dict[str, dict[str, Any]] = {
     "No DLT": {"marker": "o", "color": colours.BLUE},

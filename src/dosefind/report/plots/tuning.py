@@ -7,11 +7,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from dosefind.core.wording import setting
 from dosefind.planning.calibration.score import Score
 from dosefind.planning.calibration.tuning import Tuning
 from dosefind.report import colours
 from dosefind.report.plots.style import label, legend, panels
-from dosefind.wording import setting
 
 Entries = list[tuple[Any, str]]
 

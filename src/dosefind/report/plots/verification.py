@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from dosefind.arrays import Floats
+from dosefind.core.arrays import Floats
 from dosefind.report.colours import GREY, SERIES, VERMILION
 from dosefind.report.labels import dose_heading, dose_names
 from dosefind.report.plots.style import category_axis, label, legend, panels, series
@@ -17,7 +17,7 @@ from dosefind.report.text import shortened
 if TYPE_CHECKING:
     from dosefind.verification.mcmc import Mcmc
 
-MOST_POINTS = 500
+MAX_POINTS = 500
 """Of one chain in a trace, which is thinned to this."""
 
 
@@ -54,7 +54,7 @@ def _chain_key(figure: Figure, ax: Axes) -> None:
 
 
 def traces_plot(mcmc: "Mcmc", shown: Sequence[tuple[int, int]]) -> Figure:
-    kept = np.arange(0, mcmc.draws, -(-mcmc.draws // MOST_POINTS))
+    kept = np.arange(0, mcmc.draws, -(-mcmc.draws // MAX_POINTS))
     figure, axes = _parameter_panels(
         mcmc, shown, 1 + (len(shown) > 3), f"Draw (1 in {kept[1]} shown)"
     )

@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 
 from dosefind.analysis.recommendation import Recommendation
-from dosefind.errors import Caution
+from dosefind.core.errors import ResultWarning
+from dosefind.core.trial import Trial
+from dosefind.core.wording import count, percent, setting
 from dosefind.report.document import Block, Callout, Paragraph
 from dosefind.report.labels import cohort_name, sentence
-from dosefind.trial import Trial
-from dosefind.wording import count, percent, setting
 
-MOST_NAMED = 12
+MAX_NAMED = 12
 
 
 def accounting(result: Recommendation) -> Paragraph:
@@ -33,8 +33,8 @@ def accounting(result: Recommendation) -> Paragraph:
 
 
 def _some(names: Sequence[str]) -> str:
-    more = len(names) - MOST_NAMED
-    return ", ".join(names[:MOST_NAMED]) + (f" and {more:,} more" if more > 0 else "")
+    more = len(names) - MAX_NAMED
+    return ", ".join(names[:MAX_NAMED]) + (f" and {more:,} more" if more > 0 else "")
 
 
 def how_read(trial: Trial) -> list[str]:
@@ -48,7 +48,7 @@ def how_read(trial: Trial) -> list[str]:
     return [" ".join(sentences)] if trial.records and sentences else []
 
 
-def advice(result: Recommendation, warnings: Sequence[Caution]) -> Iterator[Block]:
+def advice(result: Recommendation, warnings: Sequence[ResultWarning]) -> Iterator[Block]:
     decision = result.decision
     title = sentence(result.advice.in_words(result.ladder))
     # The reason opens with the advice, which the title has just given.

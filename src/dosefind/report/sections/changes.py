@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Iterator
 
 from dosefind.analysis.changes import Changes
+from dosefind.core.wording import count, listed, percent
 from dosefind.report.document import Block, Heading, Paragraph, Sheets
 from dosefind.report.labels import dose_cells, dose_heading
 from dosefind.report.sections.doses import advised_rows
 from dosefind.report.table import Cell, Table
-from dosefind.wording import count, listed, percent
 
 _URGENCY = ("corrected", "removed", "updated", "new")
 

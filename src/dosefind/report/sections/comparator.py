@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from dosefind.analysis.recommendation import Recommendation
+from dosefind.core.wording import percent, setting
 from dosefind.report.document import Block, Heading, Paragraph
 from dosefind.report.labels import dose_cells, dose_heading
 from dosefind.report.sections.doses import advised_rows, barred_rows, standing
 from dosefind.report.table import Cell, Table
-from dosefind.wording import percent, setting
 
 
 def by_dose(result: Recommendation) -> Table:
@@ -37,7 +37,7 @@ def by_dose(result: Recommendation) -> Table:
 
 
 def method(result: Recommendation) -> Iterator[Block]:
-    from dosefind.report.decisions import comparator_blocks
+    from dosefind.report.views.decisions import comparator_blocks
 
     title, formula, prior, _ = result.design.models[0].statement(result.ladder)
     yield Heading(title)

@@ -3,15 +3,15 @@
 from collections.abc import Iterator, Sequence
 
 from dosefind.analysis.recommendation import Recommendation
+from dosefind.core.wording import percent, setting
 from dosefind.report import plots
 from dosefind.report.document import Plot
-from dosefind.wording import percent, setting
 
 SEED = 0
 """Of the drawn curves and the simultaneous band. No decision uses random numbers."""
-MOST_PATIENTS = 150
-MOST_LANES = 30
-MOST_MODELS = 8
+MAX_PLOTTED_PATIENTS = 150
+MAX_LANES = 30
+MAX_MODELS = 8
 
 
 def posterior(result: Recommendation) -> Plot:
@@ -57,17 +57,17 @@ def course(result: Recommendation) -> Iterator[Plot]:
     if trial.cohorts:
         yield Plot(
             "patients",
-            lambda: plots.patients.patients_plot(result, MOST_PATIENTS),
+            lambda: plots.patients.patients_plot(result, MAX_PLOTTED_PATIENTS),
             "Each patient's dose and outcome. Lines part the cohorts."
-            + _only("last", MOST_PATIENTS, trial.accounting.treated),
+            + _only("last", MAX_PLOTTED_PATIENTS, trial.accounting.treated),
         )
     followed = [record for record in trial.records if record.followup is not None]
     if any(result.design.followup or not record.dlts for record in followed):
         yield Plot(
             "followup",
-            lambda: plots.patients.followup_plot(result, followed[-MOST_LANES:]),
+            lambda: plots.patients.followup_plot(result, followed[-MAX_LANES:]),
             "Each patient's follow-up, from the first dose to a DLT or the last day counted."
-            + _only("last", MOST_LANES, len(followed)),
+            + _only("last", MAX_LANES, len(followed)),
         )
 
 
@@ -76,7 +76,7 @@ def models(result: Recommendation) -> Plot:
         "models",
         lambda: plots.models.models_plot(result, _heaviest(result)),
         "Each model's mean DLT rate, with its weight in brackets."
-        + _only("heaviest", MOST_MODELS, len(result.models)),
+        + _only("heaviest", MAX_MODELS, len(result.models)),
     )
 
 
@@ -87,13 +87,13 @@ def weights(
         "weights",
         lambda: plots.models.weights_plot(result, _heaviest(result), cohorts, history),
         "The weight of each model after each cohort."
-        + _only("heaviest", MOST_MODELS, len(result.models)),
+        + _only("heaviest", MAX_MODELS, len(result.models)),
     )
 
 
 def _heaviest(result: Recommendation) -> list[int]:
     ranked = sorted(range(len(result.models)), key=lambda index: -result.models[index].weight)
-    return sorted(ranked[:MOST_MODELS])
+    return sorted(ranked[:MAX_MODELS])
 
 
 def _only(which: str, most: int, total: int) -> str:

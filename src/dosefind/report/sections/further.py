@@ -6,16 +6,16 @@ from dataclasses import replace
 from dosefind.analysis.recommendation import Recommendation
 from dosefind.analysis.replay import replay
 from dosefind.analysis.sensitivity import sensitivity_of
-from dosefind.errors import InputError
+from dosefind.core.errors import InputError
 from dosefind.planning.pathways import pathways_from
 from dosefind.report.document import Block, Heading, Paragraph
-from dosefind.report.pathways import endings_table, paths_table
-from dosefind.report.replay import advice_and_doses
 from dosefind.report.sections import figures
-from dosefind.report.sensitivity import summary
+from dosefind.report.views.pathways import endings_table, paths_table
+from dosefind.report.views.replay import advice_and_doses
+from dosefind.report.views.sensitivity import summary
 
-MOST_PATHS = 40
-MOST_MODELS = 20
+MAX_PATHS = 40
+MAX_MODELS = 20
 
 
 def next_cohort(result: Recommendation) -> Iterator[Block]:
@@ -25,14 +25,14 @@ def next_cohort(result: Recommendation) -> Iterator[Block]:
     except InputError as error:
         yield _left_out(error)
         return
-    table = paths_table(ahead) if len(ahead.paths) <= MOST_PATHS else endings_table(ahead)
+    table = paths_table(ahead) if len(ahead.paths) <= MAX_PATHS else endings_table(ahead)
     yield replace(table, caption="", name="next cohort", main=False)
 
 
 def sensitivity(result: Recommendation) -> Iterator[Block]:
     models = result.design.models
     yield Heading("Sensitivity")
-    if len(models) > MOST_MODELS or any(model.sampled for model in models):
+    if len(models) > MAX_MODELS or any(model.sampled for model in models):
         yield _left_out("This design is slow to refit. Run dosefind sensitivity for this section.")
         return
     table = summary(sensitivity_of(result))

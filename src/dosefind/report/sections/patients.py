@@ -5,14 +5,14 @@ from dataclasses import replace
 from itertools import groupby
 
 from dosefind.analysis.recommendation import Recommendation
-from dosefind.ladder import amounts_of
+from dosefind.core.ladder import amounts_of
+from dosefind.core.trial import Record
+from dosefind.core.wording import count, listed
 from dosefind.report.document import Block, Heading, Paragraph, Sheets
 from dosefind.report.sections.advice import how_read
 from dosefind.report.table import Cell, Table
-from dosefind.trial import Record
-from dosefind.wording import count, listed
 
-MOST_ROWS = 200
+MAX_ROWS = 200
 _COUNTS = ("Treated", "Evaluated", "DLTs", "Pending", "Not evaluable")
 
 
@@ -27,7 +27,7 @@ def patients(result: Recommendation) -> Iterator[Block]:
     totals = trial.accounting
     rows.append(["All doses", *totals[:5]])
     notes = [
-        f"{state}: {listed(names, most=MOST_ROWS)}."
+        f"{state}: {listed(names, most=MAX_ROWS)}."
         for state, names in (
             ("Pending", totals.pending_patients),
             ("Not evaluable, and counted nowhere else", totals.not_evaluable_patients),
@@ -39,9 +39,9 @@ def patients(result: Recommendation) -> Iterator[Block]:
     )
     if trial.cohorts:
         table = _by_cohort(result)
-        earlier = len(table.rows) - MOST_ROWS
+        earlier = len(table.rows) - MAX_ROWS
         notes = [f"Not shown: the first {count(earlier, 'row')}."] if earlier > 0 else []
-        yield replace(table, rows=table.rows[-MOST_ROWS:], name="", notes=notes)
+        yield replace(table, rows=table.rows[-MAX_ROWS:], name="", notes=notes)
         yield Sheets(lambda: [table])
     else:
         yield Paragraph("The data do not give the order of the cohorts.")

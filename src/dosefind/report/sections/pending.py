@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from dosefind.analysis.advice import Advice
 from dosefind.analysis.recommendation import Recommendation
+from dosefind.engine.advice import Advice
 from dosefind.report.document import Block, Heading
 from dosefind.report.labels import sentence
 from dosefind.report.table import Cell, Table

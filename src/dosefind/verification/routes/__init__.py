@@ -2,7 +2,7 @@
 
 from importlib import import_module
 
-from dosefind.ladder import Ladder
+from dosefind.core.ladder import Ladder
 from dosefind.models.model import Model
 from dosefind.verification.patients import Patients
 from dosefind.verification.routes.route import Route

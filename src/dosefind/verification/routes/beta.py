@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, logit
 
-from dosefind.arrays import Floats
-from dosefind.ladder import Ladder
+from dosefind.core.arrays import Floats
+from dosefind.core.ladder import Ladder
 from dosefind.models.beta import Beta
 from dosefind.verification.integration import DEPTH, Integrals, Integrator, Points, Surface
 from dosefind.verification.patients import Group, Patients, logs_at_logit

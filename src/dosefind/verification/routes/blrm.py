@@ -4,8 +4,8 @@ from math import exp, log, pi, sqrt
 
 import numpy as np
 
-from dosefind.arrays import Floats
-from dosefind.ladder import Ladder
+from dosefind.core.arrays import Floats
+from dosefind.core.ladder import Ladder
 from dosefind.models.blrm import BLRM
 from dosefind.verification.integration import DEPTH, Points, Surface
 from dosefind.verification.patients import Patients, logs_at_logit

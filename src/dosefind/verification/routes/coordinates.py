@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
-from dosefind.arrays import Floats
+from dosefind.core.arrays import Floats
 from dosefind.verification.integration import Axis, Surface
 
 SCORES = np.linspace(-5, 5, 1001)

@@ -7,8 +7,8 @@ from math import fsum, log
 
 import numpy as np
 
-from dosefind.arrays import Floats
-from dosefind.ladder import Ladder
+from dosefind.core.arrays import Floats
+from dosefind.core.ladder import Ladder
 from dosefind.models.curves import Curves
 from dosefind.numerics.nuts import Chains
 from dosefind.verification.integration import Integrals, Points, cohort_terms

@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import erfinv, ndtr
 
-from dosefind.arrays import Floats
-from dosefind.ladder import Ladder
+from dosefind.core.arrays import Floats
+from dosefind.core.ladder import Ladder
 from dosefind.models.borrowing import Curve, Eta, EtaPrior
 from dosefind.models.combination import Combination
 from dosefind.models.hierarchical import Hierarchical

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from dosefind.arrays import Floats
+from dosefind.core.arrays import Floats
 from dosefind.numerics.nuts import Chains, sample_nuts
 from dosefind.verification.bridge import bridge
 from dosefind.verification.integration import Integrals, Integrator, Points, Surface

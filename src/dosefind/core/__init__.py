@@ -1,0 +1,1 @@
+"""What every layer shares: doses, patients, trial states, errors, settings and wording."""

@@ -1,0 +1,39 @@
+"""Statements about doses, carried along the order of the ladder."""
+
+import numpy as np
+
+from dosefind.core.arrays import Bools, Floats, Ints
+from dosefind.core.ladder import Ladder
+
+
+def least_up_to(ladder: Ladder, slack: Floats) -> Floats:
+    """In place: the least value at or below each dose, so that barring a dose bars all above it."""
+    for lower, higher in ladder.steps:
+        np.minimum(slack[higher], slack[lower], out=slack[higher])
+    return slack
+
+
+def any_above(ladder: Ladder, marked: Bools) -> Bools:
+    """Is any higher dose marked?"""
+    above = np.zeros_like(marked)
+    for lower, higher in reversed(ladder.steps):
+        above[lower] |= marked[higher] | above[higher]
+    return above
+
+
+def highest(ladder: Ladder, marked: Bools) -> Bools:
+    """The marked doses with none above them: one for a single drug, perhaps more for several."""
+    return marked & ~any_above(ladder, marked)
+
+
+def action(ladder: Ladder, current: int, dose: int) -> str:
+    """The word for a move between rows. With several drugs, a rise in any one is an escalation."""
+    if current < 0:
+        return "start"
+    if dose == current:
+        return "stay"
+    return "de-escalate" if ladder.at_most[dose, current] else "escalate"
+
+
+def no_higher_than(ladder: Ladder, rows: Ints) -> Bools:
+    return ladder.at_most.take(rows, axis=1)

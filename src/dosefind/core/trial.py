@@ -1,0 +1,135 @@
+"""The patients seen so far, however they were written down."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from datetime import date
+from typing import Any, NamedTuple
+
+from dosefind.core.errors import ResultWarning
+from dosefind.core.ladder import Dose, amounts_of, plain
+
+
+class Record(NamedTuple):
+    """One patient, or several who share a dose and a cohort.
+
+    treated = evaluated + pending + not_evaluable, and dlts are among the evaluated.
+    """
+
+    dose: Dose
+    """Snapped to the design's doses wherever it equals one up to rounding."""
+    evaluated: int
+    dlts: int
+    pending: int = 0
+    not_evaluable: int = 0
+    cohort: int | None = None
+    """The cohort's place in time, from 0; None in every record where the order is unknown."""
+    backfill: bool = False
+    followup: float | None = None
+    """Days followed so far; for a DLT, the day of its onset. The first dose is day 0."""
+    start: date | None = None
+    patient: str = ""
+    """The patient's id, or failing that the place of the row, such as `row 7`."""
+
+    @property
+    def treated(self) -> int:
+        return self.evaluated + self.pending + self.not_evaluable
+
+
+class Accounting(NamedTuple):
+    """treated = evaluated + pending + not_evaluable, with the patients of the last two named."""
+
+    treated: int
+    evaluated: int
+    dlts: int
+    pending: int
+    not_evaluable: int
+    pending_patients: tuple[str, ...]
+    not_evaluable_patients: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How the data were read, so that a misread cannot pass unseen."""
+
+    source: str = "no data"
+    """A file's name, `data frame` or `outcome string`."""
+    sha256: str | None = None
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """The header that was taken for each role, such as {"dlt": "DLTYN"}."""
+    notes: tuple[str, ...] = ()
+    """Sentences: the sheet, rows and columns passed over, how the current dose was found."""
+    as_of: date | None = None
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Records in a canonical order that does not depend on the order of the rows."""
+
+    records: tuple[Record, ...] = ()
+    current: Dose | None = None
+    """None only where there are no patients."""
+    cohorts: tuple[str, ...] = ()
+    """The label of each cohort, indexed by `Record.cohort`; empty where the order is unknown."""
+    reading: Reading = field(default_factory=Reading)
+    warnings: tuple[ResultWarning, ...] = ()
+
+    @property
+    def accounting(self) -> Accounting:
+        def named(record: Record, count: int) -> str:
+            return record.patient if record.treated == 1 else f"{count} in {record.patient}"
+
+        records = self.records
+        return Accounting(
+            sum(r.treated for r in records),
+            sum(r.evaluated for r in records),
+            sum(r.dlts for r in records),
+            sum(r.pending for r in records),
+            sum(r.not_evaluable for r in records),
+            tuple(named(r, r.pending) for r in records if r.pending),
+            tuple(named(r, r.not_evaluable) for r in records if r.not_evaluable),
+        )
+
+    @property
+    def current_cohort(self) -> str | None:
+        """The label of the last cohort at the current dose that is not backfill."""
+        at_current = (r for r in self.records if r.dose == self.current and not r.backfill)
+        ranks = [r.cohort for r in at_current if r.cohort is not None]
+        return self.cohorts[max(ranks)] if ranks else None
+
+    def through(self, cohort: int) -> "Trial":
+        """The trial up to and including the cohort of this rank, with outcomes as known now.
+
+        If the last of them had several doses, the lowest is current, which is the cautious reading.
+        """
+        records = tuple(r for r in self.records if r.cohort is not None and r.cohort <= cohort)
+        main = [r for r in records if not r.backfill] or records
+        last = max((r.cohort or 0 for r in main), default=0)
+        current = min((r.dose for r in main if r.cohort == last), key=amounts_of, default=None)
+        return replace(self, records=records, current=current, cohorts=self.cohorts[: cohort + 1])
+
+    def with_cohort(self, dose: Dose, patients: int, dlts: int) -> "Trial":
+        """A new trial, with one more cohort whose outcomes are all known.
+
+        Patients whose order was unknown become one cohort, labelled `earlier`.
+        """
+        records, cohorts = self.records, self.cohorts
+        if records and not cohorts:
+            records, cohorts = tuple(r._replace(cohort=0) for r in records), ("earlier",)
+        label = str(len(cohorts) + 1)
+        added = Record(dose, patients, dlts, cohort=len(cohorts), patient=f"cohort {label}")
+        return replace(self, records=(*records, added), current=dose, cohorts=(*cohorts, label))
+
+    def to_dict(self) -> dict[str, Any]:
+        """How the data were read, and where every patient went."""
+        reading = self.reading
+        counts = self.accounting._asdict()
+        return {
+            "source": reading.source,
+            "sha256": reading.sha256,
+            "columns": dict(reading.columns),
+            "notes": list(reading.notes),
+            "as_of": reading.as_of.isoformat() if reading.as_of else None,
+            "current": plain(self.current),
+            "current_cohort": self.current_cohort,
+            **{key: list(v) if isinstance(v, tuple) else v for key, v in counts.items()},
+        }

@@ -1,0 +1,105 @@
+"""What one trial's pending outcomes could do to its decision."""
+
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dosefind.core.states import Decisions
+from dosefind.core.wording import count, listed
+from dosefind.design.design import Design
+from dosefind.engine.advice import Advice
+from dosefind.engine.batch import Engine
+from dosefind.engine.observed import Observed, Pending
+from dosefind.engine.pending import Resolutions, resolutions, stands
+from dosefind.models.likelihood import Partial
+
+
+class Possibility(NamedTuple):
+    dlts: tuple[int, ...]
+    """Among the pending patients at each dose."""
+    in_last_cohort: int
+    """How many of those DLTs are in the last cohort."""
+    advice: Advice
+
+    def to_dict(self) -> dict[str, Any]:
+        counts = {"dlts": list(self.dlts), "in_last_cohort": self.in_last_cohort}
+        return counts | self.advice.to_dict()
+
+
+class PendingAnalysis:
+    def __init__(self, design: Design, observed: Observed, known: Decisions) -> None:
+        """`known` is the decision on what is known now."""
+        self._design, self._observed, self._known = design, observed, known
+
+    @cached_property
+    def _engine(self) -> Engine:
+        return Engine(self._design, self._observed.ladder)
+
+    @cached_property
+    def _everyone(self) -> Pending:
+        pending = self._observed.pending
+        return pending._replace(by_dose=pending.by_dose + self._observed.pending_backfill[:, None])
+
+    @property
+    def _checked(self) -> bool:
+        """Time-to-event weights let a trial go on without waiting, but never let it stop."""
+        return self._design.followup is None or bool(self._known.stops[0])
+
+    def must_wait(self) -> bool:
+        observed = self._observed
+        if not observed.pending.by_dose.any() or not self._checked:
+            return False
+        backfill = Partial.of_counts(observed.backfill_counts)
+        return not stands(self._engine, observed.state, observed.pending, self._known, backfill)[0]
+
+    @cached_property
+    def backfill_matters(self) -> bool:
+        """Could the outcomes of pending backfill patients change the decision?"""
+        observed = self._observed
+        if not observed.pending_backfill.any():
+            return False
+        if self._checked:
+            return not stands(self._engine, observed.state, self._everyone, self._known)[0]
+        backfill = Pending(observed.pending_backfill[:, None], np.zeros((3, 1), dtype=int))
+        others = Partial.of_counts(observed.counts, without=observed.backfill_counts)
+        return not stands(self._engine, observed.state, backfill, self._known, others)[0]
+
+    @cached_property
+    def _resolutions(self) -> Resolutions:
+        return resolutions(self._engine, self._observed.state, self._everyone)
+
+    @property
+    def complete(self) -> bool:
+        """Is every resolution among the possibilities? If not, they span the two extremes."""
+        return not self.possibilities or self._resolutions.complete
+
+    @cached_property
+    def possibilities(self) -> tuple[Possibility, ...]:
+        if not self._everyone.by_dose.any():
+            return ()
+        dlts, in_last_cohort, decisions, _ = self._resolutions
+        ladder, current = self._observed.ladder, int(self._observed.state.current[0])
+        return tuple(
+            Possibility(
+                tuple(by_dose), int(in_last_cohort[way]), Advice.of(ladder, current, decisions, way)
+            )
+            for way, by_dose in enumerate(dlts.T.tolist())
+        )
+
+    def reason(self) -> str:
+        """Why the trial must wait."""
+        ladder = self._observed.ladder
+        patients = count(int(self._observed.pending.by_dose.sum()), "pending outcome")
+        words = list(dict.fromkeys(p.advice.in_words(ladder) for p in self.possibilities))
+        if len(words) > 1:
+            return f"Wait: depending on {patients}, the advice would be to {listed(words, 'or')}."
+        now = Advice.of(ladder, int(self._observed.state.current[0]), self._known).in_words(ladder)
+        if now != words[0]:
+            return (
+                f"Wait for {patients}. On what is known the advice would be to {now}; with the "
+                f"pending outcomes known, it would be to {words[0]}."
+            )
+        return (
+            f"Wait for {patients}: the advice to {now} is not certain to hold however they resolve."
+        )

@@ -1,0 +1,82 @@
+"""From each model's moments to what the rules need, for one trial or for many."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import logit
+
+from dosefind.core.arrays import Floats
+from dosefind.core.states import Summaries
+from dosefind.models.averaging import SAME_WEIGHT, Combine, average, posterior_weights, used_weights
+from dosefind.models.fit import Fit
+from dosefind.models.grid import Moments
+from dosefind.models.posterior import Posterior
+from dosefind.policies.model_based import Rulebook
+
+
+def combined(
+    moments: Sequence[Moments],
+    prior: Floats,
+    combine: Combine,
+    cuts: Sequence[float],
+    estimate: str,
+) -> Summaries:
+    """Average the models. `prior` is (models, trials), or (models, 1) for all trials alike.
+
+    A median is not an average of medians: the caller puts it in place of the mean.
+    """
+    weights: Floats = np.ones(prior.shape)
+    used = weights
+    if len(moments) > 1:
+        weights = posterior_weights(prior, np.array([m.log_evidence for m in moments]))
+        used = used_weights(combine, prior, weights)
+    mean = point = average(used, [m.mean for m in moments])
+    if estimate == "plugin":
+        point = average(used, [m.plugin() for m in moments if m.plugin])
+    error = average(used, [m.error for m in moments])
+    gap: Floats | float = np.inf
+    if len(moments) > 1:
+        # An error in one evidence moves the weights by no more than as much again.
+        error = error + average(weights, [m.error for m in moments])
+        if combine == "select":
+            second, first = np.sort(weights, axis=0)[-2:]
+            gap = np.where(
+                (first - second <= SAME_WEIGHT) & (error < SAME_WEIGHT * 10),
+                1,
+                (first - second) / 2,
+            )
+    below = dict(zip(cuts, average(used, [m.below for m in moments]), strict=True))
+    return Summaries(mean, point, below, error, gap)
+
+
+def _moments(fit: Fit, cuts: Floats) -> Moments:
+    mean, tail = fit.mean, fit.cdf(cuts)
+    return Moments(
+        np.array([fit.log_evidence]),
+        mean[:, None],
+        tail.below.T[:, :, None],
+        lambda: fit.plugin[:, None],
+        np.array([max(fit.error, tail.error)]),
+    )
+
+
+class Summariser:
+    """Summaries of one trial's posterior, under its own prior model weights or others."""
+
+    def __init__(self, posterior: Posterior, rulebook: Rulebook) -> None:
+        self._posterior, self._estimate = posterior, rulebook.estimate
+        self._cuts = sorted({*rulebook.cuts, *rulebook.plan.interval})
+        at = logit(self._cuts) + np.zeros((len(posterior.ladder), 1))
+        self._moments = [_moments(fit, at) for fit in posterior.fits]
+
+    def __call__(self, prior: Floats | None = None, combine: Combine | None = None) -> Summaries:
+        """A trial for each column of prior model weights."""
+        posterior = self._posterior
+        own = prior is None and combine is None
+        prior = posterior.prior_weights[:, None] if prior is None else prior
+        combine = combine or posterior.combine
+        summaries = combined(self._moments, prior, combine, self._cuts, self._estimate)
+        if self._estimate != "median":
+            return summaries
+        variants = [posterior] if own else [posterior.reweighted(w, combine) for w in prior.T]
+        return summaries._replace(estimate=np.stack([each.median for each in variants], axis=1))

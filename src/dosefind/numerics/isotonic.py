@@ -1,0 +1,37 @@
+"""The isotonic estimates from which BOIN and Keyboard select a dose."""
+
+import numpy as np
+
+from dosefind.core.arrays import Bools, Floats, Ints
+
+PSEUDO = 0.05
+
+
+def isotonic(values: Floats, weights: Floats) -> Floats:
+    """The nondecreasing weighted least-squares fit to each column; NaN where the weight is 0.
+
+    fit_k = max over i ≤ k of min over j ≥ k of the weighted mean of values i to j (Barlow and
+    others 1972). Unlike pooling adjacent violators, that takes the same steps for every column.
+    """
+    fit = np.full(values.shape, -np.inf)
+    sums, totals = np.zeros((2, *values.shape))
+    weighted = values * weights
+    with np.errstate(invalid="ignore"):
+        for first in reversed(range(len(values))):
+            sums[first:] += weighted[first]
+            totals[first:] += weights[first]
+            least = sums[first:] / totals[first:]
+            for last in reversed(range(len(least) - 1)):
+                np.fmin(least[last], least[last + 1], out=least[last])
+            np.fmax(fit[first:], least, out=fit[first:])
+    return np.where(weights > 0, fit, np.nan)
+
+
+def estimates(evaluated: Ints, dlts: Ints, used: Bools) -> Floats:
+    """The fit to (y + 0.05) / (n + 0.1) over the used doses, and NaN at the others.
+
+    Each is weighted by the inverse variance of Beta(y + 0.05, n − y + 0.05).
+    """
+    total = evaluated + 2 * PSEUDO
+    rate = (dlts + PSEUDO) / total
+    return isotonic(rate, used * (total + 1) / (rate * (1 - rate)))

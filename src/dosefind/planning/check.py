@@ -1,0 +1,127 @@
+"""What a design believes and does before any patient."""
+
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dosefind.core.errors import ResultWarning
+from dosefind.core.ladder import Dose, plain
+from dosefind.design.design import Design
+from dosefind.files.design_file import DesignLike, load_design
+from dosefind.planning.design_check import DesignCheck, Flag, rehearse
+from dosefind.planning.prior_mtd import prior_mtd
+from dosefind.result import Result
+
+LEVEL = 0.95
+
+
+class PriorRow(NamedTuple):
+    dose: Dose
+    mean: float
+    sd: float
+    median: float
+    lower: float
+    upper: float
+    p_under: float
+    p_target: float
+    p_over: float
+    p_mtd: float
+    """The probability that this dose's p is the nearest to the target."""
+    ess: float
+    """The effective sample size: a + b of the Beta distribution with this mean and variance,
+    mean (1 − mean) / variance − 1 (Neuenschwander, Branson and Gsponer 2008)."""
+
+
+@dataclass(frozen=True)
+class PriorSummary:
+    doses: tuple[PriorRow, ...]
+    p_mtd_error: float
+    """The largest standard error of `p_mtd`, or 0 if it was not sampled."""
+
+    @classmethod
+    def of(cls, design: Design) -> "PriorSummary":
+        prior = design.prior
+        under, not_over = prior.below(design.interval).T
+        chances = prior_mtd(prior, design.target)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            ess = np.where(
+                prior.sd > 1e-15, prior.mean * (1 - prior.mean) / prior.sd**2 - 1, np.inf
+            )
+        columns = (
+            prior.mean,
+            prior.sd,
+            *prior.quantile([0.5, (1 - LEVEL) / 2, (1 + LEVEL) / 2]).T,
+            under,
+            np.maximum(not_over - under, 0),
+            1 - not_over,
+            chances.of_dose,
+            np.maximum(ess, 0),
+        )
+        rows = zip(design.doses, np.transpose(columns).tolist(), strict=True)
+        return cls(tuple(PriorRow(dose, *values) for dose, values in rows), chances.error)
+
+    @property
+    def central(self) -> PriorRow:
+        """The median of the prior distribution of the MTD. Combinations of drugs have no order,
+        and so no median: of those it is the likeliest."""
+        if isinstance(self.doses[0].dose, tuple):
+            return max(self.doses, key=lambda row: row.p_mtd)
+        reached = np.cumsum([row.p_mtd for row in self.doses]) >= 0.5 - 1e-9
+        return self.doses[int(reached.argmax())]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "doses": [row._asdict() | {"dose": plain(row.dose)} for row in self.doses],
+            "ess": self.central.ess,
+            "p_mtd_error": self.p_mtd_error,
+        }
+
+
+@dataclass(frozen=True)
+class Check(Result):
+    view = "check"
+
+    design: Design
+    rehearsal: DesignCheck
+
+    @cached_property
+    def prior(self) -> PriorSummary | None:
+        """None for BOIN, Keyboard and 3+3, which have no prior on the curve."""
+        return None if self.design.comparator else PriorSummary.of(self.design)
+
+    @property
+    def doses(self) -> tuple[PriorRow, ...]:
+        return self.prior.doses if self.prior else ()
+
+    @property
+    def ess(self) -> float | None:
+        """The prior's effective sample size at its median MTD."""
+        return self.prior.central.ess if self.prior else None
+
+    @property
+    def flags(self) -> tuple[Flag, ...]:
+        return self.rehearsal.flags
+
+    @property
+    def warnings(self) -> tuple[ResultWarning, ...]:
+        """The flags, after any settings that look like a slip."""
+        return (*self.design.warnings, *self.flags)
+
+    def to_dict(self) -> dict[str, Any]:
+        ladder, rehearsal = self.design.ladder, self.rehearsal
+        return {
+            "name": self.design.name,
+            **(self.prior.to_dict() if self.prior else {"doses": [], "ess": None}),
+            "first_cohort": [step.to_dict(ladder) for step in rehearsal.first_cohort],
+            "without_dlts": [step.to_dict(ladder) for step in rehearsal.without_dlts],
+            "warnings": [asdict(warning) for warning in self.warnings],
+        }
+
+
+def check(design: DesignLike) -> Check:
+    """The prior by dose, and flags on a design that stops on one DLT in its first cohort,
+    escalates straight after a DLT, or stalls without any."""
+    loaded = load_design(design)
+    return Check(loaded, rehearse(loaded))

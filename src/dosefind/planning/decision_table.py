@@ -1,0 +1,97 @@
+"""A comparator's decisions as a table, to be looked up by the counts at the current dose."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dosefind.core.arguments import whole_number
+from dosefind.core.arrays import Bools
+from dosefind.core.errors import InputError
+from dosefind.core.states import States, Summaries
+from dosefind.design.design import Design
+from dosefind.files.design_file import DesignLike, load_design
+from dosefind.policies.boin import RateBoundaries
+from dosefind.policies.counting import DOWN, UP, CountingRules
+from dosefind.result import Result
+from dosefind.rules.holds import MinComplete
+
+MAX_TABLE_PATIENTS = 300
+USUAL_PATIENTS = 30
+
+
+class Thresholds(NamedTuple):
+    """Numbers of DLTs among so many known outcomes at a dose; None where no number will do."""
+
+    patients: int
+    escalate_at_most: int | None
+    deescalate_at_least: int | None
+    eliminate_at_least: int | None
+    stop_at_least: int | None
+    """At the lowest dose, by elimination or `stop.too_toxic`."""
+
+
+@dataclass(frozen=True, eq=False)
+class DecisionTable(Result):
+    view = "decisions"
+
+    design: Design
+    rows: tuple[Thresholds, ...]
+    boundaries: tuple[float, float] | None
+    """BOIN's λ_e and λ_d."""
+
+    def to_dict(self) -> dict[str, Any]:
+        low, high = self.boundaries or (None, None)
+        return {
+            "type": self.design.models[0].type,
+            "lambda_e": low,
+            "lambda_d": high,
+            "rows": [row._asdict() for row in self.rows],
+        }
+
+
+def decision_table(design: DesignLike, *, patients: int | None = None) -> DecisionTable:
+    """The decision table of a BOIN, Keyboard or 3+3 design, for 1 to so many patients at a dose.
+
+    By default it goes up to `stop.max_patients`, or to 6 for a 3+3 design.
+    """
+    design = load_design(design)
+    rules = design.rulebook
+    if not isinstance(rules, CountingRules):
+        raise InputError(
+            f"{design.source}, model: only boin, keyboard and 3+3 decide from the counts at one "
+            "dose. For this design's decisions, use dosefind pathways."
+        )
+    if patients is None:
+        usual = 6 if design.models[0].type == "3+3" else design.stop.max_patients or USUAL_PATIENTS
+        patients = min(usual, MAX_TABLE_PATIENTS)
+    patients = whole_number("patients", patients, 1, MAX_TABLE_PATIENTS)
+
+    # Every count, as a trial that has used only the lowest dose, is put to the rules themselves.
+    evaluated, dlts = (counts[1:] for counts in np.tril_indices(patients + 1))
+    states = States.empty(len(design.ladder), len(dlts))._replace(current=np.zeros_like(dlts))
+    states.evaluated[0], states.given[0], states.dlts[0] = evaluated, evaluated, dlts
+    unused = Summaries(np.zeros(0), np.zeros(0), {})
+    moves, eliminated = rules.boundaries.moves(evaluated, dlts), np.zeros(len(dlts), dtype=bool)
+    if eliminate := rules.safety.get("eliminate"):
+        eliminated = ~eliminate.slack(states, unused)[0].astype(bool)
+    rises = (moves == UP) & ~eliminated
+    for limit in rules.ceilings:
+        if isinstance(limit, MinComplete):
+            rises &= evaluated >= limit.needed(states)
+
+    def edge(holds: Bools, place: int) -> list[int | None]:
+        found = (dlts[holds & (evaluated == n)] for n in range(1, patients + 1))
+        return [int(counts[place]) if len(counts) else None for counts in found]
+
+    rows = zip(
+        range(1, patients + 1),
+        edge(rises, -1),
+        edge((moves == DOWN) | eliminated, 0),
+        edge(eliminated, 0),
+        edge(rules.highest_safe(states, unused) < 0, 0),
+        strict=True,
+    )
+    rates = rules.boundaries
+    boundaries = (rates.lambda_e, rates.lambda_d) if isinstance(rates, RateBoundaries) else None
+    return DecisionTable(design, tuple(map(Thresholds._make, rows)), boundaries)

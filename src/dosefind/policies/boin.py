@@ -1,0 +1,102 @@
+"""The Bayesian optimal interval design (Liu and Yuan 2015).
+
+With target φ, a rate φ₁ that is clearly too low and a rate φ₂ that is clearly too high, the
+observed rate at the current dose is compared with λ_e = λ(φ₁, φ) and λ_d = λ(φ, φ₂), where
+
+    λ(a, b) = log[(1 − a) / (1 − b)] / log[b (1 − a) / (a (1 − b))]
+
+is the observed rate at which a and b are equally likely.
+"""
+
+from collections.abc import Iterator
+from math import log, log1p
+from typing import ClassVar, Literal
+
+import numpy as np
+
+from dosefind.core.arrays import Ints
+from dosefind.core.ladder import RELATIVE
+from dosefind.core.settings import Flag, Probability
+from dosefind.core.wording import percent, setting
+from dosefind.policies.counting import DOWN, UP, Boundaries
+from dosefind.policies.interval import AboveTargetInThree, Elimination, IntervalDesign
+from dosefind.rules.plan import Plan
+
+P_SAF, P_TOX = 0.6, 1.4
+"""The usual φ₁ and φ₂, as multiples of the target."""
+APART = 1e-6
+"""Nearer the target than this, a boundary would be lost to rounding."""
+
+
+def equally_likely(low: float, high: float) -> float:
+    survivors = log1p(-low) - log1p(-high)
+    return survivors / (log(high / low) + survivors)
+
+
+class RateBoundaries(Boundaries):
+    def __init__(self, plan: Plan, p_saf: float, p_tox: float) -> None:
+        super().__init__(plan)
+        self.p_saf, self.p_tox = p_saf, p_tox
+        self.lambda_e = equally_likely(p_saf, plan.target)
+        self.lambda_d = equally_likely(plan.target, p_tox)
+
+    def moves(self, evaluated: Ints, dlts: Ints) -> Ints:
+        # With no outcome both hold, and the two moves cancel.
+        low = dlts <= self.lambda_e * (1 + RELATIVE) * evaluated
+        high = dlts >= self.lambda_d * (1 - RELATIVE) * evaluated
+        return np.subtract(low, high, dtype=int)
+
+    def finding(self, evaluated: int, dlts: int) -> str:
+        rate, move = dlts / evaluated, self.moves(np.array(evaluated), np.array(dlts))
+        low, high = (percent(edge, near=[rate]) for edge in (self.lambda_e, self.lambda_d))
+        where = f"between the boundaries of {low} and {high}"
+        if move == UP:
+            where = f"at or below the escalation boundary of {low}"
+        elif move == DOWN:
+            where = f"at or above the de-escalation boundary of {high}"
+        return f"a rate of {percent(rate, near=[self.lambda_e, self.lambda_d])}, {where}"
+
+    def describe(self) -> str:
+        return (
+            "The next cohort goes up one level if the observed DLT rate at the current dose is at "
+            f"most {percent(self.lambda_e, 2)}, and down one level if it is at least "
+            f"{percent(self.lambda_d, 2)}. Otherwise, or if there is no such dose or it is barred, "
+            f"it stays. The boundaries follow from the target of {setting(self.plan.target)}, with "
+            f"{setting(self.p_saf)} taken as too low and {setting(self.p_tox)} as too high. From a "
+            "barred dose the trial goes down to the highest that is not barred."
+        )
+
+
+class BOIN(IntervalDesign):
+    label: ClassVar[str] = "BOIN"
+    title: ClassVar[str] = "Bayesian optimal interval design (BOIN)"
+    source: ClassVar[str] = (
+        "Liu S, Yuan Y (2015). Journal of the Royal Statistical Society C 64, 507-523."
+    )
+    elimination: ClassVar[Elimination] = AboveTargetInThree
+
+    type: Literal["boin"] = "boin"
+    p_saf: Probability | None = None
+    """φ₁; by default 0.6 times the target."""
+    p_tox: Probability | None = None
+    """φ₂; by default 1.4 times the target."""
+    bound_mtd: Flag = False
+    """Select no dose whose isotonic estimate is above λ_d."""
+
+    def _rates(self, plan: Plan) -> tuple[float, float]:
+        return self.p_saf or P_SAF * plan.target, self.p_tox or P_TOX * plan.target
+
+    def conflicts(self, plan: Plan) -> Iterator[tuple[str, str]]:
+        (low, high), target = self._rates(plan), plan.target
+        if low > target * (1 - APART):
+            yield "model.p_saf", f"{low:g} is not below the target of {target:g}. Lower it."
+        if high < target * (1 + APART):
+            yield "model.p_tox", f"{high:g} is not above the target of {target:g}. Raise it."
+        elif high >= 1:
+            yield "model.p_tox", f"is missing, and {P_TOX} × {target:g} is not below 1. Give one."
+
+    def boundaries(self, plan: Plan) -> RateBoundaries:
+        return RateBoundaries(plan, *self._rates(plan))
+
+    def bound(self, plan: Plan) -> float | None:
+        return self.boundaries(plan).lambda_d if self.bound_mtd else None

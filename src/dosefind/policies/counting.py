@@ -1,0 +1,222 @@
+"""The rules that every comparator shares. They read counts, so no decision has a numerical error.
+
+The next dose is the highest that is not eliminated and that no ceiling bars. The design's own
+table is one of those ceilings: a level above the current dose, that dose, or a level below.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+
+from dosefind.core.arrays import Bools, Ints
+from dosefind.core.order import action
+from dosefind.core.states import Decisions, States, Status, Summaries, at
+from dosefind.core.wording import count
+from dosefind.policies.explanation import Clause, Explanation, describe, excluded
+from dosefind.policies.model_based import Rulebook, Trace
+from dosefind.rules.choice import Choice, Select
+from dosefind.rules.limit import Limit
+from dosefind.rules.limits_table import Limits
+from dosefind.rules.plan import Plan
+from dosefind.rules.stopping import Stop, StopStatus
+
+UP, STAY, DOWN = 1, 0, -1
+
+
+class Boundaries(Limit[None]):
+    """A design's table: the move that the counts at the current dose call for."""
+
+    stage = "ceiling"
+
+    def __init__(self, plan: Plan) -> None:
+        super().__init__("boundaries", None, plan)
+
+    @abstractmethod
+    def moves(self, evaluated: Ints, dlts: Ints) -> Ints:
+        """UP, STAY or DOWN, for y DLTs in n known outcomes."""
+
+    @abstractmethod
+    def finding(self, evaluated: int, dlts: int) -> str:
+        """What these counts say: `2 DLTs in 6 patients at 20 mg ...`."""
+
+    def wanted(self, states: States) -> Ints:
+        """The row that the table points to, which may lie beyond either end of the ladder."""
+        current = states.current
+        return current + self.moves(at(states.evaluated, current), at(states.dlts, current))
+
+    def slack(self, states: States, summaries: Summaries) -> Bools:
+        return np.arange(len(self.ladder))[:, None] <= np.maximum(self.wanted(states), 0)
+
+    def reason(self, row: int, state: States, summaries: Summaries) -> str:
+        current = int(state.current[0])
+        if self.wanted(state)[0] > current:
+            return f"the design moves one level at a time from {self.ladder.labels[current]}"
+        return self.in_words(state)
+
+    def in_words(self, state: States) -> str:
+        current = int(state.current[0])
+        evaluated, dlts = int(state.evaluated[current, 0]), int(state.dlts[current, 0])
+        if not evaluated:
+            return f"no outcome is known at {self.ladder.labels[current]}"
+        return (
+            f"{self.ladder.labels[current]} has {count(dlts, 'DLT')} in "
+            f"{count(evaluated, 'patient')}, {self.finding(evaluated, dlts)}"
+        )
+
+
+class CountingRules(Rulebook, ABC):
+    selection: ClassVar[str]
+    """How the last dose is found: `selects ...`."""
+
+    def __init__(
+        self,
+        plan: Plan,
+        limits: Limits,
+        stop: Stop,
+        boundaries: Boundaries,
+        safety: Sequence[Limit[Any]],
+    ) -> None:
+        """`safety` stands in for the usual `eliminate` and `too_toxic`, under those keys."""
+        super().__init__(plan, limits, Select(), stop.model_copy(update={"too_toxic": None}))
+        self.boundaries, self.safety = boundaries, {limit.key: limit for limit in safety}
+        self.ceilings = [
+            rule for rule in self.limits if rule.key not in ("eliminate", "max_step_up")
+        ]
+        """Those that the design file adds to the published rules."""
+        self.limits = [*safety, boundaries, *self.ceilings]
+
+    @property
+    def cuts(self) -> tuple[float, ...]:
+        return ()
+
+    @abstractmethod
+    def ends(self, states: States, summaries: Summaries, dose: Ints, safe: Ints) -> Bools:
+        """Does the design end the trial, rather than give this next dose?
+
+        `safe` is the highest row that is not eliminated.
+        """
+
+    @abstractmethod
+    def final(self, states: States, safe: Ints) -> tuple[Ints, Bools]:
+        """The selected dose of trials that have stopped, and whether the MTD was not reached."""
+
+    @abstractmethod
+    def endings(self, state: States, summaries: Summaries, work: Trace) -> Iterator[StopStatus]:
+        """Where one trial stands on each rule behind `ends`."""
+
+    @abstractmethod
+    def ending_rules(self) -> list[str]: ...
+
+    @abstractmethod
+    def merit(self, state: States, safe: Ints, decisions: Decisions) -> str:
+        """Sentences on why one trial selects this dose, or none."""
+
+    def _highest(self, limits: Sequence[Limit[Any]], states: States, summaries: Summaries) -> Ints:
+        """The row under the lowest one that any of these limits bars."""
+        allowed = np.ones(states.dlts.shape, dtype=bool)
+        for limit in limits:
+            allowed &= limit.slack(states, summaries)
+        for row in range(1, len(allowed)):
+            allowed[row] &= allowed[row - 1]
+        return np.asarray(allowed.sum(axis=0, dtype=np.int16) - 1, dtype=int)
+
+    def highest_safe(self, states: States, summaries: Summaries) -> Ints:
+        return self._highest(list(self.safety.values()), states, summaries)
+
+    def work(
+        self, states: States, summaries: Summaries, *, caution: float = 0, ignore_ties: bool = True
+    ) -> Trace:
+        safe, new = self.highest_safe(states, summaries), states.current < 0
+        free = np.minimum(np.maximum(self.boundaries.wanted(states), 0), safe)
+        free[new] = self.ladder.rows[self.plan.start]
+        chosen = free
+        if self.ceilings:
+            ceiling = self._highest(self.ceilings, states, summaries)
+            chosen = np.where(new, free, np.minimum(free, ceiling))
+        held_down = chosen < free
+
+        why = np.full(len(safe), int(Status.CONTINUE))
+        if self.plan.max_patients:
+            why[states.given.sum(axis=0) >= self.plan.max_patients] = Status.FULL
+        why[self.ends(states, summaries, chosen, safe) & ~held_down] = Status.ENOUGH
+        why[safe < 0] = Status.NONE_SAFE
+        if too_toxic := self.safety.get("too_toxic"):
+            why[~too_toxic.slack(states, summaries)[0].astype(bool)] = Status.TOO_TOXIC
+        why[new] = Status.START
+
+        dose, not_reached = chosen.copy(), np.zeros(len(safe), dtype=bool)
+        stopped = (why >= int(Status.ENOUGH)).nonzero()[0]
+        if len(stopped):
+            dose[stopped], not_reached[stopped] = self.final(states.take(stopped), safe[stopped])
+        certain = np.full(len(safe), np.inf)
+        eligible = np.arange(len(self.ladder))[:, None] <= chosen
+        decisions = Decisions(dose, why, not_reached, certain)
+        return Trace(decisions, eligible, Choice(chosen, certain), held_down, 0)
+
+    def explain(self, state: States, summaries: Summaries, trace: Trace) -> Explanation:
+        decisions, labels = trace.decisions, self.ladder.labels
+        row, why = int(decisions.dose[0]), decisions.why[0]
+        found = excluded(self, state, summaries, trace)
+        if decisions.stops[0]:  # No cohort follows, so no ceiling bears on the selected dose.
+            found = [[each for each in dose if each.key in self.safety] for dose in found]
+        stops = tuple(self._stops(state, summaries, trace))
+        if why == Status.START:
+            reason = (
+                f"Start at {labels[row]}, the design's starting dose: no patient has been treated."
+            )
+        elif why == Status.CONTINUE:
+            barred = [[each.reason for each in dose if each.key != "boundaries"] for dose in found]
+            reason = " ".join(self._next_dose(state, row, barred))
+        elif why in (Status.NONE_SAFE, Status.TOO_TOXIC):
+            reason = f"Stop with no dose, as none is safe: {found[0][0].reason}."
+        else:
+            cause = f"the trial is full, with {count(int(state.given.sum()), 'patient')}"
+            if why == Status.ENOUGH:
+                cause = next(s.present for s in stops if s.key == "enough" and s.met)
+            advice = f"and select {labels[row]}" if row >= 0 else "with no dose"
+            merit = self.merit(state, self.highest_safe(state, summaries), decisions)
+            reason = f"Stop {advice}: {cause}. {merit}"
+        return Explanation(reason, tuple(map(tuple, found)), stops)
+
+    def _next_dose(self, state: States, row: int, barred: list[list[str]]) -> Iterator[str]:
+        current, labels = int(state.current[0]), self.ladder.labels
+        wanted, move = int(self.boundaries.wanted(state)[0]), action(self.ladder, current, row)
+        yield f"{move.capitalize()} {'at' if move == 'stay' else 'to'} {labels[row]}:"
+        yield f"{self.boundaries.in_words(state)}."
+        if row + 1 < len(labels) and barred[row + 1]:
+            yield f"{labels[row + 1]} is barred: {'; and '.join(barred[row + 1])}."
+        elif wanted != row:
+            yield f"There is no {'higher' if wanted > row else 'lower'} dose."
+        if row > current and state.evaluated[current, 0] < self.plan.usual_size(state)[0]:
+            yield "That is less than a whole cohort; limits.min_complete can require one."
+
+    def _stops(self, state: States, summaries: Summaries, work: Trace) -> Iterator[StopStatus]:
+        if too_toxic := self.safety.get("too_toxic"):
+            met = bool(work.decisions.why[0] == Status.TOO_TOXIC)
+            present = too_toxic.reason(0, state, summaries)
+            yield StopStatus("too_toxic", too_toxic.describe(), present, met)
+        yield from self.endings(state, summaries, work)
+        if most := self.plan.max_patients:
+            given = int(state.given.sum())
+            yield StopStatus(
+                "max_patients", self._full(most), count(given, "patient"), given >= most
+            )
+
+    def _full(self, most: int) -> str:
+        return (
+            f"The trial stops at {count(most, 'patient')}, counting those still pending, and "
+            f"selects {self.selection}. The last cohort shrinks to fit."
+        )
+
+    def describe(self) -> list[Clause]:
+        clauses = [
+            clause._replace(stage="choice") if clause.key == "boundaries" else clause
+            for clause in describe(self)
+            if clause.stage not in ("choice", "enough", "full")
+        ]
+        clauses += [Clause("enough", "enough", rule) for rule in self.ending_rules()]
+        if most := self.plan.max_patients:
+            clauses.append(Clause("full", "max_patients", self._full(most)))
+        return clauses

@@ -1,0 +1,183 @@
+"""What BOIN and Keyboard share: elimination, the early stop and the isotonic selection."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from typing import ClassVar, TypeAlias
+
+import numpy as np
+
+from dosefind.core.arrays import Bools, Floats, Ints
+from dosefind.core.order import any_above
+from dosefind.core.states import Decisions, States, Status, Summaries, at
+from dosefind.core.wording import count, listed, percent, setting
+from dosefind.numerics.isotonic import estimates
+from dosefind.policies.comparator import Comparator
+from dosefind.policies.counting import Boundaries, CountingRules
+from dosefind.policies.explanation import Clause
+from dosefind.policies.model_based import Trace
+from dosefind.rules.choice import TIE, Chooser
+from dosefind.rules.limits_table import Limits
+from dosefind.rules.plan import Plan
+from dosefind.rules.safety import Eliminate
+from dosefind.rules.stopping import Enough, Stop, StopStatus
+
+
+class AboveTarget(Eliminate):
+    """Elimination as the interval designs have it: against the target itself."""
+
+    def __init__(self, key: str, setting: float, plan: Plan) -> None:
+        super().__init__(key, setting, plan)
+        self.cut = plan.target
+
+
+Elimination: TypeAlias = type[AboveTarget]
+"""Named here because inside a model `type` is the key of that name, not the built-in."""
+
+
+class AboveTargetInThree(AboveTarget):
+    least_patients: ClassVar[int] = 3
+
+
+class LowestTooToxic(AboveTargetInThree):
+    """`stop.too_toxic`: the same test at the lowest dose, with a cutoff of its own."""
+
+    def slack(self, states: States, summaries: Summaries) -> Bools:
+        allowed = super().slack(states, summaries)
+        allowed[1:] = True
+        return allowed
+
+    def describe(self) -> str:
+        return (
+            f"The trial stops with no dose if the lowest has y DLTs in n ≥ {self.least_patients} "
+            f"known outcomes and the probability of a DLT rate above {setting(self.cut)} under "
+            f"Beta(1 + y, 1 + n − y) exceeds {setting(self.setting)}."
+        )
+
+
+class IntervalDesign(Comparator):
+    honours: ClassVar[tuple[str, ...]] = (
+        "limits.eliminate",
+        "limits.max_fold",
+        "limits.coherent",
+        "limits.min_complete",
+        "stop.too_toxic",
+        "stop.enough",
+        "stop.max_patients",
+    )
+    elimination: ClassVar[Elimination]
+
+    @abstractmethod
+    def boundaries(self, plan: Plan) -> Boundaries: ...
+
+    def bound(self, plan: Plan) -> float | None:
+        """The highest isotonic estimate that may be selected, if there is one."""
+        return None
+
+    def rulebook(self, plan: Plan, limits: Limits, stop: Stop) -> "IntervalRules":
+        return IntervalRules(self, plan, limits, stop)
+
+
+class IntervalRules(CountingRules):
+    selection = "the dose whose isotonic estimate is nearest the target"
+
+    def __init__(self, design: IntervalDesign, plan: Plan, limits: Limits, stop: Stop) -> None:
+        safety: list[Eliminate] = []
+        if limits.eliminate:
+            safety.append(design.elimination("eliminate", limits.eliminate, plan))
+        if stop.too_toxic:
+            safety.append(LowestTooToxic("too_toxic", stop.too_toxic.probability, plan))
+            safety[-1].cut = stop.too_toxic.cut(plan)
+        super().__init__(plan, limits, stop, design.boundaries(plan), safety)
+        self._bound = design.bound(plan)
+
+    def estimates(self, states: States, safe: Ints) -> Floats:
+        """The isotonic estimates; NaN at a dose that is eliminated or has no known outcome."""
+        used = (states.evaluated > 0) & (np.arange(len(self.ladder))[:, None] <= safe)
+        return estimates(states.evaluated, states.dlts, used)
+
+    def own_estimate(self, state: States, summaries: Summaries) -> Floats:
+        return self.estimates(state, self.highest_safe(state, summaries))
+
+    def _met(self, enough: Enough, states: States, summaries: Summaries, dose: Ints) -> Bools:
+        slack = enough.slack(self.plan, states, summaries, dose)
+        return np.asarray((dose == states.current) & (slack >= 0))
+
+    def ends(self, states: States, summaries: Summaries, dose: Ints, safe: Ints) -> Bools:
+        met = np.zeros(len(dose), dtype=bool)
+        for enough in self.stop.enough:
+            met |= self._met(enough, states, summaries, dose)
+        return met
+
+    def final(self, states: States, safe: Ints) -> tuple[Ints, Bools]:
+        fit = self.estimates(states, safe)
+        slack = np.where(fit <= (self._bound or 1), 1.0, -1.0)
+        fit = np.fmin(fit, 1)
+        choose = Chooser(self.plan, Summaries(fit, fit, {}), 0, True)
+        dose = choose(-np.abs(fit - self.plan.target), slack).row
+        under = at(fit, dose) <= self.plan.interval[0] + TIE
+        return dose, (dose >= 0) & under & ~at(any_above(self.ladder, states.dlts > 0), dose)
+
+    def endings(self, state: States, summaries: Summaries, work: Trace) -> Iterator[StopStatus]:
+        chosen, why = work.chosen.row, work.decisions.why[0]
+        for enough, rule in zip(self.stop.enough, self.ending_rules(), strict=True):
+            present, met = "no dose is chosen", False
+            if chosen[0] >= 0 and why != Status.START:
+                stays = chosen[0] == state.current[0]
+                present = (
+                    f"the design would {'stay at' if stays else 'move to'} "
+                    f"{self.ladder.labels[chosen[0]]}, with "
+                    f"{enough.present(self.plan, state, summaries, chosen)}"
+                ).replace("at the chosen dose", "there")
+                met = bool(why == Status.ENOUGH and self._met(enough, state, summaries, chosen)[0])
+                if work.held_down[0]:
+                    present += "; but a ceiling is holding the choice down"
+            yield StopStatus("enough", rule, present, met)
+
+    def ending_rules(self) -> list[str]:
+        def needs(enough: Enough) -> str:
+            parts = (
+                (enough.patients_at_dose or 1, "there"),
+                (enough.patients, "in all"),
+                (enough.dlts, "with a DLT"),
+            )
+            return listed(f"{count(least, 'patient')} {where}" for least, where in parts if least)
+
+        return [
+            "The trial stops early if the next cohort would stay at the current dose and it has at "
+            f"least {needs(enough)}, counting known outcomes. It selects {self.selection}."
+            for enough in self.stop.enough
+        ]
+
+    def merit(self, state: States, safe: Ints, decisions: Decisions) -> str:
+        row, fit = int(decisions.dose[0]), self.estimates(state, safe)[:, 0]
+        among = "the doses that were given and are not eliminated"
+        if self._bound:
+            among += f", with an isotonic estimate of at most {percent(self._bound)}"
+        if row < 0:
+            return f"The selection is among {among}, and there is none."
+        sentence = (
+            f"Of {among}, it has the isotonic estimate of the DLT rate "
+            f"({percent(fit[row], near=self.plan.interval)}) nearest the target of "
+            f"{setting(self.plan.target)}."
+        )
+        if (np.abs(fit - fit[row]) <= TIE).sum() > 1:
+            end = "highest" if fit[row] < self.plan.target - TIE else "lowest"
+            sentence += f" It is the {end} of the doses that share that estimate."
+        if decisions.not_reached[0]:
+            sentence += (
+                " The MTD was not reached: that estimate is under the target interval, and no DLT "
+                "was seen above it."
+            )
+        return sentence
+
+    def describe_selection(self) -> str:
+        bound = f" No estimate above {percent(self._bound)} is selected." if self._bound else ""
+        return (
+            "The isotonic estimates are the nondecreasing fit to (y + 0.05) / (n + 0.1) over the "
+            "doses that were given and are not eliminated, weighted by the inverse variance of "
+            "Beta(y + 0.05, n − y + 0.05). A tie goes to the highest tied dose whose estimate is "
+            f"below the target, or else to the lowest.{bound}"
+        )
+
+    def describe(self) -> list[Clause]:
+        return [*super().describe(), Clause("full", "selection", self.describe_selection())]

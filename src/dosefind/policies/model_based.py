@@ -1,0 +1,205 @@
+"""The dose rules in their order. Meetings, pathways and simulation all decide here, and only here.
+
+Every test on a probability is a signed slack: at least 0 where it passes. "All of" is then a
+minimum and "any of" a maximum, and the slack that is left at the end is the decision's margin.
+"""
+
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dosefind.core.arrays import Bools, Floats
+from dosefind.core.errors import InputError
+from dosefind.core.order import any_above, highest, least_up_to
+from dosefind.core.states import NO_DOSE, Decisions, States, Status, Summaries, at
+from dosefind.policies.explanation import Clause, Explanation, describe, explain
+from dosefind.rules.choice import TIE, Choice, Chooser, Select, height
+from dosefind.rules.limit import Limit, joint_slack
+from dosefind.rules.limits_table import Limits
+from dosefind.rules.plan import Plan
+from dosefind.rules.step_limits import Reach
+from dosefind.rules.stopping import Stop
+
+
+class Trace(NamedTuple):
+    """The steps behind decisions, from which they are explained."""
+
+    decisions: Decisions
+    eligible: Bools
+    chosen: Choice
+    """The choice among eligible doses, before any stop."""
+    held_down: Bools
+    """Would a dose above a ceiling have been chosen? Worked out only where it matters to a stop."""
+    caution: float
+
+
+class Rulebook:
+    def __init__(self, plan: Plan, limits: Limits, select: Select, stop: Stop) -> None:
+        self.plan, self.select, self.stop = plan, select, stop
+        self.ladder = plan.ladder
+        self.limits: list[Limit[Any]] = limits.rules(plan)
+
+    @cached_property
+    def cuts(self) -> tuple[float, ...]:
+        """The cuts at which the rules need P(p ≤ cut)."""
+        cuts = set(self.select.needs(self.plan))
+        if any(limit.uses_posterior for limit in self.limits):
+            cuts.add(self.plan.interval[1])
+        if self.stop.too_toxic:
+            cuts.add(self.stop.too_toxic.cut(self.plan))
+        if any(enough.p_target for enough in self.stop.enough):
+            cuts.update(self.plan.interval)
+        return tuple(sorted(cuts))
+
+    @property
+    def estimate(self) -> str:
+        """The estimate that the rules need."""
+        return self.select.estimate if self.select.rule == "closest" else "mean"
+
+    def own_estimate(self, state: States, summaries: Summaries) -> Floats | None:
+        """Estimates that a design makes without its posterior, with NaN where it has none."""
+        return None
+
+    def slack(self, stage: str, states: States, summaries: Summaries, caution: float = 0) -> Floats:
+        slacks = [limit.slack(states, summaries) for limit in self.limits if limit.stage == stage]
+        slack = joint_slack(slacks, states.dlts.shape, caution)
+        return least_up_to(self.ladder, slack) if stage == "safety" and slacks else slack
+
+    def work(
+        self, states: States, summaries: Summaries, *, caution: float = 0, ignore_ties: bool = True
+    ) -> Trace:
+        """Apply every rule.
+
+        `caution` settles anything within that much of a cutoff on the cautious side. `ignore_ties`
+        leaves ties out of the margin, which is right only if the summaries are accurate.
+        """
+        choose = Chooser(self.plan, summaries, caution, ignore_ties)
+        score = self.select.score(self.plan, summaries)
+        safe = self.slack("safety", states, summaries, caution)
+        ceiling = self.slack("ceiling", states, summaries, caution)
+        if self.ladder.unplanned:
+            safe = np.where(self._selectable(states, ceiling), safe, -np.inf)
+        eligible, chosen = self._choose(states, summaries, choose, score, np.minimum(safe, ceiling))
+        dose, margin = chosen
+        why = np.where(dose < 0, int(Status.NONE_SAFE), int(Status.CONTINUE))
+
+        held_down = np.zeros(len(dose), dtype=bool)
+        if self.stop.enough:
+            slacks = [
+                enough.slack(self.plan, states, summaries, dose) for enough in self.stop.enough
+            ]
+            enough = np.maximum.reduce(slacks) - caution
+            if (enough > -np.inf).any():
+                free = choose(
+                    score, np.where(ceiling >= 0, np.where(eligible, safe, -np.inf), safe)
+                )
+                held_down = (free.row != dose) & (dose >= 0)
+                enough = np.minimum(enough, np.where(held_down, -free.margin, free.margin))
+                why[(enough >= 0) & ~held_down & (dose >= 0)] = Status.ENOUGH
+                margin = np.minimum(margin, np.abs(enough))
+
+        if self.plan.max_patients:
+            full = (states.given.sum(axis=0) >= self.plan.max_patients) & (
+                why == int(Status.CONTINUE)
+            )
+            why[full] = Status.FULL
+            if self.select.final != "next" and full.any():
+                open_to = (states.given > 0) | (self.select.final == "any")
+                final = choose(score, np.where(open_to, safe, -np.inf))
+                # The choice of a next dose can matter to a full trial only through `enough`.
+                least = np.minimum(margin, final.margin) if self.stop.enough else final.margin
+                dose, margin = np.where(full, final.row, dose), np.where(full, least, margin)
+
+        if self.stop.too_toxic:
+            slack = self.stop.too_toxic.slack(self.plan, summaries) - caution
+            toxic = slack < 0
+            certain = np.maximum(-slack, np.where(dose < 0, margin, 0))
+            margin = np.where(toxic, certain, np.where(dose < 0, margin, np.minimum(margin, slack)))
+            dose = np.where(toxic, NO_DOSE, dose)
+            why[toxic] = Status.TOO_TOXIC
+
+        decisions = self._conclude(states, summaries, Decisions(dose, why, held_down, margin))
+        if states.current.min() < 0:
+            decisions = self._start(states, summaries, decisions, ignore_ties)
+        return Trace(decisions, eligible, chosen, held_down, caution)
+
+    def decide(
+        self, states: States, summaries: Summaries, *, ignore_ties: bool = True
+    ) -> Decisions:
+        return self.work(states, summaries, ignore_ties=ignore_ties).decisions
+
+    def _selectable(self, states: States, ceiling: Floats) -> Bools:
+        """An unplanned dose is never advised, unless the trial is at it with nowhere else to go."""
+        planned = self.ladder.planned[:, None]
+        stuck = ~(planned & (ceiling >= 0)).any(axis=0)
+        return np.asarray(planned | (stuck & (np.arange(len(planned))[:, None] == states.current)))
+
+    def _choose(
+        self, states: States, summaries: Summaries, choose: Chooser, score: Floats, slack: Floats
+    ) -> tuple[Bools, Choice]:
+        """The eligible doses and the best of them. A floor that leaves none gives way."""
+        if not any(limit.stage == "floor" for limit in self.limits):
+            return slack >= 0, choose(score, slack)
+        above_floor = np.minimum(slack, self.slack("floor", states, summaries))
+        eligible, chosen = above_floor >= 0, choose(score, above_floor)
+        gives_way = chosen.row < 0
+        if gives_way.any():
+            fallback = choose(height(self.plan, summaries), slack)
+            eligible = np.where(gives_way, highest(self.ladder, slack >= 0), eligible)
+            margin = np.where(gives_way, np.minimum(fallback.margin, chosen.margin), chosen.margin)
+            chosen = Choice(np.where(gives_way, fallback.row, chosen.row), margin)
+        return eligible, chosen
+
+    def _conclude(self, states: States, summaries: Summaries, decisions: Decisions) -> Decisions:
+        """Mark the selected doses that are no MTD, because escalation ran out first."""
+        dose, why, _, margin = decisions
+        not_reached = decisions.stops & (dose >= 0)
+        if not_reached.any():
+            not_reached &= ~at(any_above(self.ladder, states.dlts > 0), dose)
+            under = self.plan.interval[0] + TIE - at(summaries.mean, dose)
+            margin = np.where(not_reached, np.minimum(margin, np.abs(under)), margin)
+            not_reached &= under >= 0
+        return Decisions(dose, why, not_reached, np.minimum(margin, summaries.weight_gap))
+
+    def _start(
+        self, states: States, summaries: Summaries, decisions: Decisions, ignore_ties: bool
+    ) -> Decisions:
+        """Before any patient the models often tie, and rough summaries may select the wrong one."""
+        start, new = self.ladder.rows[self.plan.start], states.current < 0
+        safe = self.slack("safety", states, summaries)
+        margin = np.minimum(np.abs(safe[start]), np.inf if ignore_ties else summaries.weight_gap)
+        barred = (new & (safe[start] < 0) & (margin > summaries.error)).nonzero()[0]
+        if len(barred):
+            risk = 1 - summaries.below[self.plan.interval[1]][start, barred[0]]
+            limit = next(limit.setting for limit in self.limits if limit.key == "overdose")
+            raise InputError(
+                f"start: the prior puts the probability of overdosing at "
+                f"{self.ladder.labels[start]} at {risk:.4f}, and limits.overdose is {limit:g}, so "
+                "no patient could be treated. Start lower, or revise the prior or the limit."
+            )
+        return Decisions(
+            np.where(new, start, decisions.dose),
+            np.where(new, int(Status.START), decisions.why),
+            decisions.not_reached & ~new,
+            np.where(new, margin, decisions.margin),
+        )
+
+    def first_unreachable(self) -> int | None:
+        """The lowest dose that no run of patients without a DLT could reach."""
+        moves = np.ones((len(self.ladder),) * 2, dtype=bool)
+        for limit in self.limits:
+            if isinstance(limit, Reach):
+                moves &= limit.within(0)
+        reached = np.arange(len(self.ladder)) == self.ladder.rows[self.plan.start]
+        while (more := moves[:, reached].any(axis=1) & ~reached).any():
+            reached |= more
+        return None if reached.all() else int(reached.argmin())
+
+    def explain(self, state: States, summaries: Summaries, trace: Trace) -> Explanation:
+        """In words, for a batch of one."""
+        return explain(self, state, summaries, trace)
+
+    def describe(self) -> list[Clause]:
+        """Every rule in words, in the order that they apply."""
+        return describe(self)

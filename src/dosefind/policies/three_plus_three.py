@@ -1,0 +1,159 @@
+"""The 3+3 design: a dose is passed with no DLT in 3 or at most 1 in 6, and barred with 2.
+
+Real trials also have other counts. Under 6 known outcomes, the dose is kept until it is passed or
+barred. Past 6 it is barred once a third of its patients have had a DLT, and passed otherwise.
+"""
+
+from collections.abc import Iterator
+from typing import ClassVar, Literal
+
+import numpy as np
+
+from dosefind.core.arrays import Bools, Ints
+from dosefind.core.settings import Flag
+from dosefind.core.states import NO_DOSE, Decisions, States, Status, Summaries, at
+from dosefind.core.wording import count
+from dosefind.policies.comparator import Comparator
+from dosefind.policies.counting import DOWN, STAY, UP, Boundaries, CountingRules
+from dosefind.policies.model_based import Trace
+from dosefind.rules.limit import Limit
+from dosefind.rules.limits_table import Limits
+from dosefind.rules.plan import Plan
+from dosefind.rules.stopping import Stop, StopStatus
+
+COHORT = 3
+EXPANDED = 6
+
+
+def barred(evaluated: Ints, dlts: Ints) -> Bools:
+    return (dlts >= 2) & (dlts > (evaluated - 1) // 3)
+
+
+def passed(evaluated: Ints, dlts: Ints) -> Bools:
+    return (evaluated >= np.where(dlts > 0, EXPANDED, COHORT)) & ~barred(evaluated, dlts)
+
+
+class TwoDLTs(Limit[None]):
+    stage = "safety"
+
+    def slack(self, states: States, summaries: Summaries) -> Bools:
+        return ~barred(states.evaluated, states.dlts)
+
+    def reason(self, row: int, state: States, summaries: Summaries) -> str:
+        evaluated, dlts = int(state.evaluated[row, 0]), int(state.dlts[row, 0])
+        return (
+            f"{count(dlts, 'DLT')} in {count(evaluated, 'patient')} put "
+            f"{self.ladder.labels[row]} above the MTD"
+        )
+
+    def describe(self) -> str:
+        return (
+            "A dose is barred, with every dose above it, once 2 of its patients have had a DLT "
+            "(or a third of them, if it has more than 6 known outcomes)."
+        )
+
+
+class CohortBoundaries(Boundaries):
+    def moves(self, evaluated: Ints, dlts: Ints) -> Ints:
+        return np.subtract(passed(evaluated, dlts), barred(evaluated, dlts), dtype=int)
+
+    def finding(self, evaluated: int, dlts: int) -> str:
+        move = int(self.moves(np.array(evaluated), np.array(dlts)))
+        needs = f"so it needs {EXPANDED if dlts else COHORT} known outcomes"
+        return {UP: "which passes it", STAY: needs, DOWN: "which is too many"}[move]
+
+    def describe(self) -> str:
+        return (
+            "A dose is passed with no DLT in 3 patients. After 1 DLT it is given to 6, and passed "
+            "if there is no other. From a passed dose the next cohort goes up one level, unless "
+            "that dose is barred. From a barred dose it goes down to the highest that is not."
+        )
+
+
+class ThreePlusThree(Comparator):
+    label: ClassVar[str] = "3+3"
+    title: ClassVar[str] = "3+3 design"
+    honours: ClassVar[tuple[str, ...]] = ("stop.max_patients",)
+
+    type: Literal["3+3"] = "3+3"
+    deescalation: Flag = True
+    """Must the dose under a barred one have 6 patients before it is selected?"""
+    expand_top: Flag = False
+    """Must the highest dose have 6 patients before it is selected?"""
+
+    def defaults(self, table: str, doses: int) -> dict[str, object]:
+        own = {"max_patients": EXPANDED * doses} if table == "stop" else {"eliminate": False}
+        return {**super().defaults(table, doses), **own}
+
+    def conflicts(self, plan: Plan) -> Iterator[tuple[str, str]]:
+        if plan.cohort_size != COHORT:
+            yield "cohort_size", f"{plan.cohort_size} is not a 3+3 design's. Write 3."
+        if plan.run_in:
+            yield "run_in", "a 3+3 design has cohorts of 3 from the start. Remove this key."
+
+    def rulebook(self, plan: Plan, limits: Limits, stop: Stop) -> "ThreePlusThreeRules":
+        return ThreePlusThreeRules(self, plan, limits, stop)
+
+
+class ThreePlusThreeRules(CountingRules):
+    selection = "the highest dose that is passed and not barred"
+
+    def __init__(self, design: ThreePlusThree, plan: Plan, limits: Limits, stop: Stop) -> None:
+        safety = [TwoDLTs("eliminate", None, plan)]
+        super().__init__(plan, limits, stop, CohortBoundaries(plan), safety)
+        self._top = len(self.ladder) - 1
+        self._needed = np.full(len(self.ladder), EXPANDED if design.deescalation else COHORT)
+        """The patients that each dose needs, to be selected as the highest that is not barred."""
+        self._needed[-1] = EXPANDED if design.expand_top else COHORT
+        self._design = design
+
+    def ends(self, states: States, summaries: Summaries, dose: Ints, safe: Ints) -> Bools:
+        evaluated, dlts = at(states.evaluated, safe), at(states.dlts, safe)
+        settled = passed(evaluated, dlts) & (evaluated >= self._needed[safe])
+        return np.asarray((dose == safe) & settled)
+
+    def final(self, states: States, safe: Ints) -> tuple[Ints, Bools]:
+        rows = np.arange(len(self.ladder))[:, None]
+        open_to = passed(states.evaluated, states.dlts) & (rows <= safe)
+        dose = np.where(open_to, rows, NO_DOSE).max(axis=0)
+        seen_above = ((states.dlts > 0) & (rows > dose)).any(axis=0)
+        return dose, (dose >= 0) & ~seen_above
+
+    def endings(self, state: States, summaries: Summaries, work: Trace) -> Iterator[StopStatus]:
+        safe = int(self.highest_safe(state, summaries)[0])
+        present = "every dose is barred"
+        if safe >= 0:
+            evaluated, dlts = int(state.evaluated[safe, 0]), int(state.dlts[safe, 0])
+            which = "the highest dose" + ("" if safe == self._top else " that is not barred")
+            present = (
+                f"{which}, {self.ladder.labels[safe]}, has {count(dlts, 'DLT')} in "
+                f"{count(evaluated, 'patient')}"
+            )
+        met = bool(work.decisions.why[0] == Status.ENOUGH)
+        yield StopStatus("enough", self.ending_rules()[0], present, met)
+
+    def ending_rules(self) -> list[str]:
+        def once(expanded: bool) -> str:
+            return "once it has at most 1 DLT in 6 patients" if expanded else "once it is passed"
+
+        return [
+            "The trial stops and selects the dose under the lowest barred one "
+            f"{once(self._design.deescalation)}. If no dose is barred, it stops and selects the "
+            f"highest {once(self._design.expand_top)}, and the MTD is not reached."
+        ]
+
+    def merit(self, state: States, safe: Ints, decisions: Decisions) -> str:
+        if decisions.dose[0] < 0:
+            return "No dose has been passed."
+        if decisions.not_reached[0]:
+            return (
+                "The MTD was not reached: this is the highest dose that is passed, and no DLT was "
+                "seen above it."
+            )
+        return f"It is {self.selection}."
+
+    def _next_dose(self, state: States, row: int, barred: list[list[str]]) -> Iterator[str]:
+        yield from super()._next_dose(state, row, barred)
+        is_last = row == self._top or barred[row + 1]
+        if is_last and state.evaluated[row, 0] and self._needed[row] == EXPANDED:
+            yield f"{self.ladder.labels[row]} needs 6 known outcomes before it can be selected."

@@ -1,0 +1,283 @@
+"""Operating characteristics as tables and plots, for any document that shows them."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+import numpy as np
+
+from dosefind.core.wording import Number, count, fixed, percent, setting, significant
+from dosefind.planning.simulation import Characteristics, Simulation
+from dosefind.report import plots
+from dosefind.report.document import Block, Heading, Paragraph, Plot
+from dosefind.report.labels import dose_cells, dose_heading, dose_names, sentence
+from dosefind.report.table import Cell, Table
+from dosefind.simulation.metrics import DAY_LEVELS, REASONS, Metrics
+from dosefind.simulation.truth import BANDS
+
+MAX_SHOWN = 30
+"""Scenarios in a table. Exported sheets hold them all."""
+MAX_PLOTTED = 18
+
+_REASONS = {
+    "none-safe": "No safe dose",
+    "too-toxic": "Lowest too toxic",
+    "enough": "Enough patients",
+    "full": "Trial full",
+}
+
+Column = tuple[str, str, Callable[[Metrics], float], Callable[[float], Number]]
+"""A group heading, a heading, the figure and how it is written."""
+_MEAN = partial(fixed, digits=1)
+
+
+def method(result: Simulation) -> str:
+    """How the figures were found, and how far they can be trusted."""
+    error = float(result.estimates.error.max())
+    if result.trials is None:
+        left_out = f", leaving out a probability of at most {significant(error)}" if error else ""
+        return f"Exact: every course that the trial can take is added up{left_out}."
+    return (
+        f"Monte Carlo: {count(result.trials, 'trial')} in each scenario, with seed {result.seed}. "
+        f"The standard error of selecting any one dose is at most {100 * error:.2g} percentage "
+        "points."
+    )
+
+
+def assumptions(result: Simulation) -> list[str]:
+    """What the simulated trials assume beyond the rules."""
+    design, accrual = result.design, result.design.accrual
+    said = ["Every outcome is known before the next cohort is dosed."]
+    if design.followup and accrual:
+        said = [accrual.describe_calendar(), "Accrual pauses while the advice is to wait."]
+    if accrual and accrual.size_chances:
+        said.append(accrual.describe_sizes())
+    return [*said, "Every patient is evaluable, and the advice is always followed."]
+
+
+def _by_scenario(result: Simulation, columns: Sequence[Column], shown: int) -> list[list[Cell]]:
+    return [
+        [each.name, *(written(figure(each)) for _, _, figure, written in columns)]
+        for each in result.scenarios[:shown]
+    ]
+
+
+def _table(
+    result: Simulation, columns: Sequence[Column], caption: str, notes: Sequence[str] = ()
+) -> Table:
+    """A row for each scenario; then their mean, if some are left out, and the standard errors."""
+    rows, found = _by_scenario(result, columns, MAX_SHOWN), result.estimates
+    extra, mean = [], found.figures.map(lambda values: values.mean(axis=-1))
+    if len(result.given) > MAX_SHOWN:
+        extra.append((f"Mean of all {len(result.given):,}", mean))
+    if found.standard_errors:
+        largest = found.standard_errors.map(lambda values: values.max(axis=-1))
+        extra.append(("Largest SE", largest))
+    for name, figures in extra:
+        # The standard error of a mean needs one more digit than the mean.
+        finer: dict[object, Callable[[float], Number]] = {} if figures is mean else {_MEAN: fixed}
+        cells = (finer.get(written, written)(figure(figures)) for _, _, figure, written in columns)
+        rows.append([name, *cells])
+    return Table(
+        ["Scenario", *(heading for _, heading, _, _ in columns)],
+        rows,
+        caption,
+        groups=["", *(group for group, _, _, _ in columns)],
+        muted=[len(rows) - 1] if found.standard_errors else [],
+        notes=[*notes, *["SE: Monte Carlo standard error."] * bool(found.standard_errors)],
+    )
+
+
+def _summary_columns(result: Simulation) -> list[Column]:
+    columns: list[Column] = [
+        ("Selection", "Correct", lambda f: float(f.correct), percent),
+        ("Selection", "Overdose", lambda f: f.selected_by_band[2], percent),
+        ("Selection", "No dose", lambda f: float(f.no_dose), percent),
+        ("Patients", "All", lambda f: float(f.sample_size), _MEAN),
+        ("Patients", "DLTs", lambda f: float(f.total_dlts), _MEAN),
+        ("Above the MTD", "Mean", lambda f: float(f.patients_above_mtd), _MEAN),
+        ("Above the MTD", "Over half", lambda f: float(f.most_above_mtd), percent),
+    ]
+    if len(result.design.ladder.drugs) > 1:  # Many combinations are about as near the target.
+        columns.insert(1, ("Selection", "Target", lambda f: f.selected_by_band[1], percent))
+    if result.design.followup:
+        columns.append(("", "Days", lambda f: float(f.days), partial(fixed, digits=0)))
+    return columns
+
+
+def _band_columns() -> list[Column]:
+    def column(group: str, figure: str, band: int) -> Column:
+        written = percent if figure == "selected_by_band" else _MEAN
+        return group, sentence(BANDS[band]), lambda f: getattr(f, figure)[band], written
+
+    groups = {"Selected": "selected", "Patients": "patients", "DLTs": "dlts"}
+    return [column(g, f"{key}_by_band", band) for g, key in groups.items() for band in range(3)]
+
+
+def _stopping_columns(result: Simulation) -> list[Column]:
+    def column(index: int) -> Column:
+        heading = _REASONS.get(REASONS[index], sentence(REASONS[index]))
+        return "Stopped by", heading, lambda f: f.stopping[index], percent
+
+    occurs = result.estimates.figures.stopping.any(axis=1)
+    not_reached: Column = ("", "MTD not reached", lambda f: float(f.not_reached), percent)
+    return [*map(column, np.flatnonzero(occurs).tolist()), not_reached]
+
+
+def summary_table(result: Simulation) -> Table:
+    design = result.design
+    notes = [
+        f"Correct: the dose whose true rate is nearest {setting(design.target)} (the true MTD) is "
+        f"selected, or no dose if all are overdoses. Overdose: a true rate above "
+        f"{setting(design.interval[1])}. Above the MTD: the mean number of patients treated there, "
+        "and the probability that this is more than half of them."
+    ]
+    if len(design.ladder.drugs) > 1:
+        notes.append("Target: any combination whose true rate is in the target interval.")
+    return _table(result, _summary_columns(result), "Summary", notes)
+
+
+def band_table(result: Simulation) -> Table:
+    low, high = map(setting, result.design.interval)
+    note = f"Under: a true DLT rate up to {low}. Target: above that, up to {high}. Over: the rest."
+    return _table(result, _band_columns(), "By the true DLT rate of the dose", [note])
+
+
+def stopping_table(result: Simulation) -> Table:
+    note = (
+        "MTD not reached: a dose is selected, but its estimate is under the target interval and no "
+        "DLT was seen above it."
+    )
+    return _table(result, _stopping_columns(result), "Why the trial stops", [note])
+
+
+def size_table(result: Simulation) -> Table:
+    """The distribution of the sample size and, in calendar time, of the duration."""
+    levels = ["Mean", *(f"{100 * level:g}th centile" for level in DAY_LEVELS)]
+    timed = result.design.followup is not None
+
+    def row(each: Characteristics) -> list[Cell]:
+        days = [] if each.day_quantiles is None else [float(each.days), *each.day_quantiles]
+        sizes = map(each.size_quantile, DAY_LEVELS)
+        return [each.name, _MEAN(float(each.sample_size)), *sizes, *(fixed(d, 0) for d in days)]
+
+    return Table(
+        ["Scenario", *levels * (1 + timed)],
+        [row(each) for each in result.scenarios[:MAX_SHOWN]],
+        "Sample size and duration" if timed else "Sample size",
+        groups=["", *["Patients"] * len(levels), *["Days"] * len(levels) * timed],
+        notes=["Days run from the first dose until the last outcome is known."] * timed,
+    )
+
+
+def by_dose_table(result: Simulation) -> Table:
+    """The table of the papers: four rows for each scenario, and a column for each dose."""
+    ladder, rows = result.design.ladder, list[Sequence[Cell]]()
+    for each in result.scenarios[:MAX_SHOWN]:
+        truth = [
+            Number(rate, "*" * (dose in each.mtd) + f"{100 * rate:.3g}%")
+            for dose, rate in zip(ladder.doses, each.truth, strict=True)
+        ]
+        rows += [
+            [each.name, *truth, None],
+            ["Selected", *map(percent, each.selected), percent(float(each.no_dose))],
+            ["Patients", *map(_MEAN, each.patients), None],
+            ["DLTs", *map(fixed, each.dlts), None],
+        ]
+    note = "The first row of each scenario gives its true DLT rates; * marks the true MTD."
+    if len(result.given) > MAX_SHOWN:
+        note += f" These are the first {MAX_SHOWN} scenarios; a .csv or .xlsx report has them all."
+    return Table(
+        [dose_heading(ladder), *dose_names(ladder), "No dose"],
+        rows,
+        "Selection, and mean patients and DLTs, by dose",
+        highlight=range(0, len(rows), 4),
+        notes=[note],
+    )
+
+
+def selection_plot(result: Simulation) -> Plot:
+    return Plot(
+        "selection",
+        lambda: plots.characteristics.selection(result, MAX_PLOTTED),
+        "The probability of selecting each dose" + _first(result),
+    )
+
+
+def allocation_plot(result: Simulation) -> Plot:
+    return Plot(
+        "allocation",
+        lambda: plots.characteristics.allocation(result, MAX_PLOTTED),
+        "The mean number of patients at each dose, and of those with a DLT" + _first(result),
+    )
+
+
+def size_plot(result: Simulation) -> Plot:
+    return Plot(
+        "sample-size",
+        lambda: plots.characteristics.sample_size(result, MAX_PLOTTED),
+        "The distribution of the sample size" + _first(result),
+    )
+
+
+def _first(result: Simulation) -> str:
+    more = len(result.given) > MAX_PLOTTED
+    return f", in the first {MAX_PLOTTED} scenarios." if more else ", by scenario."
+
+
+def blocks(result: Simulation) -> Iterator[Block]:
+    """Every table and plot, under headings of level 2."""
+    yield Paragraph(" ".join([method(result), *assumptions(result)]))
+    yield summary_table(result)
+    yield Heading("Selection and allocation", 2)
+    yield selection_plot(result)
+    yield allocation_plot(result)
+    yield by_dose_table(result)
+    yield band_table(result)
+    yield Heading("Stopping", 2)
+    yield stopping_table(result)
+    yield size_table(result)
+    if (result.estimates.sizes.max(axis=0) < 0.99).any():
+        yield size_plot(result)
+
+
+def sheets(result: Simulation) -> Iterator[Table]:
+    """Every figure of every scenario, with its standard error, in rows for a spreadsheet."""
+    yield _dose_sheet(result)
+    columns = [*_summary_columns(result), *_band_columns(), *_stopping_columns(result)]
+    header = [": ".join(filter(None, column[:2])) for column in columns]
+    rows = _by_scenario(result, columns, len(result.given))
+    for row, each in zip(rows, result.scenarios, strict=True):
+        if errors := each.standard_errors:
+            row += [written(figure(errors)) for _, _, figure, written in columns]
+    header += [f"{name} (SE)" for name in header if result.trials]
+    yield Table(["Scenario", *header], rows, method(result), "scenarios")
+    sizes: list[list[Cell]] = [
+        [each.name, patients, percent(each.sizes[patients])]
+        for each in result.scenarios
+        for patients in np.flatnonzero(each.sizes).tolist()
+    ]
+    yield Table(["Scenario", "Patients", "Probability"], sizes, name="sample size")
+
+
+def _dose_sheet(result: Simulation) -> Table:
+    def cells(figures: Metrics | None, row: int | None) -> list[Cell]:
+        if figures is None:
+            return []
+        if row is None:
+            return [percent(float(figures.no_dose)), None, None]
+        return [percent(figures.selected[row]), figures.patients[row], figures.dlts[row]]
+
+    ladder, rows = result.design.ladder, list[Sequence[Cell]]()
+    doses = dose_cells(ladder)
+    for each in result.scenarios:
+        for row, dose in enumerate(ladder.doses):
+            is_mtd = "yes" if dose in each.mtd else "no"
+            facts: list[Cell] = [percent(each.truth[row]), each.bands[row], is_mtd]
+            found = [*cells(each, row), *cells(each.standard_errors, row)]
+            rows.append([each.name, doses[row], *facts, *found])
+        found = [*cells(each, None), *cells(each.standard_errors, None)]
+        rows.append([each.name, "No dose", None, None, None, *found])
+    names = ["Selected", "Patients", "DLTs"]
+    names += [f"{name} (SE)" for name in names if result.trials]
+    header = ["Scenario", dose_heading(ladder), "True DLT rate", "Band", "True MTD", *names]
+    return Table(header, rows, method(result), "doses", main=True)

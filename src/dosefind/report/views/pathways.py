@@ -1,0 +1,136 @@
+"""Pathways as a document, from blocks that the meeting report and the protocol also use."""
+
+from collections.abc import Iterator, Sequence
+
+from dosefind.core.wording import count, percent
+from dosefind.planning.pathways import Path, Pathways
+from dosefind.report import plots
+from dosefind.report.document import Block, Brief, Callout, Document, Full, Paragraph, Plot
+from dosefind.report.labels import cohort_ahead, dose_heading, dose_names, sentence
+from dosefind.report.provenance import data_source, provenance
+from dosefind.report.sections.advice import accounting
+from dosefind.report.table import Cell, Table
+
+BRIEF_PATHS = 256
+MAX_LEAVES = 70
+
+
+def document(result: Pathways) -> Document:
+    today, sources = result.today, [data_source(result.today.trial)]
+    several = len(result.stages) > 2 or bool(result.paths[0].pending_dlts)
+    listing: Block = Paragraph(
+        f"There are {len(result.paths):,} paths. For each one, use --json or --report."
+    )
+    if len(result.paths) <= BRIEF_PATHS:
+        listing = paths_table(result)
+    blocks: list[Block] = [
+        accounting(today),
+        Callout(f"Today: {today.advice.in_words(today.ladder)}", [_basis(result)]),
+        *(Callout(f"Warning: {w.code}", [w.message], "warning") for w in today.warnings),
+    ]
+    if today.action != "stop":
+        summary = [endings_table(result)] * several
+        blocks.append(Brief([listing, *summary]))
+        blocks.append(Full(lambda: [*summary, *tree(result), Full(lambda: [paths_table(result)])]))
+    settings = [("Cohorts", str(result.cohorts))]
+    if today.trial.current is not None:
+        settings.append(("Current dose", today.ladder.label(today.trial.current)))
+    if today.trial.reading.as_of:
+        settings.append(("As of", str(today.trial.reading.as_of)))
+    blocks.append(provenance([today.design], sources, settings=settings))
+    return Document("Dose transition pathways", blocks, today.design.stated_name, sources)
+
+
+def _basis(result: Pathways) -> str:
+    today = result.today
+    if today.action == "stop":
+        return f"No cohort follows. {today.decision.reason}"
+    if len(result.stages) == 1:
+        return "However the pending outcomes resolve, the trial stops and no cohort follows."
+    ahead = "cohort" if result.cohorts == 1 else f"{result.cohorts} cohorts"
+    text = f"There are {count(len(result.paths), 'path')} through the next {ahead}."
+    if today.action == "wait":
+        return f"{text} Each begins with a way in which the pending outcomes could resolve."
+    if result.paths[0].pending_dlts:
+        return f"{text} Later advice takes today's pending outcomes as known by then."
+    if today.design.followup:
+        return f"{text} Each decision takes every patient as followed for the whole window."
+    return text
+
+
+def _chance_note(result: Pathways) -> str:
+    today = result.today
+    basis = "today's posterior" if today.trial.records else "the prior"
+    if today.design.comparator:
+        basis = "a uniform prior at each dose, updated by its own patients"
+    return f"Probabilities are predictions under {basis}, not operating characteristics."
+
+
+def pending_columns(result: Pathways) -> tuple[list[int], bool]:
+    """The rows with pending patients, and whether the last cohort's need a column of their own."""
+    first, state = result.stages[0], result.today.observed.state
+    waiting = (state.given > state.evaluated).nonzero()[0].tolist()
+    split = len({path.pending_dlts for path in first}) < len(first)
+    return (waiting if first[0].pending_dlts else []), split
+
+
+def paths_table(result: Pathways) -> Table:
+    """A row for each path. With one cohort, it is the table of what could happen next."""
+    ladder, state, steps = result.today.ladder, result.today.observed.state, len(result.stages) - 1
+    names, (waiting, split) = dose_names(ladder), pending_columns(result)
+    pending = (state.given - state.evaluated)[:, 0]
+    header = [f"{ladder.labels[row]} (of {pending[row]})" for row in waiting]
+    header += ["In the last cohort"] * split
+    groups = ["Pending: DLTs"] * len(header)
+    for step in range(1, steps + 1):
+        header += [dose_heading(ladder), "DLTs"]
+        groups += [
+            sentence(cohort_ahead(result.today.trial, step)) if steps > 1 else "Next cohort"
+        ] * 2
+    words = {advice: sentence(advice.in_words(ladder)) for advice in result.endings}
+
+    def cells(path: Path) -> Iterator[Cell]:
+        yield from (path.pending_dlts[row] for row in waiting)
+        yield from [path.in_last_cohort] * split
+        for dose, patients, dlts in zip(path.doses, path.patients, path.dlts, strict=True):
+            yield from (names[ladder.rows[dose]], f"{dlts} of {patients}")
+        yield from [None] * (2 * (steps - len(path.doses)))
+        yield from (words[path.advice], percent(path.probability))
+
+    return Table(
+        ["Path", *header, "Advice", "Probability"],
+        [[number, *cells(path)] for number, path in enumerate(result.paths, 1)],
+        "The advice after each outcome",
+        name="paths",
+        main=True,
+        groups=["", *groups, "", ""],
+        right=range(1, len(header) + 1),
+        notes=[_chance_note(result)],
+    )
+
+
+def endings_table(result: Pathways) -> Table:
+    """The paths added up by the dose that they lead to."""
+    ladder, totals = result.today.ladder, dict[str, float]()
+    for advice, chance in result.endings.items():
+        words = sentence(advice.in_words(ladder))
+        if advice.action != "stop" and advice.dose is not None:
+            words = f"Go on at {ladder.label(advice.dose)}"
+        totals[words] = totals.get(words, 0) + chance
+    return Table(
+        ["Advice", "Probability"],
+        [[words, percent(min(chance, 1))] for words, chance in totals.items()],
+        "Where the paths lead",
+        name="endings",
+    )
+
+
+def tree(result: Pathways) -> Sequence[Plot]:
+    """The plot of as many cohorts as fit a page, if any do."""
+    fitting = [stage for stage in result.stages[:6] if len(stage) <= MAX_LEAVES]
+    if len(fitting) < 2:
+        return []
+    caption = "Each box gives the DLTs seen and the advice that follows. " + _chance_note(result)
+    if len(fitting) < len(result.stages):
+        caption += f" Only {count(len(fitting) - 1, 'cohort')} would fit; the table has all."
+    return [Plot("pathways", lambda: plots.pathways.tree_plot(result, fitting), caption)]

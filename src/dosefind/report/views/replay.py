@@ -1,0 +1,48 @@
+"""A replayed trial: the advice after each cohort, beside the dose that was given."""
+
+from collections.abc import Iterator
+
+from dosefind.analysis.replay import Replay
+from dosefind.core.wording import count, listed
+from dosefind.report.document import Block, Document, Heading
+from dosefind.report.labels import sentence
+from dosefind.report.provenance import data_source, provenance
+from dosefind.report.table import Cell, Table
+
+
+def document(result: Replay) -> Document:
+    sources = [data_source(result.trial)]
+    blocks: list[Block] = [advice_and_doses(result), provenance([result.design], sources)]
+    return Document("Advice and doses given", blocks, result.design.name, sources)
+
+
+def section(result: Replay) -> Iterator[Block]:
+    yield Heading("Advice and doses given")
+    yield advice_and_doses(result)
+
+
+def advice_and_doses(result: Replay) -> Table:
+    ladder = result.ladder
+    rows: list[list[Cell]] = []
+    for step in result.steps:
+        seen = f"{step.dlts} of {step.evaluated}" + f", {step.pending} pending" * bool(step.pending)
+        rows.append(
+            [
+                step.cohort,
+                None if step.dose is None else ladder.label(step.dose),
+                seen if step.cohort else None,
+                sentence(step.advice.in_words(ladder)),
+                listed(map(ladder.label, step.given)),
+            ]
+        )
+    departures = [index for index, step in enumerate(result.steps) if step.followed is False]
+    summary = "The advice was followed each time."
+    if departures:
+        summary = f"Marked: {count(len(departures), 'departure')} from the advice."
+    return Table(
+        ["Cohort", "Dose", "DLTs", "Advice after it", "Given next"],
+        rows,
+        name="replay",
+        highlight=departures,
+        notes=[f"{summary} {result.basis}"] if len(rows) > 1 else [],
+    )

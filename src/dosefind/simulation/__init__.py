@@ -1,0 +1,1 @@
+"""Whole trials under true curves: exactly, by cohort, and in calendar time."""

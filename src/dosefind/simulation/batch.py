@@ -1,0 +1,39 @@
+"""Simulated trials as they come from a run: how each ended and, on request, each patient."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dosefind.core.arrays import Bools, Floats, Ints
+from dosefind.simulation.metrics import Endings
+
+
+class Patients(NamedTuple):
+    """(patients, scenarios × trials), in order of entry. The dose of an empty place is −1."""
+
+    dose: Ints
+    cohort: Ints
+    """From 0."""
+    dlt: Bools
+    start: Floats
+    """The day of the first dose. Both days are 0 unless the trial ran in calendar time."""
+    known: Floats
+    """The day of the DLT, or else the end of the window."""
+
+    @classmethod
+    def none(cls, patients: int, trials: int) -> "Patients":
+        shape = (patients, trials)
+        dose, cohort = np.full((2, *shape), -1, np.int16)
+        return cls(dose, cohort, np.zeros(shape, bool), np.zeros(shape), np.zeros(shape))
+
+
+class Batch(NamedTuple):
+    endings: Endings
+    """Trials that ended alike may share one."""
+    places: Ints
+    """(scenarios, trials): each trial's place among the endings."""
+    patients: Patients | None = None
+
+    def of_scenario(self, scenario: int) -> Endings:
+        """An ending for each trial."""
+        return self.endings.take(self.places[scenario])

@@ -1,0 +1,172 @@
+"""Exact operating characteristics: every state that a trial can reach, a cohort at a time.
+
+Decisions do not depend on the true rates p. So the probability of a state with y DLTs in n patients
+at each dose is
+
+    paths × Π p^y (1 − p)^(n − y)
+
+where `paths` counts the orders of outcomes that lead there, and one pass serves every scenario.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from math import log
+
+import numpy as np
+from scipy.special import binom
+
+from dosefind.core.arrays import Floats, Ints
+from dosefind.core.progress import Progress, silent
+from dosefind.design.design import Design
+from dosefind.engine.batch import Engine
+from dosefind.models.likelihood import logs_of
+from dosefind.numerics.blocks import blocks
+from dosefind.numerics.threads import one_thread
+from dosefind.simulation.frontier import Frontier, most_patients, next_sizes
+from dosefind.simulation.metrics import Endings, Estimates, Metrics
+from dosefind.simulation.truth import Truth
+
+TOLERANCE = 1e-6
+"""The most probability that may be left out, in any scenario."""
+FEW = 1000
+"""Among fewer states than this, only impossible ones are dropped."""
+MEMORY = 1e9
+"""Bytes, at the widest step."""
+SECONDS = 10
+"""What the states may be expected to cost. More is allowed for very many scenarios."""
+
+
+@one_thread()
+def exact(
+    design: Design,
+    truth: Truth,
+    *,
+    max_states: int | None = None,
+    tolerance: float = TOLERANCE,
+    progress: Progress = silent,
+    engine: Engine | None = None,
+) -> Estimates | None:
+    """The figures with every outcome known before the next cohort; None if that takes too much.
+
+    `max_states` replaces the usual budget of memory and time.
+    """
+    engine, most = engine or Engine(design), most_patients(design)
+    at_once = MEMORY / (100 + 10 * len(design.ladder))
+    budget = min(at_once, max(SECONDS, truth.scenarios / 10) / engine.seconds(most))
+    limit = 2 * budget
+    if max_states is not None:
+        limit, budget, at_once = max_states, 2 * max_states, max(at_once, 2 * max_states)
+    tally, growth = _Tally(truth, most), _Growth(most)
+    # By number of patients, so that states merge even if their cohorts differed in size.
+    arriving: dict[int, list[tuple[Frontier, Floats]]] = defaultdict(list)
+    frontier, paths, patients = Frontier.start(len(design.ladder)), np.ones(1), 0
+    while True:
+        decisions = engine.decide(frontier.states)
+        if len(ended := decisions.stops.nonzero()[0]):
+            tally.add(Endings.of(frontier.states, decisions).take(ended), paths[ended], patients)
+        going = (~decisions.stops).nonzero()[0]
+        for size, parents, chance in _cohorts(design, frontier, going):
+            waiting = sum(part.size for parts in arriving.values() for part, _ in parts)
+            if waiting + len(parents) * (size + 1) > at_once:
+                return None
+            outcomes = np.arange(size + 1)
+            weights = np.outer(paths[parents], chance * binom(size, outcomes).round()).ravel()
+            dlts, parents = np.tile(outcomes, len(parents)), parents.repeat(size + 1)
+            sizes = np.full(len(parents), size)
+            children = frontier.after(design.plan, parents, decisions.dose[parents], sizes, dlts)
+            arriving[patients + size].append((children, weights))
+        kept = np.zeros(0, dtype=int)
+        while not len(kept):
+            if not arriving:
+                return tally.estimates(growth.decided)
+            before, patients = patients, min(arriving)
+            parts, counted = zip(*arriving.pop(patients), strict=True)
+            frontier, places = Frontier.joined(parts).merged()
+            paths = np.bincount(places, np.concatenate(counted)).astype(float, copy=False)
+            share = (patients - before) / (most - before) if frontier.size >= FEW else 0
+            kept = tally.prune(frontier, paths, share * (0.999 * tolerance - tally.dropped.max()))
+        if len(kept) < frontier.size:
+            frontier, paths = frontier.take(kept), paths[kept]
+        expected = growth.add(patients, frontier.size)
+        done = growth.decided - frontier.size
+        if growth.decided > limit or (growth.decided > budget / 50 and expected - done > budget):
+            return None
+        progress(done / expected if growth.decided > budget / 50 else done / budget)
+
+
+def _cohorts(design: Design, frontier: Frontier, going: Ints) -> Iterator[tuple[int, Ints, float]]:
+    """Each size of the next cohort, the states that may have it, and its probability there."""
+    random = design.accrual.size_chances if design.accrual else {}
+    states = frontier.states
+    for drawn, chance in random.items() or [(None, 1.0)]:
+        sizes = next_sizes(design.plan, states, drawn)[going]
+        for size in np.bincount(sizes).nonzero()[0].tolist():
+            yield size, going[sizes == size], chance
+
+
+class _Growth:
+    """Forecasts the states still to come, so that a hopeless attempt ends early."""
+
+    def __init__(self, most: int) -> None:
+        self.decided, self._most = 0, most
+        self._steps: list[tuple[int, int]] = []
+
+    def add(self, patients: int, states: int) -> float:
+        """The total expected, if states go on growing as the same power of the patients."""
+        self.decided += states
+        self._steps.append((patients, states))
+        back = min(len(self._steps) - 1, max(len(self._steps) // 4, 1))
+        earlier, fewer = self._steps[-1 - back]
+        if not back:
+            return 1e3 * self.decided
+        power, stride = log(states / fewer) / log(patients / earlier), (patients - earlier) / back
+        later = np.arange(patients + stride, self._most + stride / 2, stride)
+        return self.decided + states * float(((later / patients) ** min(power, 30)).sum())
+
+
+class _Tally:
+    """The probability of states in every scenario, added up as they end or are dropped."""
+
+    def __init__(self, truth: Truth, most: int) -> None:
+        self._truth = truth
+        log_p, log_q = logs_of(truth.rates)
+        self._logs = np.vstack([log_p, log_q]).T.copy()
+        self._counts: Floats = np.zeros((1, truth.scenarios))
+        self._most_above, self.dropped = np.zeros((2, truth.scenarios))
+        self._sizes = np.zeros((most + 1, truth.scenarios))
+
+    def _blocks(self, states: int) -> Iterator[slice]:
+        return blocks(states, min(sum(self._logs.shape), 1 << 10), 1 << 16)
+
+    def _log_likelihoods(self, patients: Ints, dlts: Ints) -> Floats:
+        """(scenarios, states)"""
+        return np.asarray(self._logs @ np.vstack([dlts, patients - dlts], dtype=float))
+
+    def add(self, endings: Endings, paths: Floats, patients: int) -> None:
+        for part in self._blocks(len(paths)):
+            some = endings.take(part)
+            masses = np.exp(self._log_likelihoods(some.patients, some.dlts) + np.log(paths[part]))
+            self._counts = self._counts + some.counts() @ masses.T
+            self._most_above += (masses * some.mostly_above_mtd(self._truth)).sum(axis=1)
+            self._sizes[patients] += masses.sum(axis=1)
+
+    def prune(self, frontier: Frontier, paths: Floats, allowance: float) -> Ints:
+        """The states to keep. The rest have at most that probability in any scenario."""
+        patients, dlts, *_ = frontier.states
+        peaks = np.log(paths)
+        for part in self._blocks(len(paths)):
+            peaks[part] += self._log_likelihoods(patients[:, part], dlts[:, part]).max(axis=0)
+        peaks = np.exp(peaks)
+        ranked = np.sort(peaks)
+        first_kept = ranked.cumsum().searchsorted(max(allowance, 0), side="right")
+        keep = peaks >= (ranked[first_kept] if first_kept < len(ranked) else np.inf)
+        lost = (~keep & (peaks > 0)).nonzero()[0]
+        for part in self._blocks(len(lost)):
+            some = lost[part]
+            logs = self._log_likelihoods(patients.take(some, axis=1), dlts.take(some, axis=1))
+            self.dropped += np.exp(logs + np.log(paths[some])).sum(axis=1)
+        return keep.nonzero()[0]
+
+    def estimates(self, states: int) -> Estimates:
+        figures = Metrics.of(self._counts, self._most_above, self._truth)
+        return Estimates(figures, self._sizes, self.dropped, states=states)

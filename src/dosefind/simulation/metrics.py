@@ -1,0 +1,152 @@
+"""The figures by which a design is judged. Each is the mean of something that one trial shows."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields
+from typing import NamedTuple
+
+import numpy as np
+
+from dosefind.core.arrays import Bools, Floats, Ints
+from dosefind.core.states import Decisions, States, Status
+from dosefind.simulation.truth import Truth
+
+STOPS = tuple(why for why in Status if why > Status.CONTINUE)
+REASONS = tuple(why.name.lower().replace("_", "-") for why in STOPS)
+
+
+class Endings(NamedTuple):
+    """Finished trials, on the last axis."""
+
+    patients: Ints
+    """(doses, trials)"""
+    dlts: Ints
+    dose: Ints
+    """The row of the selected dose, or −1."""
+    why: Ints
+    not_reached: Bools
+    days: Floats
+    """From the first dose to the last outcome; 0 unless the trial ran in calendar time."""
+
+    @classmethod
+    def of(cls, states: States, decisions: Decisions, days: Floats | None = None) -> "Endings":
+        days = np.zeros(len(decisions.dose)) if days is None else days
+        return cls(
+            states.given, states.dlts, decisions.dose, decisions.why, decisions.not_reached, days
+        )
+
+    @classmethod
+    def joined(cls, parts: Sequence["Endings"]) -> "Endings":
+        return cls._make(np.concatenate(arrays, axis=-1) for arrays in zip(*parts, strict=True))
+
+    def take(self, trials: Ints | slice) -> "Endings":
+        if isinstance(trials, slice):
+            return Endings._make(array[..., trials] for array in self)
+        return Endings._make(array.take(trials, axis=-1) for array in self)
+
+    def counts(self) -> Floats:
+        """What each trial shows whatever the truth, as the rows that `Metrics.of` takes."""
+        selected = np.arange(-1, len(self.dlts))[:, None] == self.dose
+        reasons = np.array(STOPS)[:, None] == self.why
+        rows = (selected, self.patients, self.dlts, reasons, self.not_reached, self.days)
+        return np.vstack(rows, dtype=float)
+
+    def mostly_above_mtd(self, truth: Truth) -> Bools:
+        """(scenarios, trials): were more than half of the patients above the true MTD?"""
+        signs = np.where(truth.above_mtd.T, np.float32(1), np.float32(-1))
+        return np.asarray(signs @ self.patients.astype(np.float32) > 0)
+
+    def figures(self, truth: Truth) -> "Metrics":
+        """Each trial's own figures, under one scenario."""
+        return Metrics.of(self.counts(), self.mostly_above_mtd(truth)[0].astype(float), truth)
+
+
+@dataclass(frozen=True, eq=False)
+class Metrics:
+    """Probabilities and means, or their standard errors, or one trial's 0s, 1s and counts.
+
+    The shapes given are for one scenario. Several scenarios, or several trials, add a last axis.
+    """
+
+    selected: Floats
+    """(doses,)"""
+    no_dose: Floats
+    patients: Floats
+    """(doses,)"""
+    dlts: Floats
+    """(doses,)"""
+    selected_by_band: Floats
+    """(3,): at doses whose true rate is under, in and over the target interval."""
+    patients_by_band: Floats
+    dlts_by_band: Floats
+    correct: Floats
+    """The true MTD is selected or, where there is none, no dose."""
+    patients_above_mtd: Floats
+    most_above_mtd: Floats
+    """More than half of the patients are treated above the true MTD."""
+    sample_size: Floats
+    total_dlts: Floats
+    stopping: Floats
+    """By each of `REASONS`."""
+    not_reached: Floats
+    """A dose is selected, with the conclusion that the MTD was not reached."""
+    days: Floats
+
+    @staticmethod
+    def of(counts: Floats, most_above_mtd: Floats, truth: Truth) -> "Metrics":
+        """From `Endings.counts`, or its mean in each scenario: the figures are linear in it."""
+        doses = len(truth.rates)
+        no_dose, (not_reached, days) = counts[0], counts[-2:]
+        selected, patients, dlts = counts[1 : 1 + 3 * doses].reshape(3, doses, -1)
+
+        def within(chosen: Bools, values: Floats) -> Floats:
+            if truth.scenarios == 1:
+                return np.asarray(chosen[..., 0].astype(float) @ values)
+            return np.asarray((chosen * values).sum(axis=-2))
+
+        return Metrics(
+            selected,
+            no_dose,
+            patients,
+            dlts,
+            within(truth.bands, selected),
+            within(truth.bands, patients),
+            within(truth.bands, dlts),
+            within(truth.mtd, selected) + no_dose * ~truth.mtd.any(axis=0),
+            within(truth.above_mtd, patients),
+            most_above_mtd,
+            patients.sum(axis=0),
+            dlts.sum(axis=0),
+            counts[1 + 3 * doses : -2],
+            not_reached,
+            days,
+        )
+
+    def arrays(self) -> dict[str, Floats]:
+        return {field.name: getattr(self, field.name) for field in fields(Metrics)}
+
+    def map(self, change: Callable[..., Floats], *others: "Metrics") -> "Metrics":
+        """Apply a function to each figure, with the same figure of any others."""
+        columns = zip(*(each.arrays().values() for each in (self, *others)), strict=True)
+        return Metrics(*(change(*column) for column in columns))
+
+    def at(self, index: int) -> "Metrics":
+        """One scenario's, or one trial's."""
+        return self.map(lambda array: array[..., index][()])
+
+
+class Estimates(NamedTuple):
+    """What either method finds, with the scenarios on the last axis."""
+
+    figures: Metrics
+    sizes: Floats
+    """(max_patients + 1, scenarios): the probability of each sample size."""
+    error: Floats
+    """The mass left out or, for Monte Carlo, the largest standard error of a selection."""
+    standard_errors: Metrics | None = None
+    day_quantiles: Floats | None = None
+    """(`DAY_LEVELS`, scenarios), for trials in calendar time."""
+    states: int = 0
+    """How many the exact method decided."""
+
+
+DAY_LEVELS = (0.1, 0.5, 0.9)

@@ -1,0 +1,186 @@
+"""Monte Carlo in bounded memory: the trials are cut into pieces, and only sums are kept.
+
+Each trial has its own random numbers and the pieces are added in order, so the result is the same
+on any number of workers.
+"""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from dosefind.core.arrays import Floats, Ints
+from dosefind.core.progress import Progress, silent
+from dosefind.design.design import Design
+from dosefind.engine.batch import Engine
+from dosefind.numerics.threads import one_thread
+from dosefind.simulation.batch import Batch
+from dosefind.simulation.by_calendar import run_by_calendar
+from dosefind.simulation.by_cohort import run_by_cohort
+from dosefind.simulation.frontier import most_patients
+from dosefind.simulation.metrics import DAY_LEVELS, Endings, Estimates, Metrics
+from dosefind.simulation.streams import BLOCK
+from dosefind.simulation.truth import Truth
+
+WORTH_SHARING = 4.0
+"""Seconds of work that repay starting other processes."""
+DAY_BINS = 2000
+"""Durations are counted in so many bins to each factor of e, to give their quantiles."""
+
+
+class Piece(NamedTuple):
+    scenarios: slice
+    trials: range
+
+
+def run_trials(
+    engine: Engine,
+    rates: Floats,
+    trials: range,
+    seed: int,
+    *,
+    patients: bool = False,
+    progress: Progress = silent,
+) -> Batch:
+    """These trials, all at once, under each column of `rates`."""
+    run = run_by_calendar if engine.design.followup else run_by_cohort
+    return run(engine, rates, trials, seed, patients, progress)
+
+
+def pieces(
+    design: Design, scenarios: int, trials: int, *, patients: bool = False, workers: int = 1
+) -> list[Piece]:
+    """Scenario by scenario, and in each trial by trial. A piece takes at most about 200 MB."""
+    most, doses = most_patients(design), len(design.ladder)
+    if any(model.sampled for model in design.models):
+        room = BLOCK
+    elif design.followup or patients:
+        room = min(8 * BLOCK, 3_000_000 // (most + doses))
+    else:
+        # The larger a piece, the more its trials share states. All its sums are whole numbers, so
+        # here the cuts may depend on the workers.
+        room = min(128 * BLOCK, 16_000_000 // (most + 4 * doses), -(-scenarios * trials // workers))
+    length = min(trials, -(-room // BLOCK) * BLOCK)
+    width = max(room // length, 1) if length == trials else 1
+    return [
+        Piece(slice(first, min(first + width, scenarios)), range(at, min(at + length, trials)))
+        for first in range(0, scenarios, width)
+        for at in range(0, trials, length)
+    ]
+
+
+def endings(design: Design, truth: Truth, trials: int, seed: int) -> list[Endings]:
+    """How every trial ended, for each scenario. It takes memory in proportion."""
+    engine = Engine(design, rough=True)
+    parts: list[list[Endings]] = [[] for _ in range(truth.scenarios)]
+    for scenarios, numbers in pieces(design, truth.scenarios, trials):
+        batch = run_trials(engine, truth.rates[:, scenarios], numbers, seed)
+        for place, found in enumerate(parts[scenarios]):
+            found.append(batch.of_scenario(place))
+    return [Endings.joined(found) for found in parts]
+
+
+class _Sums(NamedTuple):
+    """Over trials of one scenario."""
+
+    values: Metrics
+    squares: Metrics
+    sizes: Floats
+    days: dict[int, int]
+
+    @classmethod
+    def of(cls, endings: Endings, places: Ints, truth: Truth, most: int) -> "_Sums":
+        times = np.bincount(places)
+        occurred = times.nonzero()[0]
+        endings, weights = endings.take(occurred), times[occurred].astype(float)
+        figures = endings.figures(truth)
+        timed = endings.days[endings.days > 0]
+        bins, counts = np.unique((DAY_BINS * np.log(timed)).round().astype(int), return_counts=True)
+        return cls(
+            figures.map(lambda values: values @ weights),
+            figures.map(lambda values: (values * values) @ weights),
+            np.bincount(figures.sample_size.astype(int), weights, most + 1).astype(float),
+            dict(zip(bins.tolist(), counts.tolist(), strict=True)),
+        )
+
+    def plus(self, other: "_Sums") -> "_Sums":
+        days = self.days | {key: self.days.get(key, 0) + n for key, n in other.days.items()}
+        return _Sums(
+            self.values.map(np.add, other.values),
+            self.squares.map(np.add, other.squares),
+            self.sizes + other.sizes,
+            days,
+        )
+
+    def day_quantiles(self) -> Floats:
+        bins, counts = np.array(sorted(self.days.items()) or [(0, 1)]).T
+        found = np.quantile(bins, DAY_LEVELS, weights=counts, method="inverted_cdf")
+        return np.asarray(np.exp(found / DAY_BINS))
+
+
+def _sum_piece(
+    engine: Engine, truth: Truth, seed: int, piece: Piece, _: int | None, progress: Progress
+) -> list[_Sums]:
+    truth, most = truth.take(piece.scenarios), most_patients(engine.design)
+    batch = run_trials(engine, truth.rates, piece.trials, seed, progress=progress)
+    return [
+        _Sums.of(batch.endings, places, truth.one(scenario), most)
+        for scenario, places in enumerate(batch.places)
+    ]
+
+
+def _sums(
+    engine: Engine, truth: Truth, trials: int, seed: int, workers: int | None, progress: Progress
+) -> list[_Sums]:
+    """For each scenario."""
+    from dosefind.simulation.workers import Workers
+
+    design, most = engine.design, most_patients(engine.design)
+    # Trials share states, and the more so the more there are, unless they run in calendar time.
+    decisions = (truth.scenarios * trials) ** (1 if design.followup else 0.87) * most
+    if workers is None and decisions / design.cohort_size * engine.seconds(most) > WORTH_SHARING:
+        from joblib import cpu_count
+
+        workers = cpu_count()
+    work = pieces(design, truth.scenarios, trials, workers=workers or 1)
+    sums: dict[int, _Sums] = {}
+    early, added = {}, 0
+    with Workers(workers) as pool:
+        for place, found in pool.run(partial(_sum_piece, engine, truth, seed), work, progress):
+            early[place] = found
+            while added in early:
+                for scenario, part in enumerate(early.pop(added), work[added].scenarios.start):
+                    sums[scenario] = sums[scenario].plus(part) if scenario in sums else part
+                added += 1
+    return list(sums.values())
+
+
+@one_thread()
+def monte_carlo(
+    design: Design,
+    truth: Truth,
+    trials: int,
+    seed: int,
+    *,
+    workers: int | None = None,
+    progress: Progress = silent,
+    engine: Engine | None = None,
+) -> Estimates:
+    """The means of so many trials in each scenario, with their standard errors."""
+    sums = _sums(engine or Engine(design, rough=True), truth, trials, seed, workers, progress)
+
+    def mean(first: Metrics, *rest: Metrics) -> Metrics:
+        return first.map(lambda *totals: np.array(totals).T / trials, *rest)
+
+    means = mean(*(each.values for each in sums))
+    errors = means.map(
+        lambda value, square: np.sqrt(np.maximum(square - value * value, 0) / trials),
+        mean(*(each.squares for each in sums)),
+    )
+    return Estimates(
+        means,
+        np.array([each.sizes for each in sums]).T / trials,
+        np.maximum(errors.selected.max(axis=0), errors.no_dose),
+        errors,
+        np.array([each.day_quantiles() for each in sums]).T if design.followup else None,
+    )
