@@ -10,8 +10,8 @@ import xlsxwriter
 
 import dosefind
 from benchmarks.harness import Row, process, timed
-from dosefind.files.patients import Upload, read_trial
-from dosefind.files.source import MAX_ROWS
+from dosefind.files.listings.reader import Upload, read_trial
+from dosefind.files.tables.source import MAX_ROWS
 
 DOSES = [1, 2.5, 5, 10, 25]
 DESIGN = {
@@ -22,7 +22,7 @@ DESIGN = {
 }
 _READ = f"""
 import sys, dosefind
-from dosefind.files.patients import read_trial
+from dosefind.files.listings.reader import read_trial
 read_trial(dosefind.load_design({DESIGN}), sys.argv[1])
 """
 

@@ -8,7 +8,7 @@ import dosefind
 from dosefind.app.listing import next_cohort, open_listing
 from dosefind.app.request import Sheet
 from dosefind.app.sheets import MAX_ROWS, file_of
-from dosefind.files.patients import Upload, read_trial
+from dosefind.files.listings.reader import Upload, read_trial
 from tests.app.support import DESIGN, LISTING, Answer, file, workbook
 
 STUDY = dosefind.load_design(Upload("design.toml", DESIGN.replace("[10,", "[2.5,").encode()))

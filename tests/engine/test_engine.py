@@ -10,7 +10,7 @@ from dosefind.core.states import States
 from dosefind.engine.advice import Advice
 from dosefind.engine.batch import Engine
 from dosefind.engine.observed import observe
-from dosefind.files.patients import read_trial
+from dosefind.files.listings.reader import read_trial
 from dosefind.models.grid import TIERS
 from dosefind.models.likelihood import Counts, Partial
 from dosefind.models.posterior import Posterior

@@ -7,7 +7,7 @@ import pytest
 import xlsxwriter
 
 from dosefind import InputError, load_design
-from dosefind.files.patients import Upload, read_trial
+from dosefind.files.listings.reader import Upload, read_trial
 
 DOSES = (1, 2.5, 5, 10, 25, 50)
 

@@ -11,7 +11,7 @@ from dosefind.core.states import States
 from dosefind.engine.advice import Advice
 from dosefind.engine.batch import Engine
 from dosefind.engine.observed import observe
-from dosefind.files.patients import read_trial
+from dosefind.files.listings.reader import read_trial
 from dosefind.report.views.decisions import comparator_blocks
 
 CRM = {"type": "crm", "skeleton": [0.1, 0.2, 0.3, 0.4], "sd": 1}

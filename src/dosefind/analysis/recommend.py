@@ -8,7 +8,7 @@ from dosefind.engine.live import reach_verdict
 from dosefind.engine.observed import observe
 from dosefind.engine.pending_analysis import PendingAnalysis
 from dosefind.files.design_file import DesignLike, load_design
-from dosefind.files.patients import AsOf, Current, Data, read_trial
+from dosefind.files.listings.reader import AsOf, Current, Data, read_trial
 
 HIGHEST_LEVEL = 0.999999
 

@@ -12,8 +12,8 @@ from dosefind.core.trial import Record, Trial
 from dosefind.design.design import Design
 from dosefind.engine.advice import Advice
 from dosefind.files.design_file import DesignLike, load_design
-from dosefind.files.followup import as_it_stood, is_dated
-from dosefind.files.patients import AsOf, Current, Data, read_trial
+from dosefind.files.listings.followup import as_it_stood, is_dated
+from dosefind.files.listings.reader import AsOf, Current, Data, read_trial
 from dosefind.result import Result
 
 MAX_COHORTS = 500

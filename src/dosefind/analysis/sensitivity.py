@@ -20,8 +20,8 @@ from dosefind.design.design import Design
 from dosefind.engine.advice import WAIT, Advice
 from dosefind.engine.pending_analysis import PendingAnalysis
 from dosefind.files.design_file import DesignLike, load_design
-from dosefind.files.patients import AsOf, Current, Data
-from dosefind.files.source import Upload
+from dosefind.files.listings.reader import AsOf, Current, Data
+from dosefind.files.tables.source import Upload
 from dosefind.models.averaging import Combine
 from dosefind.result import Result
 

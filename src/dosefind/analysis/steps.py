@@ -11,7 +11,7 @@ from dosefind.core.errors import InputError
 from dosefind.core.settings import show
 from dosefind.engine.observed import observe
 from dosefind.files.design_file import DesignLike, load_design
-from dosefind.files.patients import AsOf, Current, Data, read_trial
+from dosefind.files.listings.reader import AsOf, Current, Data, read_trial
 from dosefind.models.averaging import average, posterior_weights
 from dosefind.models.likelihood import IMPOSSIBLE, logs_of
 from dosefind.models.likelihood import log_likelihood as per_patient

@@ -10,11 +10,11 @@ from dosefind.app.sheets import sheet_of
 from dosefind.core.errors import InputError
 from dosefind.core.ladder import amounts_of
 from dosefind.design.design import Design
-from dosefind.files import cells
-from dosefind.files.grid import read_grid
-from dosefind.files.headers import Wanted, dose_role, find_layout
-from dosefind.files.listing import Listing
-from dosefind.files.source import Upload
+from dosefind.files.listings import cells
+from dosefind.files.listings.headers import Wanted, dose_role, find_layout
+from dosefind.files.listings.listing import Listing
+from dosefind.files.tables.grid import read_grid
+from dosefind.files.tables.source import Upload
 
 _PER_PATIENT = ("patient", "cohort", "backfill", "followup", "start_date", "dlt_date")
 _PER_COHORT = ("cohort", "pending", "not_evaluable", "backfill")

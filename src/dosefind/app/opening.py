@@ -8,7 +8,7 @@ from dosefind.app.request import MAX_UPLOAD, Draft, File, Request, Sheet
 from dosefind.app.sheets import MAX_ROWS
 from dosefind.app.workers import Message, perform
 from dosefind.core.errors import InputError
-from dosefind.files.source import Upload, decode, load
+from dosefind.files.tables.source import Upload, decode, load
 from dosefind.templates.starters import TEMPLATES, template_files
 
 _INVENTED = [(5, "NNN"), (10, "NNN"), (20, "NNN"), (35, "NTN")]

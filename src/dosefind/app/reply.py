@@ -5,7 +5,7 @@ from time import monotonic
 
 from dosefind.app.request import File
 from dosefind.app.workers import Message
-from dosefind.files.source import Upload
+from dosefind.files.tables.source import Upload
 from dosefind.report.document import Block, Document, Plot
 from dosefind.report.render.formats import to_bytes
 from dosefind.report.render.html import to_fragment

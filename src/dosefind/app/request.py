@@ -18,7 +18,7 @@ from dosefind.core.errors import InputError
 from dosefind.core.settings import show
 from dosefind.design.design import Design
 from dosefind.files.design_file import load_design
-from dosefind.files.source import Upload, too_large
+from dosefind.files.tables.source import Upload, too_large
 
 MAX_UPLOAD = 5_000_000
 

@@ -11,8 +11,8 @@ from typing import TypedDict
 
 from dosefind.app.request import File, Sheet
 from dosefind.core.errors import InputError
-from dosefind.files.grid import Grid, text_of
-from dosefind.files.source import Upload
+from dosefind.files.tables.grid import Grid, text_of
+from dosefind.files.tables.source import Upload
 
 MAX_ROWS = 2000
 MAX_CELLS = 40_000

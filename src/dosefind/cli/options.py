@@ -47,8 +47,8 @@ class DataOptions:
 
     def read(self, design: "Design", file: Path | None) -> "Trial":
         """The trial in the file or in `--outcomes`; with neither, one that has no patients yet."""
-        from dosefind.files.outcomes import read_outcomes
-        from dosefind.files.patients import read_trial
+        from dosefind.files.listings.outcomes import read_outcomes
+        from dosefind.files.listings.reader import read_trial
 
         if file is not None and self.outcomes is not None:
             raise InputError(f"Both {file} and --outcomes give the patients. Leave one out.")

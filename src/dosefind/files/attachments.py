@@ -9,9 +9,9 @@ from dosefind.core.ladder import dose_of, plain
 from dosefind.core.settings import show
 from dosefind.design.faults import Faults
 from dosefind.design.outline import Doses
-from dosefind.files.grid import is_frame
-from dosefind.files.history import History, read_history
-from dosefind.files.source import Upload
+from dosefind.files.listings.history import History, read_history
+from dosefind.files.tables.grid import is_frame
+from dosefind.files.tables.source import Upload
 
 
 def inline_history(

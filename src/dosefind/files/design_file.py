@@ -13,7 +13,7 @@ from dosefind.core.settings import show
 from dosefind.design.build import build_design
 from dosefind.design.design import Design
 from dosefind.files.attachments import inline_history
-from dosefind.files.source import Upload, decode, load, too_large
+from dosefind.files.tables.source import Upload, decode, load, too_large
 
 DesignLike: TypeAlias = Design | Mapping[str, Any] | str | os.PathLike[str] | Upload
 

@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from dosefind.core.errors import InputError, refuse
 from dosefind.core.ladder import Dose, Ladder
 from dosefind.core.settings import show
-from dosefind.files.cells import Marks, fold, probability
-from dosefind.files.doses import parse_dose
-from dosefind.files.grid import Grid, is_frame, read_grid, text_of
-from dosefind.files.headers import key_of
-from dosefind.files.listing import is_remark, listed
-from dosefind.files.patients import Frame
-from dosefind.files.source import Upload
+from dosefind.files.listings.cells import Marks, fold, probability
+from dosefind.files.listings.doses import parse_dose
+from dosefind.files.listings.headers import key_of
+from dosefind.files.listings.listing import is_remark, listed
+from dosefind.files.listings.reader import Frame
+from dosefind.files.tables.grid import Grid, is_frame, read_grid, text_of
+from dosefind.files.tables.source import Upload
 
 if TYPE_CHECKING:
     from dosefind.core.arrays import Floats

@@ -16,7 +16,7 @@ from dosefind.core.ladder import Dose, plain
 from dosefind.core.settings import show
 from dosefind.core.trial import Trial
 from dosefind.design.design import Design
-from dosefind.files.outcomes import SOURCE, read_outcomes
+from dosefind.files.listings.outcomes import SOURCE, read_outcomes
 from dosefind.planning.design_check import Path
 
 MAX_CASES = 200

@@ -20,7 +20,7 @@ from dosefind.engine.advice import WAIT, Advice
 from dosefind.engine.batch import Engine
 from dosefind.engine.pending import groups, resolved
 from dosefind.files.design_file import DesignLike
-from dosefind.files.patients import AsOf, Current, Data
+from dosefind.files.listings.reader import AsOf, Current, Data
 from dosefind.planning.pathways_chances import (
     IMPOSSIBLE,
     Evidence,

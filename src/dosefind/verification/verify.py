@@ -7,7 +7,7 @@ from dosefind.core.arguments import whole_number
 from dosefind.core.errors import InputError
 from dosefind.core.progress import Progress
 from dosefind.files.design_file import DesignLike
-from dosefind.files.patients import AsOf, Current, Data
+from dosefind.files.listings.reader import AsOf, Current, Data
 from dosefind.simulation.workers import checked_progress
 from dosefind.verification.check import STEPS, Check
 from dosefind.verification.result import Verification

@@ -11,7 +11,7 @@ from dosefind.app.tabs.trial import trial_of
 from dosefind.core.errors import InputError
 from dosefind.design.design import Design
 from dosefind.files.scenarios import Scenario, read_scenarios, scenario_grid
-from dosefind.files.source import Upload
+from dosefind.files.tables.source import Upload
 from dosefind.planning.generated import scenarios_csv
 from dosefind.report.document import Paragraph, Plot
 from dosefind.report.table import Table

@@ -14,7 +14,7 @@ from dosefind.core.errors import InputError
 from dosefind.core.trial import Trial
 from dosefind.core.wording import count
 from dosefind.design.design import Design
-from dosefind.files.patients import read_trial
+from dosefind.files.listings.reader import read_trial
 from dosefind.report.document import Block, Callout, Document, Heading, Plot, Signatures
 from dosefind.report.sections import pending
 from dosefind.report.table import Table

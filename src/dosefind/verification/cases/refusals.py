@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 import dosefind
-from dosefind.files.patients import Data
+from dosefind.files.listings.reader import Data
 from dosefind.verification.cases.case import (
     CRM,
     UNIFORM,

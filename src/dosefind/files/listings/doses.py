@@ -7,10 +7,10 @@ from math import isclose
 from dosefind.core.errors import InputError, ResultWarning
 from dosefind.core.ladder import Dose, Drug, Ladder, amounts_of, dose_of
 from dosefind.core.settings import MAX_DOSES, show
-from dosefind.files import cells
-from dosefind.files.grid import text_of
-from dosefind.files.headers import dose_role, key_of
-from dosefind.files.listing import Listing, listed
+from dosefind.files.listings import cells
+from dosefind.files.listings.headers import dose_role, key_of
+from dosefind.files.listings.listing import Listing, listed
+from dosefind.files.tables.grid import text_of
 
 _FAULTY = (-1.0, "")
 _POINT = cells.Marks()

@@ -10,8 +10,8 @@ from typing import NamedTuple, TypeAlias
 
 from dosefind.core.ladder import Dose, amounts_of
 from dosefind.core.trial import Record
-from dosefind.files.cells import MISSING, fold, is_unit
-from dosefind.files.listing import Listing, listed
+from dosefind.files.listings.cells import MISSING, fold, is_unit
+from dosefind.files.listings.listing import Listing, listed
 
 Key: TypeAlias = tuple[str | int, ...]
 """Text and numbers in turn, text first, so that C2 sorts before C10."""

@@ -5,7 +5,7 @@ from datetime import date, timedelta
 from typing import NamedTuple
 
 from dosefind.core.trial import Trial
-from dosefind.files.cells import Outcome
+from dosefind.files.listings.cells import Outcome
 
 COUNTS = {
     Outcome.YES: (1, 1, 0, 0),

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping
 from dosefind.core.errors import InputError, ResultWarning
 from dosefind.core.settings import show
 from dosefind.core.trial import Record
-from dosefind.files.cells import fold
-from dosefind.files.headers import key_of
-from dosefind.files.listing import Listing, listed
+from dosefind.files.listings.cells import fold
+from dosefind.files.listings.headers import key_of
+from dosefind.files.listings.listing import Listing, listed
 
 _COUNT_LIKE = r"\b(n|num|number|count|total|size|patients|subjects|pts|treated)\b"
 _DIVIDING = ("study", "studyid", "trial", "part", "studypart", "schedule", "regimen")

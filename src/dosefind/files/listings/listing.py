@@ -8,10 +8,10 @@ from typing import TypeVar
 from dosefind.core.errors import refuse
 from dosefind.core.settings import show
 from dosefind.core.trial import Reading
-from dosefind.files.cells import MISSING, Marks, amount, fold, outcome
-from dosefind.files.grid import Grid, text_of
-from dosefind.files.headers import Wanted, dose_role, find_layout
-from dosefind.files.source import MAX_ROWS, check_size
+from dosefind.files.listings.cells import MISSING, Marks, amount, fold, outcome
+from dosefind.files.listings.headers import Wanted, dose_role, find_layout
+from dosefind.files.tables.grid import Grid, text_of
+from dosefind.files.tables.source import MAX_ROWS, check_size
 
 T = TypeVar("T")
 

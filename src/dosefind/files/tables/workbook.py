@@ -10,7 +10,7 @@ from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from dosefind.core.errors import InputError
 from dosefind.core.settings import show
-from dosefind.files.source import MAX_LINES, Upload, check_size, too_large
+from dosefind.files.tables.source import MAX_LINES, Upload, check_size, too_large
 
 MAX_UNPACKED = 60_000_000
 

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from dosefind import InputError
-from dosefind.files.patients import read_trial
+from dosefind.files.listings.reader import read_trial
 from tests.files.support import blrm, codes, counts, crm, read, refusal
 
 

@@ -7,7 +7,7 @@ from dosefind.core.errors import InputError
 from dosefind.core.ladder import Ladder
 from dosefind.core.settings import show
 from dosefind.core.trial import Reading, Record, Trial
-from dosefind.files.source import MAX_ROWS, too_large
+from dosefind.files.tables.source import MAX_ROWS, too_large
 
 SOURCE = "outcome string"
 

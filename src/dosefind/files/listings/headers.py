@@ -10,7 +10,7 @@ from dosefind.core.errors import refuse
 from dosefind.core.ladder import Drug
 from dosefind.core.settings import show
 from dosefind.design.columns import Columns
-from dosefind.files.cells import check_unit, fold, is_unit, unit_of
+from dosefind.files.listings.cells import check_unit, fold, is_unit, unit_of
 
 _WHO = "(patient|subject|subj|participant|pat|pt)"
 _HOW_MANY = "(n|no|nr|num|number|count|total)(of)?"

@@ -7,13 +7,13 @@ from typing import NamedTuple
 from dosefind.core.errors import InputError, ResultWarning
 from dosefind.core.ladder import Drug, dose_of
 from dosefind.core.trial import Reading
-from dosefind.files.cells import MISSING, fold
-from dosefind.files.doses import read_amounts
-from dosefind.files.followup import Calendar
-from dosefind.files.grid import read_grid
-from dosefind.files.headers import Wanted, dose_role
-from dosefind.files.layouts import read_rows
-from dosefind.files.listing import Listing
+from dosefind.files.listings.cells import MISSING, fold
+from dosefind.files.listings.doses import read_amounts
+from dosefind.files.listings.followup import Calendar
+from dosefind.files.listings.headers import Wanted, dose_role
+from dosefind.files.listings.layouts import read_rows
+from dosefind.files.listings.listing import Listing
+from dosefind.files.tables.grid import read_grid
 
 
 class HistoryRow(NamedTuple):

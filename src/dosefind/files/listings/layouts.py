@@ -8,12 +8,12 @@ from dosefind.core.errors import InputError, ResultWarning
 from dosefind.core.ladder import Dose
 from dosefind.core.settings import MAX_PATIENTS
 from dosefind.core.trial import Record
-from dosefind.files import cells
-from dosefind.files.cells import Outcome
-from dosefind.files.dates import half_converted, parse_date, settled_order
-from dosefind.files.followup import COUNTS, Calendar, settle
-from dosefind.files.listing import Listing, listed
-from dosefind.files.unread import check_unread
+from dosefind.files.listings import cells
+from dosefind.files.listings.cells import Outcome
+from dosefind.files.listings.dates import half_converted, parse_date, settled_order
+from dosefind.files.listings.followup import COUNTS, Calendar, settle
+from dosefind.files.listings.listing import Listing, listed
+from dosefind.files.listings.unread import check_unread
 
 
 class Rows(NamedTuple):

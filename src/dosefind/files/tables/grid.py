@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 from dosefind.core.errors import InputError
 from dosefind.core.settings import show
-from dosefind.files.source import (
+from dosefind.files.tables.source import (
     MAX_COLUMNS,
     MAX_ROWS,
     Upload,
@@ -168,7 +168,7 @@ def _from_text(file: Upload, fit: Fit) -> Grid:
 
 
 def _from_workbook(file: Upload, fit: Fit, wanted: str | None) -> Grid:
-    from dosefind.files.workbook import read_sheets
+    from dosefind.files.tables.workbook import read_sheets
 
     sheets = read_sheets(file, wanted)
     fits = [_find_header(sheet.rows, fit)[0] for sheet in sheets]

@@ -6,8 +6,8 @@ from datetime import date, timedelta
 
 from dosefind.core.errors import InputError
 from dosefind.core.settings import show
-from dosefind.files.cells import MISSING, fold
-from dosefind.files.grid import text_of
+from dosefind.files.listings.cells import MISSING, fold
+from dosefind.files.tables.grid import text_of
 
 _MONTHS = "january february march april may june july august september october november december"
 _MONTH = {

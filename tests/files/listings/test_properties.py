@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dosefind import InputError
-from dosefind.files.patients import Upload, read_trial
+from dosefind.files.listings.reader import Upload, read_trial
 from tests.files.support import DOSES, blrm, counts, crm
 
 quick = settings(derandomize=True, deadline=None, database=None, max_examples=100)

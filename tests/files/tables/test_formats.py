@@ -12,8 +12,8 @@ import pyreadstat
 import pytest
 
 from dosefind import InputError
-from dosefind.files.patients import Upload, read_trial
-from dosefind.files.source import MAX_BYTES, MAX_ROWS
+from dosefind.files.listings.reader import Upload, read_trial
+from dosefind.files.tables.source import MAX_BYTES, MAX_ROWS
 from tests.files.support import blrm, counts, crm, csv, read, refusal, workbook
 
 HEADER = ["cohort", "dose", "dlt"]
@@ -193,8 +193,8 @@ def test_a_mistyped_name_is_not_an_outcome_string(name):
 
 def test_a_csv_needs_no_heavy_library():
     script = (
-        "import sys; from dosefind.files.grid import read_grid;"
-        "import dosefind.files.patients as p;"
+        "import sys; from dosefind.files.tables.grid import read_grid;"
+        "import dosefind.files.listings.reader as p;"
         "read_grid(p.Upload('a.csv', b'dose,dlt'), lambda header: 1);"
         "assert not {'pandas', 'pyreadstat', 'python_calamine'} & set(sys.modules)"
     )

@@ -5,8 +5,8 @@ import pytest
 from dosefind import InputError
 from dosefind.core.ladder import Drug, Ladder
 from dosefind.design.columns import Columns
-from dosefind.files.history import read_history
-from dosefind.files.patients import read_trial
+from dosefind.files.listings.history import read_history
+from dosefind.files.listings.reader import read_trial
 from dosefind.files.scenarios import read_scenarios
 from tests.files.support import counts, csv, read, refusal
 

@@ -1,7 +1,7 @@
 import pytest
 
 from dosefind import InputError
-from dosefind.files.patients import read_trial
+from dosefind.files.listings.reader import read_trial
 from tests.files.support import codes, crm, read, refusal
 
 DATED = """

@@ -5,7 +5,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from dosefind.files.patients import read_trial
+from dosefind.files.listings.reader import read_trial
 from tests.files.support import blrm, codes, counts, crm, read, refusal, workbook
 
 OUTCOMES = {

@@ -13,16 +13,16 @@ from dosefind.core.errors import InputError, ResultWarning
 from dosefind.core.ladder import Dose, Ladder, amounts_of, dose_of
 from dosefind.core.settings import show
 from dosefind.core.trial import Record, Trial
-from dosefind.files.dates import read_as_of
-from dosefind.files.doses import read_current, read_doses, unplanned_caution
-from dosefind.files.followup import Calendar
-from dosefind.files.grid import read_grid
-from dosefind.files.headers import Wanted
-from dosefind.files.layouts import read_rows, undatable
-from dosefind.files.listing import Listing, listed
-from dosefind.files.order import Order, put_in_order
-from dosefind.files.outcomes import is_outcomes, read_outcomes
-from dosefind.files.source import Upload
+from dosefind.files.listings.dates import read_as_of
+from dosefind.files.listings.doses import read_current, read_doses, unplanned_caution
+from dosefind.files.listings.followup import Calendar
+from dosefind.files.listings.headers import Wanted
+from dosefind.files.listings.layouts import read_rows, undatable
+from dosefind.files.listings.listing import Listing, listed
+from dosefind.files.listings.order import Order, put_in_order
+from dosefind.files.listings.outcomes import is_outcomes, read_outcomes
+from dosefind.files.tables.grid import read_grid
+from dosefind.files.tables.source import Upload
 
 if TYPE_CHECKING:
     from dosefind.design.design import Design

@@ -1,0 +1,1 @@
+"""Cells to a trial. What is not understood becomes a question."""

@@ -1,0 +1,1 @@
+"""Bytes to cells: text files, workbooks, SAS data sets and data frames."""
