@@ -186,3 +186,25 @@ def test_the_three_ways_of_combining():
 def test_bad_arguments_are_input_errors(call):
     with pytest.raises(dosefind.InputError):
         call(posterior(crm()))
+
+
+@pytest.mark.parametrize("data", ["1N", "1NNN 2NNN 3NNN", "1TTT"])
+@pytest.mark.parametrize(
+    "model",
+    [
+        {"type": "crm", "skeleton": [0.05, 0.2, 0.5], "sd": 10},
+        {"type": "crm", "skeleton": [0.05, 0.2, 0.5], "sd": 100, "link": "logistic"},
+        {"type": "blrm", "reference_dose": 3, "mean": [-1, 0], "sd": [2, 10]},
+    ],
+)
+def test_quantiles_are_in_order_under_a_vague_prior(model, data):
+    for row in dosefind.recommend({"doses": [1, 2, 3], "target": 0.3, "model": model}, data).doses:
+        assert row.lower <= row.median <= row.upper
+
+
+def test_a_tiny_quantile_has_the_right_size():
+    """The prior quantile is s^exp(sd z), here about 1e-49."""
+    model = {"type": "crm", "skeleton": [0.5], "sd": 10}
+    prior = dosefind.recommend({"doses": [1], "target": 0.3, "model": model}).posterior
+    level = stats.norm.cdf(-0.51)
+    assert prior.quantile(level)[0] == pytest.approx(0.5 ** np.exp(5.1), rel=1e-4, abs=0)

@@ -66,12 +66,19 @@ def _continuous(parts: Sequence[tuple[float, Fit]], levels: Floats) -> Floats:
         return average(weights, [tail.below for tail in tails]), density * np.cosh(u)
 
     def close(low: Floats, high: Floats) -> Bools:
-        return np.asarray(expit(np.sinh(high)) - expit(np.sinh(low)) < 1e-13)
+        """On both scales: a vague prior can put several quantiles within 1e-13 of 0 or of 1."""
+        low, high = np.sinh(low), np.sinh(high)
+        return np.asarray((expit(high) - expit(low) < 1e-13) & (high - low < 1e-6))
 
     # Only near the answer is it known how well each probability is needed. So a rough search on
     # the nodes as they are comes first, and its bracket is not trusted afterwards.
     rough = invert(lambda u: cdf(u, False), levels, _guess(parts, levels), BRACKET, close, 0.01)
-    return np.asarray(expit(np.sinh(invert(lambda u: cdf(u, True), levels, rough, BRACKET, close))))
+    found = expit(np.sinh(invert(lambda u: cdf(u, True), levels, rough, BRACKET, close)))
+    found[found < 1e-300] = 0
+    # Levels that share one quantile, as at a jump, each find it only to within `close`.
+    order = levels.argsort()
+    found[:, order] = np.maximum.accumulate(found[:, order], axis=1)
+    return np.asarray(found)
 
 
 def _guess(parts: Sequence[tuple[float, Fit]], levels: Floats) -> Floats:
