@@ -71,6 +71,10 @@ def test_doses_in_another_unit_than_the_reference():
     design = blrm()
     assert warned(design, "1NNN") == []
     assert "reference-outside" in warned(blrm(doses=[70 * d for d in design["doses"]]), "1NNN")
+    for reference, wanted in [(56, ["reference-outside"]), (69, ["reference-outside"]), (70, [])]:
+        model = design["model"] | {"reference_dose": reference}
+        found = dosefind.load_design(blrm(doses=[70, 210, 700], model=model)).warnings
+        assert [warning.code for warning in found] == wanted
 
 
 def test_a_comparator_is_judged_by_its_own_estimate():

@@ -20,7 +20,7 @@ from dosefind.models.blrm_fit import BLRMFit, slopes
 from dosefind.models.fit import PRECISIONS
 from dosefind.models.grid import MAX_CELLS, Grid, Tier
 from dosefind.models.likelihood import Counts
-from dosefind.models.model import Model, Statement
+from dosefind.models.model import Model, Statement, reference_outside
 from dosefind.models.normal import CurvePrior
 from dosefind.numerics.logistic import log_p_and_q
 from dosefind.numerics.sinc import share_below
@@ -39,15 +39,7 @@ class BLRM(CurvePrior, Model):
             yield "type", "a BLRM takes the logarithm of the dose. Keep only doses above 0."
 
     def warnings(self, ladder: Ladder) -> Iterator[ResultWarning]:
-        lowest, *_ = doses = ladder.drugs[0].doses
-        # Taking a dose well above the planned ones as the reference is common; below them is not.
-        if not lowest / 1.25 <= self.reference_dose <= doses[-1] * 10:
-            yield ResultWarning(
-                "reference-outside",
-                f"The reference dose of {self.name}, {ladder.label(self.reference_dose)}, lies far "
-                f"outside the doses ({ladder.label(lowest)} to {ladder.label(doses[-1])}). Check "
-                "that both are in the same unit.",
-            )
+        return reference_outside(self.name, self.reference_dose, ladder.drugs[0])
 
     def log_doses(self, ladder: Ladder) -> Floats:
         return np.log(ladder.amounts[:, 0]) - log(self.reference_dose)

@@ -6,11 +6,14 @@ from typing import Annotated, ClassVar, NamedTuple
 
 from dosefind.core.arrays import Floats
 from dosefind.core.errors import ResultWarning
-from dosefind.core.ladder import Ladder
+from dosefind.core.ladder import Drug, Ladder
 from dosefind.core.settings import Settings, Share, Text, require
 from dosefind.models.fit import PRECISIONS, Fit
 from dosefind.models.grid import Tabulator, Tier
 from dosefind.models.likelihood import Counts
+
+UNRELATED = 10
+"""A dose this many times beyond the planned ones suggests another unit."""
 
 
 class Statement(NamedTuple):
@@ -77,6 +80,18 @@ class Model(Settings):
 def one_per_dose(key: str, values: Sized, ladder: Ladder) -> Iterator[tuple[str, str]]:
     if len(values) != len(ladder):
         yield key, f"{len(values)} values for {len(ladder)} doses. Give one value for each dose."
+
+
+def reference_outside(name: str, reference: float, drug: Drug) -> Iterator[ResultWarning]:
+    """A reference dose well above the planned doses is common. One below them all is not."""
+    lowest, highest = min(filter(None, drug.doses)), drug.doses[-1]
+    if not lowest <= reference <= highest * UNRELATED:
+        yield ResultWarning(
+            "reference-outside",
+            f"The reference dose of {name}, {drug.label(reference)}, lies outside the doses "
+            f"({drug.label(lowest)} to {drug.label(highest)}). Check that both are in the same "
+            "unit.",
+        )
 
 
 def one_spread(sd: object, variance: object) -> None:

@@ -17,7 +17,7 @@ from dosefind.models.borrowing import History, by_trial
 from dosefind.models.grid import TIERS, Tabulator, Tier
 from dosefind.models.hierarchy import Hierarchy, Part
 from dosefind.models.likelihood import Counts
-from dosefind.models.model import Model
+from dosefind.models.model import UNRELATED, Model, reference_outside
 from dosefind.models.sampled_fit import SampledFit
 from dosefind.models.sampled_grid import Resampling, Reweighting
 from dosefind.models.sampling import GOALS, Goal, prior_sample
@@ -26,8 +26,6 @@ from dosefind.models.surface import Surface
 REWEIGHTED = (Goal(12_000, 50_000), Goal(120_000, 200_000))
 """The sample behind each tier of the batch route."""
 MAX_CELLS = 40_000_000
-UNRELATED = 10
-"""Doses this many times beyond the planned ones suggest another unit."""
 
 
 class Sampled(Model):
@@ -61,13 +59,7 @@ class Sampled(Model):
         for index, drug in enumerate(ladder.drugs):
             lowest, highest = min(filter(None, drug.doses)), drug.doses[-1]
             span = f"the doses ({drug.label(lowest)} to {drug.label(highest)})"
-            reference = hierarchy.surface.references[index]
-            if not lowest / 1.25 <= reference <= highest * UNRELATED:
-                yield ResultWarning(
-                    "reference-outside",
-                    f"The reference dose of {self.name}, {drug.label(reference)}, lies far outside "
-                    f"{span}. Check that both are in the same unit.",
-                )
+            yield from reference_outside(self.name, hierarchy.surface.references[index], drug)
             for trial in hierarchy.history:
                 given = [amounts[index] for amounts in trial.amounts if amounts[index]]
                 if given and (max(given) * UNRELATED < lowest or min(given) > highest * UNRELATED):
