@@ -1,5 +1,6 @@
 """The settings by which a curve, or an interaction, borrows from earlier trials."""
 
+from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Sequence
 from math import sqrt
@@ -16,6 +17,8 @@ from dosefind.models.normal import CurvePrior
 MAX_ROWS = 1000
 MAX_TRIALS = 50
 MAX_HISTORY_PATIENTS = 100_000
+EXCHANGEABLE = 0.8
+"""The default with a history. At 1, a trial far more toxic than the history is not believed."""
 
 _AS_LIST = BeforeValidator(lambda v: v if isinstance(v, list | tuple) else [v])
 
@@ -55,9 +58,28 @@ class Tau(Settings):
 class Borrowing(Settings):
     tau: Tau | None = None
     exchangeable: Share = 1.0
+    """With a history, `with_defaults` replaces this default."""
     history_exchangeable: Share = 1.0
+    nonexchangeable: Settings | None = None
 
-    def _check_borrowing(self, size: int, has_own_prior: bool) -> None:
+    @property
+    def takes_default(self) -> bool:
+        return self.tau is not None and "exchangeable" not in self.model_fields_set
+
+    def with_defaults(self, exchangeable: float) -> Self:
+        """With this probability if none is stated, and its own prior as `nonexchangeable`."""
+        chance = exchangeable if self.takes_default else self.exchangeable
+        apart = self.nonexchangeable
+        if apart is None and min(chance, self.history_exchangeable) < 1:
+            apart = self._own_prior()
+        values = dict(self) | {"exchangeable": chance, "nonexchangeable": apart}
+        # Unlike model_copy, this keeps the record of which keys the design stated.
+        return self.model_construct(self.model_fields_set, **values)  # type: ignore[arg-type, return-value]
+
+    @abstractmethod
+    def _own_prior(self) -> Settings: ...
+
+    def _check_borrowing(self, size: int) -> None:
         robust = min(self.exchangeable, self.history_exchangeable) < 1
         if self.tau and any(len(values) not in (0, size) for values in self.tau.spread):
             raise ValueError(
@@ -67,13 +89,6 @@ class Borrowing(Settings):
             )
         if robust and not self.tau:
             raise ValueError("without tau no trial is exchangeable. Add tau, or remove the chance.")
-        if robust and not has_own_prior:
-            raise ValueError(
-                "a trial that may not be exchangeable needs a prior of its own. Add "
-                "nonexchangeable, with a mean and an sd."
-            )
-        if has_own_prior and not self.model_fields_set & {"exchangeable", "history_exchangeable"}:
-            raise ValueError("nonexchangeable has no weight. Add one, such as exchangeable = 0.8.")
 
     def _part(self, name: str, prior: Normal, apart: Normal | None) -> Part:
         spread = self.tau.spread if self.tau else None
@@ -88,8 +103,11 @@ class Curve(CurvePrior, Borrowing):
 
     @model_validator(mode="after")
     def _check_curve(self) -> Self:
-        self._check_borrowing(2, self.nonexchangeable is not None)
+        self._check_borrowing(2)
         return self
+
+    def _own_prior(self) -> CurvePrior:
+        return CurvePrior(mean=self.mean, sd=self.sd, variance=self.variance, corr=self.corr)
 
     def part(self, name: str) -> Part:
         def normal(prior: CurvePrior) -> Normal:
@@ -124,8 +142,11 @@ class Eta(EtaPrior, Borrowing):
 
     @model_validator(mode="after")
     def _check_eta(self) -> Self:
-        self._check_borrowing(1, self.nonexchangeable is not None)
+        self._check_borrowing(1)
         return self
+
+    def _own_prior(self) -> EtaPrior:
+        return EtaPrior(mean=self.mean, sd=self.sd, variance=self.variance)
 
     def part(self, name: str) -> Part:
         own = self.nonexchangeable

@@ -9,13 +9,14 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
+from dosefind.core.errors import ResultWarning
 from dosefind.core.ladder import Ladder
 from dosefind.core.settings import Text, show
 from dosefind.core.wording import listed
-from dosefind.models.borrowing import Curve, Eta, in_words
+from dosefind.models.borrowing import EXCHANGEABLE, Curve, Eta, in_words
 from dosefind.models.hierarchical import SOURCE
 from dosefind.models.hierarchy import Part
-from dosefind.models.model import Statement
+from dosefind.models.model import Model, Statement
 from dosefind.models.sampled import Sampled
 from dosefind.models.surface import Surface, Term
 
@@ -42,6 +43,10 @@ class Combination(Sampled):
         BeforeValidator(lambda v: [v] if isinstance(v, dict) else [] if v is False else v),
     ]
 
+    def _curves(self, ladder: Ladder) -> list[DrugCurve]:
+        names = [drug.name for drug in ladder.drugs]
+        return sorted(self.drug, key=lambda curve: names.index(curve.name))
+
     def _interactions(self, ladder: Ladder) -> list[tuple[Term, Interaction]]:
         names = [drug.name for drug in ladder.drugs]
         return [
@@ -52,11 +57,55 @@ class Combination(Sampled):
 
     def structure(self, ladder: Ladder) -> tuple[Surface, tuple[Part, ...]]:
         names, interactions = [drug.name for drug in ladder.drugs], self._interactions(ladder)
-        curves = sorted(self.drug, key=lambda curve: names.index(curve.name))
+        curves = self._curves(ladder)
         parts = [curve.part(curve.name) for curve in curves]
         parts += [eta.part(" × ".join(names[i] for i in term.drugs)) for term, eta in interactions]
         references = tuple(curve.reference_dose for curve in curves)
         return Surface(references, tuple(term for term, _ in interactions)), tuple(parts)
+
+    def expanded(self, ladder: Ladder) -> tuple[Model, ...]:
+        chances = self._default_chances(ladder) if self.history else {}
+        tables = {
+            key: tuple(table.with_defaults(chances.get(table, 1.0)) for table in getattr(self, key))
+            for key in ("drug", "interaction")
+        }
+        return (self.model_copy(update=tables),)
+
+    def _default_chances(self, ladder: Ladder) -> dict[Curve | Eta, float]:
+        """`exchangeable` for the tables that state none, where it is not 1.
+
+        If MAX_ROBUST has no room for all, those on which the history has data take it, drugs
+        first. Every combination still has a drug whose curve can depart from the history.
+        """
+        curves = self._curves(ladder)
+        tables: list[Curve | Eta] = [*curves, *(eta for _, eta in self._interactions(ladder))]
+        room = MAX_ROBUST - sum(0 < table.exchangeable < 1 for table in tables)
+        wanting = [table for table in tables if table.takes_default]
+        if len(wanting) <= room:
+            return dict.fromkeys(wanting, EXCHANGEABLE)
+        informed = [tables[index] for index in sorted(self.hierarchy(ladder).informed)]
+        chances: dict[Curve | Eta, float] = {}
+        for table in dict.fromkeys(informed):
+            if table.takes_default and tables.count(table) <= room:
+                chances[table] = EXCHANGEABLE
+                room -= tables.count(table)
+        given = ladder.amounts > 0
+        free = [c not in informed or chances.get(c, c.exchangeable) < 1 for c in curves]
+        tied_to_history = given[~given[:, free].any(axis=1)].sum(axis=0)
+        for curve, tied in zip(curves, tied_to_history, strict=True):
+            if tied:
+                chances[curve] = 0.0
+        return chances
+
+    def warnings(self, ladder: Ladder) -> Iterator[ResultWarning]:
+        yield from super().warnings(ladder)
+        for curve in self.drug:
+            if curve.exchangeable == 0 and curve.takes_default:
+                yield ResultWarning(
+                    "history-unused",
+                    f"Nothing is borrowed for {curve.name}: only {MAX_ROBUST} drugs and "
+                    "interactions can have exchangeable between 0 and 1. State it for each drug.",
+                )
 
     def problems(self, ladder: Ladder) -> Iterator[tuple[str, str]]:
         if len(ladder.drugs) < 2:
@@ -93,6 +142,14 @@ class Combination(Sampled):
                     f"the history has data on {part.name}, which has no tau. Add tau, the prior of "
                     "its spread between trials.",
                 )
+        for key in ("drug", "interaction"):
+            for number, table in enumerate(getattr(self, key), 1):
+                stated = table.model_fields_set & {"exchangeable", "history_exchangeable"}
+                if table.nonexchangeable and not stated and not (self.history and table.tau):
+                    yield (
+                        f"{key}[{number}]",
+                        "nonexchangeable has no weight. Add one, such as exchangeable = 0.8.",
+                    )
         if (robust := sum(0 < part.exchangeable < 1 for part in hierarchy.parts)) > MAX_ROBUST:
             yield (
                 "drug",

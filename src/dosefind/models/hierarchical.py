@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from typing import Literal
 
 from dosefind.core.ladder import Ladder
-from dosefind.models.borrowing import Curve, History, Tau, in_words
+from dosefind.core.settings import Share
+from dosefind.models.borrowing import EXCHANGEABLE, Curve, History, Tau, in_words
 from dosefind.models.hierarchy import Part
-from dosefind.models.model import Statement
+from dosefind.models.model import Model, Statement
 from dosefind.models.sampled import Sampled
 from dosefind.models.surface import Surface
 
@@ -20,12 +21,16 @@ class Hierarchical(Curve, Sampled):
     type: Literal["hierarchical"] = "hierarchical"
     history: History
     tau: Tau
+    exchangeable: Share = EXCHANGEABLE
 
     def problems(self, ladder: Ladder) -> Iterator[tuple[str, str]]:
         if len(ladder.drugs) > 1:
             yield "type", '"hierarchical" is for one drug. For several, write type = "combination".'
         else:
             yield from super().problems(ladder)
+
+    def expanded(self, ladder: Ladder) -> tuple[Model, ...]:
+        return (self.with_defaults(EXCHANGEABLE),)
 
     def structure(self, ladder: Ladder) -> tuple[Surface, tuple[Part, ...]]:
         return Surface((self.reference_dose,)), (self.part(""),)

@@ -98,10 +98,56 @@ def test_a_faulty_model_is_refused(name, model, words):
     assert words in refusal(example(name, **model))
 
 
+def test_a_robust_prior_without_a_history_needs_a_weight():
+    interaction = {"mean": 0, "sd": 1, "nonexchangeable": {"mean": 0, "sd": 2}}
+    assert "no weight" in refusal(example("combination", interaction=interaction))
+
+
+def test_by_default_a_toxic_trial_departs_from_its_history():
+    settings, data = example("history"), "1NTT 1NNN"
+    del settings["model"]["exchangeable"], settings["model"]["nonexchangeable"]
+    stated = example("history", nonexchangeable={"mean": [-1.4, 0], "sd": [2, 1]})
+    default = recommend(settings, data)
+    assert default.posterior.mean.tolist() == recommend(stated, data).posterior.mean.tolist()
+    assert default.action != "escalate"
+    settings["model"]["exchangeable"] = 1
+    assert recommend(settings, data).action == "escalate"
+
+
+def several(drugs, doses=(1,), **first):
+    """Each drug has had a trial of its own. `first` is added to the first drug's table."""
+    names = "ABCDEFGH"[:drugs]
+    curve = APART | {"reference_dose": 1, "tau": {"scale": [0.25, 0.1]}}
+    return {
+        "target": 0.25,
+        "start": [1] * drugs,
+        "drug": [{"name": name, "doses": list(doses)} for name in names],
+        "model": {
+            "type": "combination",
+            "drug": [curve | {"name": name} | (first if name == "A" else {}) for name in names],
+            "interaction": {"mean": 0, "sd": 1, "tau": {"scale": 0.1}},
+            "history": [
+                ROW | {"trial": name, "dose": [int(name == each) for each in names]}
+                for name in names
+            ],
+        },
+    }
+
+
 @pytest.mark.parametrize(
-    ("key", "words"), [("nonexchangeable", "a prior of its own"), ("exchangeable", "no weight")]
+    ("settings", "drugs", "interactions"),
+    [
+        (several(2), [0.8, 0.8], 0.8),
+        (several(2, exchangeable=1), [1, 0.8], 0.8),
+        (several(3), [0.8] * 3, 1),
+        (several(8), [0.8] * 5 + [1] * 3, 1),
+        (several(6, exchangeable=0.5), [0.5] + [0.8] * 4 + [1], 1),
+        (several(6, doses=(0, 1)), [0.8] * 5 + [0], 1),
+    ],
 )
-def test_the_robust_part_needs_a_prior_and_a_weight(key, words):
-    settings = example("history")
-    del settings["model"][key]
-    assert words in refusal(settings)
+def test_the_default_keeps_within_the_limit_on_robust_parts(settings, drugs, interactions):
+    design = load_design(settings)
+    model = design.models[0]
+    assert [curve.exchangeable for curve in model.drug] == drugs
+    assert model.interaction[0].exchangeable == interactions
+    assert [warning.code for warning in design.warnings] == ["history-unused"] * drugs.count(0)
