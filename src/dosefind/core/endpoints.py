@@ -1,0 +1,81 @@
+"""What a patient can show, and the likelihood of what patients showed.
+
+A trial's known outcomes are kept as tallies: an array of (tallies, doses) for one trial, or of
+(tallies, doses, trials) for many. With n_k(d) patients who had outcome k at dose d,
+
+    log L = Σ_k Σ_d n_k(d) log P(k | d)
+
+which is one matrix product. It has no multinomial coefficients.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import ClassVar
+
+import numpy as np
+
+from dosefind.core.arrays import Floats, Ints
+
+IMPOSSIBLE = -1e200
+"""Stands for log 0, so that an impossible outcome that nobody had still adds 0."""
+
+
+class Endpoint(ABC):
+    """The outcomes that a patient can have, each of which excludes the others."""
+
+    tallies: ClassVar[tuple[str, ...]]
+    """What is counted at each dose. The first two are always "evaluated" and "dlts"."""
+    letters: ClassVar[str]
+    """A letter for each outcome, in the order in which the methods give them: a DLT first."""
+
+    @abstractmethod
+    def by_outcome(self, tallies: Ints) -> Sequence[Ints]:
+        """For each outcome, the patients who had it: (doses,) or (doses, trials)."""
+
+    @abstractmethod
+    def log_probabilities(self, rates: Floats) -> Sequence[Floats]:
+        """For each outcome, its finite log probability under these rates: (doses, curves)."""
+
+    def nobody(self, *shape: int) -> Ints:
+        """The tallies before any patient, for so many doses, or doses and trials."""
+        return np.zeros((len(self.tallies), *shape), dtype=int)
+
+    def log_likelihood(self, tallies: Ints, logs: Sequence[Floats]) -> Floats:
+        """(curves,) or (curves, trials). `logs` is as `log_probabilities` gives it."""
+        patients = self.by_outcome(tallies)
+        if tallies.ndim > 2:
+            return np.asarray(np.concatenate(logs).T @ np.concatenate(patients, dtype=float))
+        # One trial has many curves. An outcome at a time spares a copy of them.
+        terms = [n.astype(float) @ log for n, log in zip(patients, logs, strict=True)]
+        return np.asarray(sum(terms[1:], terms[0]))
+
+    def best_log_likelihood(self, tallies: Ints) -> Floats:
+        """The most that any curve can reach: that of the observed rates themselves."""
+        patients = np.array(self.by_outcome(tallies))
+        rates = np.maximum(patients, 1) / np.maximum(tallies[0], 1)
+        return np.asarray((patients * np.log(rates)).sum(axis=(0, 1)))
+
+
+class Binary(Endpoint):
+    """A DLT (T), with probability p, or none (N)."""
+
+    tallies = ("evaluated", "dlts")
+    letters = "TN"
+
+    def by_outcome(self, tallies: Ints) -> tuple[Ints, Ints]:
+        return tallies[1], tallies[0] - tallies[1]
+
+    def log_probabilities(self, rates: Floats) -> tuple[Floats, Floats]:
+        with np.errstate(divide="ignore"):
+            return np.maximum(np.log(rates), IMPOSSIBLE), np.maximum(np.log1p(-rates), IMPOSSIBLE)
+
+
+BINARY = Binary()
+
+
+def no_dlt_yet(weight: Floats | float, p: Floats | float) -> Floats:
+    """1 − w p: the likelihood of a patient who is a weight w into the window, without a DLT so far.
+
+    p is the DLT rate at that patient's dose (Cheung and Chappell 2000).
+    """
+    return np.asarray(1 - weight * p)
