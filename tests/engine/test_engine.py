@@ -62,11 +62,14 @@ def test_a_grid_is_within_the_error_that_it_claims(model, tier):
     (model,), ladder = design.models, design.ladder
     evaluated = rng.multinomial(57, rng.dirichlet([0.2] * 5, 20)).T
     dlts = rng.binomial(evaluated, rng.choice([0, 0.25, 0.5, 1], 20))
-    partial = Partial(rng.integers(5, size=(3, 20)), rng.random((3, 20)) * (rng.random(20) < 0.5))
-    moments = model.tabulator(ladder, logit(cuts), 60, tier)(evaluated, dlts, partial)
+    partial = Partial(
+        rows=rng.integers(5, size=(3, 20)), weights=rng.random((3, 20)) * (rng.random(20) < 0.5)
+    )
+    tallies = np.array([evaluated, dlts])
+    moments = model.tabulator(ladder, logit(cuts), 60, tier)(tallies, partial)
     for trial, claimed in enumerate(moments.error):
         fit = model.fit(
-            ladder, Counts(evaluated[:, trial], dlts[:, trial], partial.of_trial(trial))
+            ladder, Counts(tallies=tallies[..., trial], partial=partial.of_trial(trial))
         )
         below = fit.cdf(logit(cuts) + np.zeros((5, 1))).below
         assert np.abs(moments.mean[:, trial] - fit.mean).max() < claimed
@@ -100,7 +103,7 @@ def test_medians_of_an_average_are_within_the_error_claimed(tier):
     engine.decide(states)
     found = engine.summaries(states, None, tier)
     for trial in range(80):
-        counts = Counts(evaluated[:, trial], dlts[:, trial])
+        counts = Counts(tallies=np.array([evaluated, dlts])[..., trial])
         median = Posterior.of(design.ladder, design.models, counts, "average").median
         assert np.abs(found.estimate[:, trial] - median).max() < found.error[trial]
 

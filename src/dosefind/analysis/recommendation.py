@@ -146,7 +146,7 @@ class Recommendation(Result):
     @cached_property
     def count_tails(self) -> Floats:
         """(2, doses): the predictive probability of as few DLTs as were seen, and of as many."""
-        return self.posterior.count_tails(*self.observed.counts[:2])
+        return self.posterior.count_tails(*self.observed.counts.tallies[:2])
 
     @cached_property
     def doses(self) -> tuple[DoseRow, ...]:

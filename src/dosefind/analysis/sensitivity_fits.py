@@ -65,7 +65,8 @@ def dose_checks(today: Recommendation) -> tuple[DoseCheck, ...]:
 
 def logistic_fit(today: Recommendation) -> Logistic:
     """It exists only where DLTs and their absence overlap in dose (Albert and Anderson 1984)."""
-    ladder, (evaluated, dlts, _) = today.ladder, today.observed.counts
+    ladder, counts = today.ladder, today.observed.counts
+    evaluated, dlts = counts.evaluated, counts.dlts
     if len(ladder.drugs) > 1:
         return Logistic("No maximum-likelihood curve is fitted, since there are several drugs.")
     with_dlt, without = dlts.nonzero()[0], (evaluated - dlts).nonzero()[0]

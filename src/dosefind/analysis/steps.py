@@ -7,14 +7,15 @@ from numpy.typing import ArrayLike
 
 from dosefind.core.arguments import numbers, probabilities, whole_number
 from dosefind.core.arrays import Floats
+from dosefind.core.endpoints import IMPOSSIBLE
 from dosefind.core.errors import InputError
 from dosefind.core.settings import show
 from dosefind.engine.observed import observe
 from dosefind.files.design_file import DesignLike, load_design
 from dosefind.files.listings.reader import AsOf, Current, Data, read_trial
 from dosefind.models.averaging import average, posterior_weights
-from dosefind.models.likelihood import IMPOSSIBLE, logs_of
 from dosefind.models.likelihood import log_likelihood as per_patient
+from dosefind.models.likelihood import logs_of
 
 
 def curve(design: DesignLike, parameter: ArrayLike, *, model: int = 0) -> Floats:

@@ -7,8 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-import numpy as np
-
+from dosefind.core.endpoints import BINARY
 from dosefind.core.errors import ResultWarning
 from dosefind.core.ladder import Dose, Ladder
 from dosefind.design.accrual import Accrual
@@ -79,8 +78,8 @@ class Design:
     @cached_property
     def prior(self) -> Posterior:
         """The distribution of p before any patient."""
-        nobody = np.zeros(len(self.ladder), dtype=int)
-        return Posterior.of(self.ladder, self.models, Counts(nobody, nobody), self.select.combine)
+        nobody = Counts(tallies=BINARY.nobody(len(self.ladder)))
+        return Posterior.of(self.ladder, self.models, nobody, self.select.combine)
 
     @cached_property
     def plan(self) -> Plan:

@@ -109,7 +109,8 @@ class Engine:
 
     def _fit(self, evaluated: Ints, dlts: Ints, partial: Partial | None, tier: Tier) -> Summaries:
         book, tabulators = self.rulebook, self._tabulators(tier) or []
-        moments = [tabulate(evaluated, dlts, partial) for tabulate in tabulators]
+        tallies = np.array([evaluated, dlts])
+        moments = [tabulate(tallies, partial) for tabulate in tabulators]
         extra = self._median_cuts(tier)
         cuts = [*book.cuts, *expit(extra)]
         summaries = combined(moments, self._prior, self.design.select.combine, cuts, book.estimate)
@@ -160,7 +161,8 @@ class Engine:
             following = partial.of_trial(trial) if partial else ()
             key = b"".join(array.tobytes() for array in state) + repr(following).encode()
             if key not in known:
-                counts = Counts(state.evaluated[:, 0], state.dlts[:, 0], following)
+                tallies = np.array([state.evaluated[:, 0], state.dlts[:, 0]])
+                counts = Counts(tallies=tallies, partial=following)
                 known[key] = reach_verdict(
                     self.design, self.rulebook, state, counts
                 ).trace.decisions

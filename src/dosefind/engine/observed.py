@@ -11,7 +11,7 @@ from dosefind.core.ladder import Ladder
 from dosefind.core.states import NO_DOSE, States
 from dosefind.core.trial import Record, Trial
 from dosefind.design.design import Design
-from dosefind.models.likelihood import Counts
+from dosefind.models.likelihood import Counts, InFollowUp
 
 
 class Pending(NamedTuple):
@@ -86,19 +86,22 @@ def observe(design: Design, trial: Trial) -> Observed:
     return Observed(
         ladder,
         state,
-        Counts(evaluated, dlts, _partial(design, ladder, trial, waiting)),
+        Counts(
+            tallies=np.array([evaluated, dlts]), partial=_partial(design, ladder, trial, waiting)
+        ),
         Pending(pending[:, None], latest, ordered),
         backfill,
         not_evaluable,
         Counts(
-            evaluated, dlts, _partial(design, ladder, trial, [r for r in waiting if r.backfill])
+            tallies=np.array([evaluated, dlts]),
+            partial=_partial(design, ladder, trial, [r for r in waiting if r.backfill]),
         ),
     )
 
 
 def _partial(
     design: Design, ladder: Ladder, trial: Trial, waiting: list[Record]
-) -> tuple[tuple[int, float, int], ...]:
+) -> tuple[InFollowUp, ...]:
     if design.followup is None or not waiting:
         return ()
     onsets = [record.followup or 0 for record in trial.records for _ in range(record.dlts)]
@@ -107,4 +110,4 @@ def _partial(
     patients: Counter[tuple[int, float]] = Counter()
     for record, weight in zip(waiting, weights.tolist(), strict=True):
         patients[ladder.rows[record.dose], weight] += record.pending
-    return tuple((row, w, count) for (row, w), count in sorted(patients.items()) if w > 0)
+    return tuple(InFollowUp(row=row, weight=w) for row, w in sorted(patients.elements()) if w > 0)

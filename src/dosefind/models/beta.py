@@ -13,12 +13,13 @@ from pydantic import BeforeValidator
 from scipy.special import betainc, betaln, expit, gammaln, log_expit, logsumexp
 
 from dosefind.core.arrays import Floats, Ints
+from dosefind.core.endpoints import BINARY, IMPOSSIBLE
 from dosefind.core.errors import InputError
 from dosefind.core.ladder import Ladder
 from dosefind.core.settings import Listed, Positive, require, show
 from dosefind.models.fit import ROUNDING, Fit, Tail
 from dosefind.models.grid import Moments, Tabulator, Tier
-from dosefind.models.likelihood import IMPOSSIBLE, Counts, Partial
+from dosefind.models.likelihood import Counts, Partial, with_late_dlts
 from dosefind.models.model import Model, Statement, one_per_dose
 
 Shape = Annotated[
@@ -52,8 +53,9 @@ class Beta(Model):
     def tabulator(self, ladder: Ladder, cuts: Floats, patients: int, tier: Tier) -> Tabulator:
         prior = np.array(self.a)[:, None], np.array(self.b)[:, None]
 
-        def moments(evaluated: Ints, dlts: Ints, partial: Partial | None) -> Moments:
-            a, b = prior[0] + dlts, prior[1] + evaluated - dlts
+        def moments(tallies: Ints, partial: Partial | None) -> Moments:
+            dlts, others = BINARY.by_outcome(tallies)
+            a, b = prior[0] + dlts, prior[1] + others
             log_evidence = (betaln(a, b) - betaln(*prior)).sum(axis=0)
             error = ROUNDING * (10 + np.abs(log_evidence))
             if partial is not None:
@@ -77,16 +79,12 @@ class BetaFit(Fit):
 
     def __init__(self, a: Floats, b: Floats, counts: Counts) -> None:
         doses = len(counts.dlts)
-        waiting = np.zeros(doses, dtype=int)
-        for row, _, count in counts.partial:
-            waiting[row] += count
+        waiting = np.bincount([each.row for each in counts.partial], minlength=doses)
         # The coefficient of p^k (1 − p)^(m − k) in the product over patients in follow-up.
         log_terms = np.full((doses, waiting.max() + 1), IMPOSSIBLE)
         log_terms[:, 0] = 0
-        for row, weight, count in counts.partial:
-            for _ in range(count if weight < 1 else 0):
-                terms = log_terms[row]
-                terms[1:] = np.logaddexp(terms[1:], terms[:-1] + np.log1p(-weight))
+        for each in counts.partial:
+            with_late_dlts(log_terms[each.row], [each.weight])
         k = np.minimum(np.arange(log_terms.shape[1]), waiting[:, None])
         self._a = (a + counts.dlts)[:, None] + k
         self._b = (b + counts.evaluated - counts.dlts + waiting)[:, None] - k

@@ -9,9 +9,9 @@ from collections.abc import Callable
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from scipy.special import xlogy
 
 from dosefind.core.arrays import Bools, Floats, Ints
+from dosefind.core.endpoints import BINARY
 from dosefind.models.likelihood import Partial
 from dosefind.numerics.blocks import blocks
 
@@ -49,8 +49,8 @@ class Moments(NamedTuple):
     error: Floats
 
 
-Tabulator: TypeAlias = Callable[[Ints, Ints, Partial | None], Moments]
-"""From patients and DLTs, each (doses, trials), and any patients in follow-up."""
+Tabulator: TypeAlias = Callable[[Ints, Partial | None], Moments]
+"""From the tallies, (tallies, doses, trials), and any patients in follow-up."""
 
 
 class Grid:
@@ -132,10 +132,10 @@ class Grid:
                 masses *= np.matmul(curves, pick, out=factors)
         return columns.T @ masses
 
-    def __call__(self, evaluated: Ints, dlts: Ints, partial: Partial | None) -> Moments:
-        dtype, trials, doses = self._tier.dtype, evaluated.shape[1], self._doses
+    def __call__(self, tallies: Ints, partial: Partial | None) -> Moments:
+        dtype, trials, doses = self._tier.dtype, tallies.shape[2], self._doses
         counts = np.zeros((2 * doses + 2, trials), dtype)
-        counts[:doses], counts[doses:-2], counts[-2] = dlts, evaluated - dlts, 1
+        counts[:-2], counts[-2] = np.concatenate(BINARY.by_outcome(tallies)), 1
         sparse = self.nodes >= MANY_NODES and trials > 1
         sums, peaks, faint = (self._sparse if sparse else self._dense)(counts, partial)
         total = np.maximum(sums[0], np.finfo(dtype).tiny, dtype=float)
@@ -147,7 +147,7 @@ class Grid:
         rounding = 8 * np.finfo(dtype).eps * np.abs(peaks)
         error = self._tier.error + 10 * rim + clipped + rounding
         if len(off := (rim > 0.01).nonzero()[0]):
-            error[off] += self._missed(evaluated[:, off], dlts[:, off], log_evidence[off])
+            error[off] += self._missed(tallies[..., off], log_evidence[off])
         curve_at = self._curve_at
         return Moments(
             log_evidence,
@@ -157,12 +157,11 @@ class Grid:
             error,
         )
 
-    def _missed(self, evaluated: Ints, dlts: Ints, log_evidence: Floats) -> Floats:
+    def _missed(self, tallies: Ints, log_evidence: Floats) -> Floats:
         """The most evidence that could lie beyond the rim, as a multiple of that found within.
 
         A posterior that is leaving the grid may have almost none of its evidence on it. In an
         average that model would seem to have no weight, and its error would seem not to matter.
         """
-        rate = dlts / np.maximum(evaluated, 1)
-        best = (xlogy(dlts, rate) + xlogy(evaluated - dlts, 1 - rate)).sum(axis=0)
+        best = BINARY.best_log_likelihood(tallies)
         return np.asarray(self._beyond * np.exp(np.minimum(best - log_evidence, 600)))

@@ -1,36 +1,59 @@
-"""The likelihood of the outcomes, which every model shares."""
+"""A trial's data as the models take them, and their likelihood. See also `core.endpoints`."""
 
 from collections import Counter
-from typing import NamedTuple
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from dosefind.core.arrays import Floats, Ints
+from dosefind.core.endpoints import BINARY, Endpoint, no_dlt_yet
+
+logs_of = BINARY.log_probabilities
 
 
-class Counts(NamedTuple):
-    """All that a model needs to know of a trial, by dose."""
+@dataclass(frozen=True, kw_only=True, order=True)
+class InFollowUp:
+    """A patient who has had no DLT so far."""
 
-    evaluated: Ints
-    dlts: Ints
-    partial: tuple[tuple[int, float, int], ...] = ()
-    """(row of the dose, weight, patients) for patients still in follow-up, with weight above 0."""
+    row: int
+    weight: float
+    """How much of the window has passed: above 0, and at most 1."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Counts:
+    """All that a model needs to know of one trial."""
+
+    tallies: Ints
+    """(tallies, doses)"""
+    partial: tuple[InFollowUp, ...] = ()
+    """In ascending order, so that equal trials give equal answers."""
+    endpoint: Endpoint = BINARY
+
+    @property
+    def evaluated(self) -> Ints:
+        return np.asarray(self.tallies[0])
+
+    @property
+    def dlts(self) -> Ints:
+        return np.asarray(self.tallies[1])
+
+    @property
+    def patients(self) -> int:
+        return int(self.evaluated.sum()) + len(self.partial)
 
     def informative(self) -> tuple[Ints, "Counts"]:
         """The rows that have any data, and the counts on those rows alone."""
         used = self.evaluated > 0
-        for row, _, _ in self.partial:
-            used[row] = True
+        used[[each.row for each in self.partial]] = True
         rows = used.nonzero()[0]
-        partial = tuple((int(used[:row].sum()), w, count) for row, w, count in self.partial)
-        return rows, Counts(self.evaluated[rows], self.dlts[rows], partial)
-
-    @property
-    def patients(self) -> int:
-        return int(self.evaluated.sum()) + sum(count for _, _, count in self.partial)
+        partial = tuple(replace(each, row=int(used[: each.row].sum())) for each in self.partial)
+        return rows, replace(self, tallies=self.tallies[:, rows], partial=partial)
 
 
-class Partial(NamedTuple):
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Partial:
     """Patients still in follow-up in a batch of trials: (slots, trials). Weight 0 is no patient."""
 
     rows: Ints
@@ -39,42 +62,34 @@ class Partial(NamedTuple):
     @classmethod
     def of_counts(cls, counts: Counts, without: Counts | None = None) -> "Partial | None":
         """One trial's patients in follow-up, as a batch of one."""
-        patients = Counter({(row, weight): count for row, weight, count in counts.partial})
-        patients.subtract(
-            {(row, w): count for row, w, count in (without.partial if without else ())}
-        )
-        slots = np.array(list(patients.elements())).reshape(-1, 2)
-        return cls(slots[:, :1].astype(int), slots[:, 1:]) if len(slots) else None
+        left = Counter(counts.partial) - Counter(without.partial if without else ())
+        slots = np.array([[[each.row], [each.weight]] for each in left.elements()])
+        return cls(rows=slots[:, 0].astype(int), weights=slots[:, 1]) if left else None
 
     def take(self, trials: Ints | slice) -> "Partial":
-        return Partial(self.rows[:, trials], self.weights[:, trials])
+        return Partial(rows=self.rows[:, trials], weights=self.weights[:, trials])
 
-    def of_trial(self, trial: int) -> tuple[tuple[int, float, int], ...]:
-        slots = Counter(
-            zip(self.rows[:, trial].tolist(), self.weights[:, trial].tolist(), strict=True)
-        )
-        return tuple((row, w, count) for (row, w), count in sorted(slots.items()) if w > 0)
+    def of_trial(self, trial: int) -> tuple[InFollowUp, ...]:
+        slots = zip(self.rows[:, trial].tolist(), self.weights[:, trial].tolist(), strict=True)
+        return tuple(InFollowUp(row=row, weight=w) for row, w in sorted(slots) if w > 0)
 
 
-def log_likelihood(counts: Counts, log_p: Floats, log_q: Floats) -> Floats:
-    """Σ y log p + (n − y) log(1 − p) + Σ log(1 − w p), for each curve.
-
-    The last sum is over patients in follow-up (Cheung and Chappell 2000). There are no binomial
-    coefficients. `log_p` and `log_q` are (doses, curves), and finite.
-    """
-    total: Floats = (
-        counts.dlts.astype(float) @ log_p + (counts.evaluated - counts.dlts).astype(float) @ log_q
-    )
-    for row, weight, count in counts.partial:
-        total += count * (log_q[row] if weight == 1 else np.log1p(-weight * np.exp(log_p[row])))
+def log_likelihood(counts: Counts, *logs: Floats) -> Floats:
+    """For each curve. `logs` has each outcome's log probability, (doses, curves), a DLT's first."""
+    total = counts.endpoint.log_likelihood(counts.tallies, logs)
+    for each, patients in Counter(counts.partial).items():
+        if each.weight == 1:  # 1 − p would lose its digits where p is near 1.
+            total += patients * np.logaddexp.reduce([one[each.row] for one in logs[1:]])
+        else:
+            total += patients * np.log(no_dlt_yet(each.weight, np.exp(logs[0][each.row])))
     return total
 
 
-IMPOSSIBLE = -1e200
-"""Stands for log 0, so that no patients at a probability of 0 or 1 still add 0."""
+def with_late_dlts(log_ways: Floats, weights: Iterable[float]) -> None:
+    """Multiply a polynomial in x by 1 + (1 − w) x for each weight, in place and as logarithms.
 
-
-def logs_of(curves: Floats) -> tuple[Floats, Floats]:
-    """log p and log(1 − p) of probabilities that may be 0 or 1."""
-    with np.errstate(divide="ignore"):
-        return np.maximum(np.log(curves), IMPOSSIBLE), np.maximum(np.log1p(-curves), IMPOSSIBLE)
+    1 − w p = (1 − p) + (1 − w) p, so the power of x counts the DLTs that are still to come.
+    """
+    for weight in weights:
+        if weight < 1:
+            log_ways[1:] = np.logaddexp(log_ways[1:], log_ways[:-1] + np.log(no_dlt_yet(weight, 1)))

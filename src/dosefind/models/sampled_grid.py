@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import xlogy
 
 from dosefind.core.arrays import Floats, Ints
+from dosefind.core.endpoints import BINARY
 from dosefind.core.ladder import Ladder
 from dosefind.models.grid import Moments
 from dosefind.models.hierarchy import Hierarchy
@@ -44,11 +44,10 @@ class Reweighting:
             )
             self._nodes += len(ones)
 
-    def __call__(self, evaluated: Ints, dlts: Ints, partial: Partial | None) -> Moments:
-        doses, trials = evaluated.shape
-        rate = dlts / np.maximum(evaluated, 1)
-        best = (xlogy(dlts, rate) + xlogy(evaluated - dlts, 1 - rate)).sum(axis=0)
-        counts = np.vstack([dlts, evaluated - dlts, np.ones(trials), -best], dtype=np.float32)
+    def __call__(self, tallies: Ints, partial: Partial | None) -> Moments:
+        _, doses, trials = tallies.shape
+        best = BINARY.best_log_likelihood(tallies)
+        counts = np.vstack([*BINARY.by_outcome(tallies), np.ones(trials), -best], dtype=np.float32)
         sums, squares = np.zeros((len(self._blocks[0][1]), trials)), np.zeros(trials)
         for part in blocks(trials, 1, TRIALS):
             some = counts[:, part].T.copy()
@@ -74,7 +73,7 @@ class Reweighting:
     def _following(self, partial: Partial) -> list[Floats]:
         """For each slot, (trials, 1 + doses): what turns the columns 1 and p into 1 − w p."""
         slots = []
-        for rows, weights in zip(*partial, strict=True):
+        for rows, weights in zip(partial.rows, partial.weights, strict=True):
             if weights.any():
                 factors = np.zeros((len(rows), 1 + self._doses), dtype=np.float32)
                 factors[:, 0], factors[np.arange(len(rows)), 1 + rows] = 1, -weights
@@ -95,9 +94,9 @@ class Resampling:
         lowest[ladder.bottom], highest[-1] = 1, 1
         self._goal = goal
         self._anchors = (
-            Counts(nobody, nobody),
-            Counts(12 * lowest, 5 * lowest),
-            Counts(15 * highest, nobody),
+            Counts(tallies=np.array([nobody, nobody])),
+            Counts(tallies=np.array([12 * lowest, 5 * lowest])),
+            Counts(tallies=np.array([15 * highest, nobody])),
         )
         self._built: dict[int, Reweighting] = {}
 
@@ -116,17 +115,17 @@ class Resampling:
             self._built[place] = Reweighting(hierarchy, found, self._amounts, self._cuts)
         return self._built[place]
 
-    def __call__(self, evaluated: Ints, dlts: Ints, partial: Partial | None) -> Moments:
-        moments = self._reweighting(0)(evaluated, dlts, partial)
+    def __call__(self, tallies: Ints, partial: Partial | None) -> Moments:
+        moments = self._reweighting(0)(tallies, partial)
         for place in range(1, len(self._anchors)):
             if len(thin := np.flatnonzero(moments.error > STRAINED)):
-                some = evaluated[:, thin], dlts[:, thin], partial and partial.take(thin)
+                some = tallies[..., thin], partial and partial.take(thin)
                 _improve(moments, thin, self._reweighting(place)(*some))
         known: dict[tuple[object, ...], Moments] = {}
         for trial in np.flatnonzero(moments.error > THIN).tolist():
             following = partial.of_trial(trial) if partial else ()
-            counts = Counts(evaluated[:, trial].astype(int), dlts[:, trial].astype(int), following)
-            if (key := (*counts.evaluated, *counts.dlts, following)) not in known:
+            counts = Counts(tallies=tallies[..., trial].astype(int), partial=following)
+            if (key := (*counts.tallies.flat, following)) not in known:
                 known[key] = self._afresh(counts)
             _improve(moments, np.array([trial]), known[key])
         return moments
@@ -135,8 +134,8 @@ class Resampling:
         hierarchy = self._hierarchy
         found = posterior_sample(hierarchy, self._amounts, counts, AFRESH)
         # The sample has seen the trial already, so it is reweighted by nobody.
-        nobody = np.zeros((len(self._amounts), 1), dtype=int)
-        moments = Reweighting(hierarchy, found, self._amounts, self._cuts)(nobody, nobody, None)
+        nobody = BINARY.nobody(len(self._amounts), 1)
+        moments = Reweighting(hierarchy, found, self._amounts, self._cuts)(nobody, None)
         evidence = log_evidence(hierarchy, found, counts, GOALS[0])[0]
         return moments._replace(log_evidence=np.array([evidence]))
 

@@ -9,7 +9,7 @@ import numpy as np
 from dosefind.core.arrays import Floats
 from dosefind.core.errors import InputError
 from dosefind.models.hierarchy import Hierarchy, Stratum, Study
-from dosefind.models.likelihood import Counts
+from dosefind.models.likelihood import Counts, InFollowUp
 from dosefind.numerics.blocks import blocks
 from dosefind.numerics.importance import Proposal, Sample, adapt, sample
 
@@ -77,11 +77,9 @@ def prior_sample(hierarchy: Hierarchy, goal: Goal) -> Sample:
 
 
 @lru_cache(2)
-def _given_trial(
-    hierarchy: Hierarchy, trial: Study, partial: tuple[tuple[int, float, int], ...]
-) -> Strata:
+def _given_trial(hierarchy: Hierarchy, trial: Study, partial: tuple[InFollowUp, ...]) -> Strata:
     """The proposals start from those for the history. They serve every level of effort."""
-    counts = Counts(np.array(trial.patients), np.array(trial.dlts), partial)
+    counts = Counts(tallies=np.array([trial.patients, trial.dlts]), partial=partial)
     data = hierarchy.surface.at(np.array(trial.amounts)), counts
     rng = np.random.default_rng([hierarchy.seed, 2])
     return [
@@ -92,14 +90,14 @@ def _given_trial(
 
 def posterior_sample(hierarchy: Hierarchy, amounts: Floats, counts: Counts, goal: Goal) -> Sample:
     """`amounts` is (doses, drugs)."""
-    rows, (patients, dlts, partial) = counts.informative()
+    rows, seen = counts.informative()
     goal = goal._replace(most=min(goal.most, MAX_CELLS // max(len(amounts), 20)))
     if not len(rows):
         return prior_sample(hierarchy, goal)
     given = tuple(map(tuple, amounts[rows].tolist()))
-    trial = Study("", given, tuple(patients.tolist()), tuple(dlts.tolist()))
+    trial = Study("", given, tuple(seen.evaluated.tolist()), tuple(seen.dlts.tolist()))
     rng = np.random.default_rng([hierarchy.seed, 3, goal.size])
-    return _reliable(_given_trial(hierarchy, trial, partial), goal, rng)
+    return _reliable(_given_trial(hierarchy, trial, seen.partial), goal, rng)
 
 
 def log_evidence(

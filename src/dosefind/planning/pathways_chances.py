@@ -19,7 +19,7 @@ from dosefind.core.arrays import Floats, Ints
 from dosefind.core.states import States
 from dosefind.engine.observed import Pending, observe
 from dosefind.models.grid import TIERS
-from dosefind.models.likelihood import Counts
+from dosefind.models.likelihood import Counts, with_late_dlts
 
 TOLERANCE = 1e-5
 """A grid's marginal likelihood is used if it claims this relative error."""
@@ -42,15 +42,16 @@ class Evidence:
     def __call__(self, states: States) -> Floats:
         """(models, trials): log m"""
         found = np.empty((len(self._models), len(states.current)))
+        tallies = np.array([states.evaluated, states.dlts])
         for index, (model, grid) in enumerate(zip(self._models, self._grids, strict=True)):
             doubtful = np.ones(len(states.current), dtype=bool)
             if grid:
-                moments = grid(states.evaluated, states.dlts, None)
+                moments = grid(tallies, None)
                 found[index] = moments.log_evidence
                 # A finite prior's grid is exact, and a sampled model's is as good as its fit.
                 doubtful = (moments.error > TOLERANCE) & (model.continuous and not model.sampled)
             for trial in doubtful.nonzero()[0]:
-                counts = Counts(states.evaluated[:, trial], states.dlts[:, trial])
+                counts = Counts(tallies=tallies[..., trial])
                 found[index, trial] = model.fit(self._ladder, counts).log_evidence
         return found
 
@@ -81,23 +82,21 @@ def log_pending_ways(today: Recommendation, pending: Pending, sizes: Ints, dlts:
         terms = np.full(sizes[group] + 1, UNEXPECTED)
         fresh = sizes[group] - len(followed)
         terms[: fresh + 1] = log_binomial(fresh, np.arange(fresh + 1))
-        for weight in followed:
-            if weight < 1:
-                terms[1:] = np.logaddexp(terms[1:], terms[:-1] + np.log1p(-weight))
+        with_late_dlts(terms, followed)
         total += terms[dlts[group]]
     return total
 
 
 def _weights_by_group(today: Recommendation, last_apart: bool) -> Counter[tuple[int, float]]:
     """How many patients in follow-up have each (group, weight)."""
-    weights = Counter({(row, w): count for row, w, count in today.observed.counts.partial})
+    weights = Counter((each.row, each.weight) for each in today.observed.counts.partial)
     if not (weights and last_apart):
         return weights
     trial = today.trial
     here = [r for r in trial.records if r.dose == trial.current and r.pending and not r.backfill]
     last = {r for r in here if (r.cohort or 0) == max(each.cohort or 0 for each in here)}
     records = tuple(r if r in last else r._replace(pending=0) for r in trial.records)
-    for row, weight, count in observe(today.design, replace(trial, records=records)).counts.partial:
-        weights[row, weight] -= count
-        weights[len(today.ladder), weight] += count
+    for each in observe(today.design, replace(trial, records=records)).counts.partial:
+        weights[each.row, each.weight] -= 1
+        weights[len(today.ladder), each.weight] += 1
     return weights

@@ -63,8 +63,9 @@ class Comparator(Model):
         if len(cuts):
             return self.reference.tabulator(ladder, cuts, patients, tier)
 
-        def means(evaluated: Ints, dlts: Ints, partial: Partial | None) -> Moments:
+        def means(tallies: Ints, partial: Partial | None) -> Moments:
             # The rules ask for no tail, and a model that is never averaged needs no evidence.
+            evaluated, dlts = tallies[:2]
             nothing = np.zeros(dlts.shape[1])
             mean = (dlts + 1.0) / (evaluated + 2.0)
             return Moments(nothing, mean, np.zeros((0, *dlts.shape)), None, nothing)

@@ -149,7 +149,9 @@ class _Clinic:
             seen = patients.dlt[so_far] & ~self._pending[so_far]
             onsets = np.where(seen, patients.known[so_far] - patients.start[so_far], np.inf)
             onsets = np.sort(onsets, axis=0)[: seen.sum(axis=0).max()]
-        return Partial(self._recent(patients.dose, trials), self._followup.weights(days, onsets))
+        return Partial(
+            rows=self._recent(patients.dose, trials), weights=self._followup.weights(days, onsets)
+        )
 
     def _outstanding(self, trials: Ints, states: States) -> Pending:
         cohort = self._cohort[trials]

@@ -16,10 +16,10 @@ import numpy as np
 from scipy.special import binom
 
 from dosefind.core.arrays import Floats, Ints
+from dosefind.core.endpoints import BINARY
 from dosefind.core.progress import Progress, silent
 from dosefind.design.design import Design
 from dosefind.engine.batch import Engine
-from dosefind.models.likelihood import logs_of
 from dosefind.numerics.blocks import blocks
 from dosefind.numerics.threads import one_thread
 from dosefind.simulation.frontier import Frontier, most_patients, next_sizes
@@ -129,18 +129,18 @@ class _Tally:
 
     def __init__(self, truth: Truth, most: int) -> None:
         self._truth = truth
-        log_p, log_q = logs_of(truth.rates)
-        self._logs = np.vstack([log_p, log_q]).T.copy()
+        self._logs = BINARY.log_probabilities(truth.rates)
         self._counts: Floats = np.zeros((1, truth.scenarios))
         self._most_above, self.dropped = np.zeros((2, truth.scenarios))
         self._sizes = np.zeros((most + 1, truth.scenarios))
 
     def _blocks(self, states: int) -> Iterator[slice]:
-        return blocks(states, min(sum(self._logs.shape), 1 << 10), 1 << 16)
+        width = self._truth.scenarios + sum(map(len, self._logs))
+        return blocks(states, min(width, 1 << 10), 1 << 16)
 
     def _log_likelihoods(self, patients: Ints, dlts: Ints) -> Floats:
         """(scenarios, states)"""
-        return np.asarray(self._logs @ np.vstack([dlts, patients - dlts], dtype=float))
+        return BINARY.log_likelihood(np.array([patients, dlts]), self._logs)
 
     def add(self, endings: Endings, paths: Floats, patients: int) -> None:
         for part in self._blocks(len(paths)):

@@ -100,10 +100,11 @@ def test_reweighted_samples_keep_to_their_error(tier):
     patients[:, 0], patients[:, 1] = 0, [30, 0, 0, 0, 0, 30]
     dlts = rng.binomial(patients, np.sort(rng.random((6, 40)) ** rng.uniform(0.2, 6, 40), axis=0))
     dlts[:, 1] = [30, 0, 0, 0, 0, 0]
-    partial = Partial(rng.integers(6, size=(2, 40)), rng.random((2, 40)))
-    found = sampled.models[0].tabulator(sampled.ladder, cuts, 60, tier)(patients, dlts, partial)
+    partial = Partial(rows=rng.integers(6, size=(2, 40)), weights=rng.random((2, 40)))
+    tallies = np.array([patients, dlts])
+    found = sampled.models[0].tabulator(sampled.ladder, cuts, 60, tier)(tallies, partial)
     for trial, error in enumerate(found.error):
-        counts = Counts(patients[:, trial], dlts[:, trial], partial.of_trial(trial))
+        counts = Counts(tallies=tallies[..., trial], partial=partial.of_trial(trial))
         fit = exact.models[0].fit(exact.ladder, counts)
         below = fit.cdf(np.tile(cuts, (6, 1))).below.T
         assert_allclose(found.mean[:, trial], fit.mean, rtol=0, atol=error)

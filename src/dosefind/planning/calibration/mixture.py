@@ -12,6 +12,7 @@ from scipy.special import logit
 
 from dosefind.core.arguments import whole_number
 from dosefind.core.arrays import Floats
+from dosefind.core.endpoints import BINARY
 from dosefind.core.errors import InputError, ResultWarning
 from dosefind.core.ladder import Dose, plain
 from dosefind.core.wording import percent
@@ -69,10 +70,11 @@ class FrozenPrior(Calibrated):
         hierarchy = model.hierarchy(ladder)
         sample = prior_sample(hierarchy, GOALS[1])
         reweigh = Reweighting(hierarchy, sample, ladder.amounts, logit([cut]))
-        derived = reweigh(size * tried, outcomes * tried, None).below[0]
+        tallies = np.array([size * tried, outcomes * tried])
+        derived = reweigh(tallies, None).below[0]
         frozen = [
-            Posterior.of(ladder, design.models, Counts(size * one, dlts * one)).below(cut)
-            for one, dlts in zip(tried.T, outcomes, strict=True)
+            Posterior.of(ladder, design.models, Counts(tallies=tallies[..., trial])).below(cut)
+            for trial in range(len(rows))
         ]
         return float(np.abs(derived.T - frozen).max())
 
@@ -122,8 +124,8 @@ def mixture(design: DesignLike, *, components: int | None = None) -> FrozenPrior
         )
     if components is not None:
         components = whole_number("components", components, 1, MAX_COMPONENTS)
-    nobody = np.zeros(len(design.ladder), dtype=int)
-    derived = Posterior.of(design.ladder, [model], Counts(nobody, nobody), effort=1)
+    nobody = Counts(tallies=BINARY.nobody(len(design.ladder)))
+    derived = Posterior.of(design.ladder, [model], nobody, effort=1)
     together = model.model_copy(update={"exchangeable": 1.0}).hierarchy(design.ladder)
     sample = prior_sample(together, GOALS[0])
     points, masses = sample.values[:2].astype(float), sample.masses
