@@ -38,7 +38,7 @@ def test_a_decision_stands_only_if_every_resolution_gives_it(seed):
         assert {(p.advice.action, p.advice.dose) for p in result.possibilities} == ways, data
         if result.action != "wait":
             assert ways == {(result.action, result.dose)}, data
-        elif len(ways) == 1:
+        elif len({way.advice for way in result.possibilities}) == 1:
             assert "On what is known" in result.decision.reason, data
         waits.append(result.action == "wait")
     assert 0 < sum(waits) < len(waits)

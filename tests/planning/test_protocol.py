@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 import dosefind
 from dosefind.cli.main import main
+from dosefind.design.in_force import settings_in_force
 from dosefind.planning.hypothetical import cohorts_of
-from dosefind.planning.in_force import settings_in_force
 from tests.designs import blrm, codes, crm
 
 STOP = {"max_patients": 15}

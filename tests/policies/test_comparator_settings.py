@@ -65,7 +65,7 @@ def test_a_batch_decides_as_recommend_does(kind):
 
     outcomes = [" ".join(cohort() for _ in range(rng.integers(1, 8))) for _ in range(120)]
     each = [observe(loaded, read_trial(loaded, text)).state for text in outcomes]
-    states = States._make(np.concatenate(arrays, axis=-1) for arrays in zip(*each, strict=True))
+    states = States(*(np.concatenate(arrays, -1) for arrays in list(zip(*each, strict=True))[:5]))
     decisions = Engine(loaded).decide(states)
     for trial, text in enumerate(outcomes):
         result = dosefind.recommend(loaded, text)

@@ -18,7 +18,7 @@ STOP = {"max_patients": 12}
 POWER, LOGISTIC = crm()["model"], blrm()["model"]
 KINDS = {
     "crm": crm(),
-    "averaged": crm(model=[POWER, POWER | {"link": "logistic"}, LOGISTIC | {"reference_dose": 4}]),
+    "averaged": crm(model=[POWER, POWER | {"link": "logistic"}, LOGISTIC | {"reference_dose": 8}]),
     "mixture": blrm(model=[LOGISTIC | {"weight": 0.8}, LOGISTIC | {"sd": [3, 1], "weight": 0.2}]),
     "beta": crm(model={"type": "beta", "a": [1, 1, 1, 2, 2], "b": 4}),
     "curves": fixed([0.1, 0.2, 0.3], [0.2, 0.4, 0.6]),

@@ -35,7 +35,7 @@ def decide(design, cohorts, rows, above):
     for rule in limits["max_fold"] or []:
         if doses[base] >= rule.get("from_dose", 0) and sum(y) >= rule.get("from_dlts", 0):
             most = doses[base] * rule["fold"] * (1 + ALLOWANCE)
-            tops.append(max(d for d in levels if doses[d] <= most))
+            tops.append(max(d for d in levels if doses[d] <= most or (d == base + 1 and n[d])))
     holds = [
         limits["coherent"] and last_y / last_n >= target,
         limits["min_complete"] and n[current] < limits["min_complete"],
@@ -68,7 +68,8 @@ def decide(design, cohorts, rows, above):
             if n[chosen] and all(has[key] >= needed for key, needed in table.items()):
                 return "stop", doses[chosen]
     if sum(n) >= stop["max_patients"]:
-        among = {"tried": [d for d in safe if n[d]], "any": safe, "next": [chosen]}[select["final"]]
+        tried = [d for d in safe if n[d] >= 3] or [d for d in safe if n[d]]
+        among = {"tried": tried, "any": safe, "next": [chosen]}[select["final"]]
         return "stop", doses[best(among)] if among else None
     move = "stay" if chosen == current else "escalate" if chosen > current else "de-escalate"
     return move, doses[chosen]

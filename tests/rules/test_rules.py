@@ -132,7 +132,8 @@ def test_not_reached_needs_a_low_estimate_and_no_dlt_above():
     result = dosefind.recommend(design, "1NNN 2NNN")
     assert result.advice == ("stop", 2, "not-reached")
     assert "outside-target" in codes(result)
-    assert dosefind.recommend(design, "2NNN 3TNN").advice == ("stop", 2, "mtd")
+    assert dosefind.recommend(design, "2NNN 3TNN").advice == ("stop", 2, "not-established")
+    assert dosefind.recommend(design, "2NNNNNN 3T").advice == ("stop", 2, "mtd")
 
 
 @pytest.mark.parametrize("make", [crm, blrm])

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -11,6 +11,7 @@ from dosefind.core.errors import InputError, ResultWarning
 from dosefind.core.ladder import Dose, Ladder
 from dosefind.core.trial import Record, Trial
 from dosefind.core.wording import count, listed
+from dosefind.design.differences import Difference, differences
 from dosefind.result import Result
 
 
@@ -48,17 +49,28 @@ class Changes(Result):
     def entries(self) -> tuple[Change, ...]:
         return tuple(_compare(self.before.trial, self.now.trial, self.now.ladder))
 
+    @cached_property
+    def design_changes(self) -> tuple[Difference, ...]:
+        """How the design behind today's result differs from the one behind the previous."""
+        return differences(self.before.design, self.now.design)
+
     @property
     def warnings(self) -> tuple[ResultWarning, ...]:
         """Those of the comparison alone."""
-        names = [entry.who for entry in self.entries if entry.kind in ("corrected", "removed")]
-        if not names:
-            return ()
-        message = (
-            f"This listing corrects or drops what the previous one said of {listed(names)}. "
-            "Confirm each change with the site."
-        )
-        return (ResultWarning("data-changed", message),)
+        found = []
+        if self.design_changes:
+            message = (
+                "The two results come from different designs, so the advice may differ even on "
+                f"the same data: {'; '.join(map(str, self.design_changes))}."
+            )
+            found.append(ResultWarning("design-changed", message))
+        if names := [each.who for each in self.entries if each.kind in ("corrected", "removed")]:
+            message = (
+                f"This listing corrects or drops what the previous one said of {listed(names)}. "
+                "Confirm each change with the site."
+            )
+            found.append(ResultWarning("data-changed", message))
+        return tuple(found)
 
     def to_dict(self) -> dict[str, Any]:
         """Today's result, with `changes` and the result on the `previous` listing."""
@@ -66,6 +78,7 @@ class Changes(Result):
         return now | {
             "warnings": [*now["warnings"], *map(vars, self.warnings)],
             "changes": [entry._asdict() for entry in self.entries],
+            "design_changes": [asdict(each) for each in self.design_changes],
             "previous": self.before.to_dict(),
         }
 

@@ -37,6 +37,6 @@ def recommend(
     verdict = reach_verdict(design, rulebook, observed.state, observed.counts)
     known = verdict.trace.decisions
     outlook = PendingAnalysis(design, observed, known)
-    advice = Advice.of(observed.ladder, int(observed.state.current[0]), known)
+    advice = Advice.of(observed.ladder, int(observed.state.last_dose[0]), known)
     advice = WAIT if outlook.must_wait() else advice
     return Recommendation(design, trial, level, observed, rulebook, verdict, outlook, advice)

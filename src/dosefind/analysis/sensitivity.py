@@ -175,7 +175,7 @@ def _units(ladder: Ladder) -> list[tuple[str, str]]:
 
 
 def _on_known(result: Recommendation) -> Advice:
-    current = int(result.observed.state.current[0])
+    current = int(result.observed.state.last_dose[0])
     return Advice.of(result.ladder, current, result.verdict.trace.decisions)
 
 
@@ -218,8 +218,8 @@ def _reweighting(
 ) -> Variant:
     design, prior = today.design, prior / prior.sum()
     summaries, known = today.reweighted(prior[:, None], combine)
-    advice = on_known = Advice.of(today.ladder, int(today.observed.state.current[0]), known)
-    if today.observed.pending.by_dose.any():
+    advice = on_known = Advice.of(today.ladder, int(today.observed.state.last_dose[0]), known)
+    if today.trial.accounting.pending:
         weighted = zip(design.models, prior.tolist(), strict=True)
         other = replace(
             design,

@@ -49,7 +49,7 @@ def _tip(today: Recommendation, index: int, side: int) -> Tip | None:
         if not len(differs):
             break
         first = int(differs[0])
-        advice = Advice.of(today.ladder, int(today.observed.state.current[0]), decisions, first)
+        advice = Advice.of(today.ladder, int(today.observed.state.last_dose[0]), decisions, first)
         found = Tip(float(expit(logit(own[index]) + changes[first])), advice)
         same = changes[first - 1] if first else same
         changes = np.linspace(same, changes[first], SECTIONS + 1)[1:]

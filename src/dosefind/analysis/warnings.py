@@ -61,7 +61,7 @@ def _models_disagree(result: "Recommendation") -> Iterator[ResultWarning]:
     posterior, ladder, current = (
         result.posterior,
         result.ladder,
-        int(result.observed.state.current[0]),
+        int(result.observed.state.last_dose[0]),
     )
     serious = (posterior.weights >= SERIOUS_WEIGHT * (1 - 1e-9)).nonzero()[0]
     names = [posterior.models[index].name for index in serious]
@@ -113,7 +113,7 @@ def _fragile(result: "Recommendation") -> Iterator[ResultWarning]:
     posterior, ladder, current = (
         result.posterior,
         result.ladder,
-        int(result.observed.state.current[0]),
+        int(result.observed.state.last_dose[0]),
     )
     if current < 0:
         return

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from math import isfinite
 
 MAX_DIGITS = 10
+INDISTINCT = 2 * 10.0**-MAX_DIGITS
+"""A probability this near a cutoff is shown as the cutoff, since digits could not order them."""
 MISSING = "–"
 
 
@@ -40,7 +42,11 @@ def percent(value: float, digits: int = 1, *, near: Iterable[float | None] = ())
     value = float(value)
     if not isfinite(value):
         return Number(value, MISSING)
-    digits = digits_apart(value, near, digits + 2) - 2
+    cutoffs = [cutoff for cutoff in near if cutoff is not None]
+    for cutoff in cutoffs:
+        if abs(value - cutoff) <= INDISTINCT and round(value, digits + 2) != value:
+            return Number(value, setting(cutoff))
+    digits = digits_apart(value, cutoffs, digits + 2) - 2
     least = 10.0**-digits
     shown = round(100 * value, digits)
     if shown == 0 and value > 0:

@@ -17,7 +17,7 @@ from dosefind.design.outline import Doses, Goal, Heading
 from dosefind.design.registry import MODELS, model_class
 from dosefind.models.model import Model
 from dosefind.policies.comparator import Comparator
-from dosefind.rules.choice import Select
+from dosefind.rules.choice import MIN_PATIENTS, Select
 from dosefind.rules.limits_table import Limits
 from dosefind.rules.stopping import Stop
 
@@ -65,10 +65,13 @@ def build_design(written: Mapping[str, Any], source: str, sha256: str | None = N
     limits = table(
         Limits,
         "limits",
-        overdose=OVERDOSE if select and select.rule != "closest" else False,
+        overdose=OVERDOSE if select and _controls_overdose(select, models) else False,
         min_complete=heading.cohort_size if heading else False,
     )
     stop, columns = table(Stop, "stop"), table(Columns, "columns")
+    if select and stop and "min_patients" not in select.model_fields_set:
+        at_dose = filter(None, (enough.patients_at_dose for enough in stop.enough))
+        select = select.model_copy(update={"min_patients": min([MIN_PATIENTS, *at_dose])})
     followup = table(Followup, "followup") if "followup" in written else None
     accrual = table(Accrual, "accrual") if "accrual" in written else None
     for key, sentence in limits.problems(ladder) if limits and ladder else ():
@@ -110,6 +113,13 @@ def build_design(written: Mapping[str, Any], source: str, sha256: str | None = N
         )
     refuse(faults.found)
     return design
+
+
+def _controls_overdose(select: Select, models: tuple[Model, ...]) -> bool:
+    """By default: under any rule but "closest", and for a BLRM that names no rule."""
+    if "rule" in select.model_fields_set:
+        return select.rule != "closest"
+    return any(model.overdose_control for model in models)
 
 
 def _models(written: object, ladder: Ladder | None, faults: Faults) -> tuple[Model, ...]:

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from dosefind.core.ladder import Dose, Ladder, plain
 from dosefind.core.order import action
-from dosefind.core.states import Decisions
+from dosefind.core.states import Conclusion, Decisions
 
 
 class Advice(NamedTuple):
@@ -12,25 +12,25 @@ class Advice(NamedTuple):
     """start, escalate, stay, de-escalate, wait or stop."""
     dose: Dose | None
     conclusion: str | None = None
-    """At a stop: mtd, not-reached or too-toxic."""
+    """At a stop: mtd, not-reached, not-established or too-toxic."""
 
     @classmethod
-    def of(cls, ladder: Ladder, current: int, decisions: Decisions, trial: int = 0) -> "Advice":
+    def of(cls, ladder: Ladder, last_dose: int, decisions: Decisions, trial: int = 0) -> "Advice":
         row = int(decisions.dose[trial])
-        if row < 0:
-            return cls("stop", None, "too-toxic")
         if decisions.stops[trial]:
-            return cls(
-                "stop", ladder.doses[row], "not-reached" if decisions.not_reached[trial] else "mtd"
-            )
-        return cls(action(ladder, current, row), ladder.doses[row])
+            conclusion = Conclusion(int(decisions.conclusion[trial]))
+            return cls("stop", None if row < 0 else ladder.doses[row], conclusion.code)
+        return cls(action(ladder, last_dose, row), ladder.doses[row])
 
     def in_words(self, ladder: Ladder) -> str:
-        """`escalate to 20 mg`"""
+        """`escalate to 20 mg`, or `stop and select 20 mg (MTD not reached)`."""
         if self.dose is None:
             return "wait" if self.action == "wait" else "stop with no dose"
         joint = {"start": "at", "stay": "at", "stop": "and select"}.get(self.action, "to")
-        return f"{self.action} {joint} {ladder.label(self.dose)}"
+        words = f"{self.action} {joint} {ladder.label(self.dose)}"
+        if self.conclusion in ("not-reached", "not-established"):
+            return f"{words} (MTD {self.conclusion.replace('-', ' ')})"
+        return words
 
     def to_dict(self) -> dict[str, Any]:
         return {"action": self.action, "dose": plain(self.dose), "conclusion": self.conclusion}

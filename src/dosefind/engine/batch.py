@@ -59,7 +59,10 @@ class Engine:
     def _decide(self, states: States, partial: Partial | None) -> Decisions:
         trials = len(states.current)
         found = Decisions(
-            np.empty(trials, int), np.empty(trials, int), np.empty(trials, bool), np.empty(trials)
+            np.empty(trials, int),
+            np.empty(trials, int),
+            np.empty(trials, np.int8),
+            np.empty(trials),
         )
         self._fit_grids_to(int(states.given.sum(axis=0).max(initial=0)))
         doubtful = np.arange(trials)
@@ -155,11 +158,14 @@ class Engine:
         known: dict[bytes, Decisions] = {}
         for trial in trials.tolist():
             state = States._make(
-                array.astype(int) if array.dtype != bool else array
+                array if array is None or array.dtype == bool else array.astype(int)
                 for array in states.take(slice(trial, trial + 1))
             )
             following = partial.of_trial(trial) if partial else ()
-            key = b"".join(array.tobytes() for array in state) + repr(following).encode()
+            key = (
+                b"".join(array.tobytes() for array in state if array is not None)
+                + repr(following).encode()
+            )
             if key not in known:
                 tallies = np.array([state.evaluated[:, 0], state.dlts[:, 0]])
                 counts = Counts(tallies=tallies, partial=following)

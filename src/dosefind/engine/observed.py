@@ -50,7 +50,10 @@ def observe(design: Design, trial: Trial) -> Observed:
             f"{design.source}: {dose} was given, and is not among this design's doses."
         )
     rows = ladder.rows
-    totals = [[0] * len(ladder) for _ in range(5)]
+    last_dose = NO_DOSE if trial.current is None else rows[trial.current]
+    tested = {rows[record.dose] for record in trial.records if record.evaluated + record.pending}
+    current = _counted_from(ladder, last_dose, tested, rows[design.start])
+    totals = [[0] * len(ladder) for _ in range(6)]
     cohorts: dict[int | None, list[int]] = {}
     for record in trial.records:
         row = rows[record.dose]
@@ -58,18 +61,14 @@ def observe(design: Design, trial: Trial) -> Observed:
         totals[1][row] += record.dlts
         totals[2 + record.backfill][row] += record.pending
         totals[4][row] += record.not_evaluable
-        if (
-            record.dose == trial.current
-            and not record.backfill
-            and record.evaluated + record.pending
-        ):
+        totals[5][row] += record.evaluated + record.pending if record.backfill else 0
+        if row == current and not record.backfill and record.evaluated + record.pending:
             cohort = cohorts.setdefault(record.cohort, [0, 0, 0])
             cohort[0] += record.evaluated
             cohort[1] += record.dlts
             cohort[2] += record.pending
-    evaluated, dlts, pending, backfill, not_evaluable = np.array(totals)
+    evaluated, dlts, pending, backfill, not_evaluable, backfilled = np.array(totals)
 
-    current = NO_DOSE if trial.current is None else rows[trial.current]
     in_order = [cohorts[rank] for rank in sorted(cohorts, key=lambda rank: rank or 0)]
     known = next((cohort for cohort in reversed(in_order) if cohort[0]), [0, 0, 0])
     ordered = None not in cohorts
@@ -80,6 +79,8 @@ def observe(design: Design, trial: Trial) -> Observed:
         (evaluated + pending + backfill)[:, None],
         np.array([current]),
         np.array([toxic]),
+        None if last_dose == NO_DOSE or last_dose in tested else np.array([last_dose]),
+        backfilled[:, None] if backfilled.any() else None,
     )
     latest = np.array(in_order[-1] if in_order else known)[:, None]
     waiting = [record for record in trial.records if record.pending] if design.followup else []
@@ -97,6 +98,15 @@ def observe(design: Design, trial: Trial) -> Observed:
             partial=_partial(design, ladder, trial, [r for r in waiting if r.backfill]),
         ),
     )
+
+
+def _counted_from(ladder: Ladder, last_dose: int, tested: set[int], start: int) -> int:
+    """The row of `States.current`. `tested` holds those with an evaluated or pending patient."""
+    if last_dose == NO_DOSE or last_dose in tested:
+        return last_dose
+    if tested:
+        return max(tested)
+    return last_dose if ladder.at_most[last_dose, start] else start
 
 
 def _partial(

@@ -62,7 +62,7 @@ def stands(
     decisions: Decisions,
     partial: Partial | None = None,
 ) -> Bools:
-    """Does every resolution give each trial's own action and dose?
+    """Does every resolution give each trial's own action, dose and conclusion?
 
     `partial` holds any patients who are to stay in follow-up. The two extremes are tried first,
     since they settle most cases; the rules are not monotone, so agreement needs all the rest.
@@ -73,8 +73,8 @@ def stands(
 
     def check(trials: Ints, dlts: Ints) -> None:
         after = resolved(engine.rulebook.plan, states.take(trials), pending.take(trials), dlts)
-        agree = engine.decide(after, partial and partial.take(trials)).agree(decisions.take(trials))
-        holds[trials[~agree]] = False
+        then, now = engine.decide(after, partial and partial.take(trials)), decisions.take(trials)
+        holds[trials[~then.agree(now) | (then.conclusion != now.conclusion)]] = False
 
     for share in (0, 1):
         trials = (holds & (ways > 1)).nonzero()[0]

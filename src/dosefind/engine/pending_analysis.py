@@ -41,17 +41,18 @@ class PendingAnalysis:
         pending = self._observed.pending
         return pending._replace(by_dose=pending.by_dose + self._observed.pending_backfill[:, None])
 
-    @property
-    def _checked(self) -> bool:
-        """Time-to-event weights let a trial go on without waiting, but never let it stop."""
-        return self._design.followup is None or bool(self._known.stops[0])
-
     def must_wait(self) -> bool:
+        """Backfill patients do not hold up the next cohort, but a stop waits for everyone."""
         observed = self._observed
-        if not observed.pending.by_dose.any() or not self._checked:
+        if self._known.stops[0]:
+            return bool(self._everyone.by_dose.any()) and not self._stands_for_everyone
+        if self._design.followup or not observed.pending.by_dose.any():
             return False
-        backfill = Partial.of_counts(observed.backfill_counts)
-        return not stands(self._engine, observed.state, observed.pending, self._known, backfill)[0]
+        return not stands(self._engine, observed.state, observed.pending, self._known)[0]
+
+    @cached_property
+    def _stands_for_everyone(self) -> bool:
+        return bool(stands(self._engine, self._observed.state, self._everyone, self._known)[0])
 
     @cached_property
     def backfill_matters(self) -> bool:
@@ -59,8 +60,8 @@ class PendingAnalysis:
         observed = self._observed
         if not observed.pending_backfill.any():
             return False
-        if self._checked:
-            return not stands(self._engine, observed.state, self._everyone, self._known)[0]
+        if self._design.followup is None or self._known.stops[0]:
+            return not self._stands_for_everyone
         backfill = Pending(observed.pending_backfill[:, None], np.zeros((3, 1), dtype=int))
         others = Partial.of_counts(observed.counts, without=observed.backfill_counts)
         return not stands(self._engine, observed.state, backfill, self._known, others)[0]
@@ -79,7 +80,7 @@ class PendingAnalysis:
         if not self._everyone.by_dose.any():
             return ()
         dlts, in_last_cohort, decisions, _ = self._resolutions
-        ladder, current = self._observed.ladder, int(self._observed.state.current[0])
+        ladder, current = self._observed.ladder, int(self._observed.state.last_dose[0])
         return tuple(
             Possibility(
                 tuple(by_dose), int(in_last_cohort[way]), Advice.of(ladder, current, decisions, way)
@@ -90,11 +91,14 @@ class PendingAnalysis:
     def reason(self) -> str:
         """Why the trial must wait."""
         ladder = self._observed.ladder
-        patients = count(int(self._observed.pending.by_dose.sum()), "pending outcome")
+        awaited = self._everyone if self._known.stops[0] else self._observed.pending
+        patients = count(int(awaited.by_dose.sum()), "pending outcome")
         words = list(dict.fromkeys(p.advice.in_words(ladder) for p in self.possibilities))
         if len(words) > 1:
             return f"Wait: depending on {patients}, the advice would be to {listed(words, 'or')}."
-        now = Advice.of(ladder, int(self._observed.state.current[0]), self._known).in_words(ladder)
+        now = Advice.of(ladder, int(self._observed.state.last_dose[0]), self._known).in_words(
+            ladder
+        )
         if now != words[0]:
             return (
                 f"Wait for {patients}. On what is known the advice would be to {now}; with the "

@@ -28,6 +28,7 @@ from dosefind.numerics.sinc import share_below
 
 class BLRM(CurvePrior, Model):
     accepts_unplanned: ClassVar[bool] = True
+    overdose_control: ClassVar[bool] = True
 
     type: Literal["blrm"] = "blrm"
     reference_dose: Positive

@@ -31,6 +31,8 @@ class Model(Settings):
 
     accepts_unplanned: ClassVar[bool] = False
     """Does it give p at doses that are not in the design?"""
+    overdose_control: ClassVar[bool] = False
+    """Is `limits.overdose` on for it, in a design that names no `select.rule`?"""
     has_plugin: ClassVar[bool] = False
     """Do its fits give a plug-in estimate?"""
     continuous: ClassVar[bool] = True

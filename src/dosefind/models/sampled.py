@@ -30,6 +30,7 @@ MAX_CELLS = 40_000_000
 
 class Sampled(Model):
     accepts_unplanned: ClassVar[bool] = True
+    overdose_control: ClassVar[bool] = True
     sampled: ClassVar[bool] = True
     efforts: ClassVar[int] = len(GOALS)
 

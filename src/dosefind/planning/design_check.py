@@ -17,6 +17,7 @@ from dosefind.core.wording import count, listed
 from dosefind.design.design import Design
 from dosefind.engine.advice import Advice
 from dosefind.engine.batch import Engine
+from dosefind.rules.step_limits import MaxFold
 
 PATHS_KEPT = 24
 SAMPLED_PATHS_KEPT = 5
@@ -81,6 +82,7 @@ def rehearse(design: Design) -> DesignCheck:
         _stops_early(design, first[1]),
         _escalates(design, hasty) if hasty else None,
         _stalls(design, clean),
+        *_traps(design),
     )
     return DesignCheck(first, clean, tuple(filter(None, flags)), len(paths))
 
@@ -177,3 +179,18 @@ def _stalls(design: Design, path: Path) -> Flag | None:
         return Flag.of("top-dose-unreached", ending, remedy, path)
     remedy = "Widen the prior, or ask more of the stopping rules."
     return Flag.of("stalls", ending, remedy, path)
+
+
+def _traps(design: Design) -> Iterator[Flag]:
+    labels = design.ladder.labels
+    for limit in design.rulebook.limits:
+        for trap in limit.traps() if isinstance(limit, MaxFold) else ():
+            when = f"Once the trial has had {count(trap.dlts, 'DLT')}, it" if trap.dlts else "It"
+            finding = (
+                f"{when} can never go from {labels[trap.lower]} to {labels[trap.higher]} unless "
+                f"that dose has been given before: max_fold allows at most {trap.highest_amount}."
+            )
+            remedy = "Add a dose between them, or raise the fold."
+            cohorts = ["NNT"] * trap.dlts + ["NNN"] * max(2 * trap.dlts, 1)
+            outcomes = " ".join(f"{trap.lower + 1}{cohort}" for cohort in cohorts[:MAX_COHORTS])
+            yield Flag("fold-trap", f"{finding} {remedy}", outcomes, finding)

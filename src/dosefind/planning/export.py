@@ -11,6 +11,7 @@ import pandas as pd
 
 from dosefind.core.errors import InputError
 from dosefind.core.progress import Progress, silent
+from dosefind.core.states import Conclusion
 from dosefind.design.design import Design
 from dosefind.engine.batch import Engine
 from dosefind.files.writing import check_output, write_file
@@ -107,11 +108,10 @@ def _doses(design: Design, rows: Any, heading: str = "") -> dict[str, Any]:
 
 def _by_trial(design: Design, endings: Endings, truth: Truth, numbers: range) -> dict[str, Any]:
     figures, labels = endings.figures(truth), design.ladder.labels
-    reached = np.where(endings.not_reached, "not-reached", "mtd")
     return {
         "trial": np.array(numbers) + 1,
         **_doses(design, endings.dose, "selected"),
-        "conclusion": np.where(endings.dose < 0, "too-toxic", reached),
+        "conclusion": np.array([each.code for each in Conclusion])[endings.conclusion],
         "stopped_by": np.array(REASONS)[np.searchsorted(STOPS, endings.why)],
         "correct": figures.correct.astype(int),
         "patients": figures.sample_size.astype(int),

@@ -197,6 +197,7 @@ class _Tree:
             before.given + here * patients,
             rows,
             self._plan.toxic_cohort(patients, dlts),
+            backfill=before.backfill,
         )
         branches: list[list[tuple[int, int, Advice, float]]] = [[] for _ in sizes]
         for way, advice, chance in self._branch(after, parents, log_binomial(patients, dlts)):
@@ -219,7 +220,7 @@ class _Tree:
             decisions = self._today.verdict.trace.decisions.take(np.zeros_like(used))
         advice = [
             Advice.of(self._plan.ladder, current, decisions, trial)
-            for trial, current in enumerate(distinct.current.tolist())
+            for trial, current in enumerate(distinct.last_dose.tolist())
         ]
         going = ~decisions.stops[copies]
         self.states, self._next = after.take(possible[going]), decisions.dose[copies[going]]
@@ -244,7 +245,7 @@ def _extended(
 
 def _distinct(states: States) -> tuple[Ints, Ints]:
     """The first trial in each distinct state, and which of those each trial is a copy of."""
-    table = np.ascontiguousarray(np.vstack(states).T, dtype=np.int32)
+    table = np.ascontiguousarray(np.vstack(states[:5]).T, dtype=np.int32)
     keys = table.view(np.dtype((np.void, table.itemsize * table.shape[1]))).ravel()
     _, firsts, copies = np.unique(keys, return_index=True, return_inverse=True)
     return firsts, copies

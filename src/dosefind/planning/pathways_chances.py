@@ -93,7 +93,8 @@ def _weights_by_group(today: Recommendation, last_apart: bool) -> Counter[tuple[
     if not (weights and last_apart):
         return weights
     trial = today.trial
-    here = [r for r in trial.records if r.dose == trial.current and r.pending and not r.backfill]
+    current = today.ladder.doses[today.observed.state.current[0]]
+    here = [r for r in trial.records if r.dose == current and r.pending and not r.backfill]
     last = {r for r in here if (r.cohort or 0) == max(each.cohort or 0 for each in here)}
     records = tuple(r if r in last else r._replace(pending=0) for r in trial.records)
     for each in observe(today.design, replace(trial, records=records)).counts.partial:

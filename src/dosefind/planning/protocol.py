@@ -12,6 +12,7 @@ from dosefind.core.errors import ResultWarning
 from dosefind.core.ladder import plain
 from dosefind.core.progress import Progress
 from dosefind.design.design import Design
+from dosefind.design.in_force import Setting, settings_in_force
 from dosefind.files.design_file import DesignLike, load_design
 from dosefind.files.scenarios import Scenarios
 from dosefind.planning.check import Check, check
@@ -20,7 +21,6 @@ from dosefind.planning.comparison import Comparison
 from dosefind.planning.counterparts import counterparts
 from dosefind.planning.decision_table import DecisionTable, decision_table
 from dosefind.planning.hypothetical import case_to_dict, generated_cases, given_cases
-from dosefind.planning.in_force import Setting, settings_in_force
 from dosefind.planning.pathways import MAX_COHORTS, Pathways, pathways
 from dosefind.planning.simulate import scenarios_or_generated
 from dosefind.planning.simulation import Simulation

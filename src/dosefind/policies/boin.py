@@ -18,8 +18,9 @@ from dosefind.core.arrays import Ints
 from dosefind.core.ladder import RELATIVE
 from dosefind.core.settings import Flag, Probability
 from dosefind.core.wording import percent, setting
-from dosefind.policies.counting import DOWN, UP, Boundaries
+from dosefind.policies.counting import DOWN, UP
 from dosefind.policies.interval import AboveTargetInThree, Elimination, IntervalDesign
+from dosefind.policies.pooling import PooledBoundaries
 from dosefind.rules.plan import Plan
 
 P_SAF, P_TOX = 0.6, 1.4
@@ -33,7 +34,7 @@ def equally_likely(low: float, high: float) -> float:
     return survivors / (log(high / low) + survivors)
 
 
-class RateBoundaries(Boundaries):
+class RateBoundaries(PooledBoundaries):
     def __init__(self, plan: Plan, p_saf: float, p_tox: float) -> None:
         super().__init__(plan)
         self.p_saf, self.p_tox = p_saf, p_tox

@@ -12,9 +12,9 @@ import numpy as np
 
 from dosefind.core.arrays import Bools, Ints
 from dosefind.core.order import action
-from dosefind.core.states import Decisions, States, Status, Summaries, at
+from dosefind.core.states import Decisions, States, Status, Summaries, at, conclusions
 from dosefind.core.wording import count
-from dosefind.policies.explanation import Clause, Explanation, describe, excluded
+from dosefind.policies.explanation import Clause, Explanation, describe, excluded, untested_dose
 from dosefind.policies.model_based import Rulebook, Trace
 from dosefind.rules.choice import Choice, Select
 from dosefind.rules.limit import Limit
@@ -57,13 +57,15 @@ class Boundaries(Limit[None]):
 
     def in_words(self, state: States) -> str:
         current = int(state.current[0])
-        evaluated, dlts = int(state.evaluated[current, 0]), int(state.dlts[current, 0])
-        if not evaluated:
+        if not state.evaluated[current, 0]:
             return f"no outcome is known at {self.ladder.labels[current]}"
-        return (
-            f"{self.ladder.labels[current]} has {count(dlts, 'DLT')} in "
-            f"{count(evaluated, 'patient')}, {self.finding(evaluated, dlts)}"
-        )
+        return f"{self.ladder.labels[current]} has {self.counts_in_words(state, current, current)}"
+
+    def counts_in_words(self, state: States, first: int, last: int) -> str:
+        """Of these rows together: `2 DLTs in 6 patients, a rate of ...`."""
+        evaluated, dlts = (int(n[first : last + 1].sum()) for n in (state.evaluated, state.dlts))
+        found = self.finding(evaluated, dlts)
+        return f"{count(dlts, 'DLT')} in {count(evaluated, 'patient')}, {found}"
 
 
 class CountingRules(Rulebook, ABC):
@@ -132,8 +134,8 @@ class CountingRules(Rulebook, ABC):
         free = np.minimum(np.maximum(self.boundaries.wanted(states), 0), safe)
         free[new] = self.ladder.rows[self.plan.start]
         chosen = free
-        if self.ceilings:
-            ceiling = self._highest(self.ceilings, states, summaries)
+        if ceilings := [limit for limit in self.ceilings if limit.binds(states)]:
+            ceiling = self._highest(ceilings, states, summaries)
             chosen = np.where(new, free, np.minimum(free, ceiling))
         held_down = chosen < free
 
@@ -152,7 +154,8 @@ class CountingRules(Rulebook, ABC):
             dose[stopped], not_reached[stopped] = self.final(states.take(stopped), safe[stopped])
         certain = np.full(len(safe), np.inf)
         eligible = np.arange(len(self.ladder))[:, None] <= chosen
-        decisions = Decisions(dose, why, not_reached, certain)
+        conclusion = conclusions(why > int(Status.CONTINUE), dose, not_reached)
+        decisions = Decisions(dose, why, conclusion, certain)
         return Trace(decisions, eligible, Choice(chosen, certain), held_down, 0)
 
     def explain(self, state: States, summaries: Summaries, trace: Trace) -> Explanation:
@@ -170,7 +173,7 @@ class CountingRules(Rulebook, ABC):
             barred = [[each.reason for each in dose if each.key != "boundaries"] for dose in found]
             reason = " ".join(self._next_dose(state, row, barred))
         elif why in (Status.NONE_SAFE, Status.TOO_TOXIC):
-            reason = f"Stop with no dose, as none is safe: {found[0][0].reason}."
+            reason = f"Stop with no dose, as every dose is barred: {found[0][0].reason}."
         else:
             cause = f"the trial is full, with {count(int(state.given.sum()), 'patient')}"
             if why == Status.ENOUGH:
@@ -182,9 +185,11 @@ class CountingRules(Rulebook, ABC):
 
     def _next_dose(self, state: States, row: int, barred: list[list[str]]) -> Iterator[str]:
         current, labels = int(state.current[0]), self.ladder.labels
-        wanted, move = int(self.boundaries.wanted(state)[0]), action(self.ladder, current, row)
+        wanted = int(self.boundaries.wanted(state)[0])
+        move = action(self.ladder, int(state.last_dose[0]), row)
         yield f"{move.capitalize()} {'at' if move == 'stay' else 'to'} {labels[row]}:"
         yield f"{self.boundaries.in_words(state)}."
+        yield from untested_dose(self.ladder, state)
         if row + 1 < len(labels) and barred[row + 1]:
             yield f"{labels[row + 1]} is barred: {'; and '.join(barred[row + 1])}."
         elif wanted != row:

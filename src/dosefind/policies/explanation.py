@@ -5,10 +5,13 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from dosefind.core.ladder import Ladder
 from dosefind.core.order import action
-from dosefind.core.states import States, Status, Summaries
+from dosefind.core.states import Conclusion, States, Status, Summaries
 from dosefind.core.wording import count, percent, setting
+from dosefind.rules.choice import CLOSE
 from dosefind.rules.limit import joint_slack
+from dosefind.rules.step_limits import current_in_words
 from dosefind.rules.stopping import StopStatus, describe_full
 
 if TYPE_CHECKING:
@@ -57,7 +60,7 @@ def excluded(
     ladder, why = book.ladder, work.decisions.why[0]
     found: list[list[Exclusion]] = [[] for _ in ladder.doses]
     for limit in book.limits:
-        if why == Status.START and limit.stage != "safety":
+        if (why == Status.START and limit.stage != "safety") or not limit.binds(state):
             continue
         fails = (
             joint_slack([limit.slack(state, summaries)], state.dlts.shape, work.caution)[:, 0] < 0
@@ -105,37 +108,69 @@ def _reason(
         yield f"Stop with no dose: {rule.reason(plan, summaries)},"
         yield f"and the limit is {setting(rule.probability)}."
     elif why == Status.NONE_SAFE:
-        yield f"Stop with no dose, as none is safe: {exclusions[ladder.bottom[0]][0].reason}."
+        lowest = exclusions[ladder.bottom[0]][0]
+        yield f"Stop with no dose, as every dose is barred: {lowest.reason}."
     elif row < 0:
-        yield "Stop with no dose: the trial is full, and none of the doses that were given is safe."
+        yield "Stop with no dose: the trial is full, and every dose given is barred."
     elif why == Status.CONTINUE:
-        move = _MOVES[action(ladder, int(state.current[0]), row)]
+        move = _MOVES[action(ladder, int(state.last_dose[0]), row)]
         if work.eligible.sum() == 1:
             yield f"{move} {label}, the only dose that the rules allow."
         else:
             yield f"{move} {label}: of the doses that the rules allow,"
             yield f"{book.select.merit(row, plan, summaries)}."
-        yield from _limits_in_play(book, row, exclusions)
+        yield from untested_dose(ladder, state)
+        yield from _other_doses(book, state, summaries, row, exclusions)
     else:
         yield from _selection(book, state, summaries, work)
 
 
-def _limits_in_play(
-    book: "Rulebook", row: int, exclusions: tuple[tuple[Exclusion, ...], ...]
+def untested_dose(ladder: Ladder, state: States) -> Iterator[str]:
+    """A sentence, if the rules do not count from the last dose given."""
+    if state.current[0] != state.last_dose[0]:
+        yield (
+            f"No patient at {ladder.labels[state.last_dose[0]]} is evaluated or pending, so the "
+            f"rules count from {current_in_words(ladder, state)}."
+        )
+
+
+def _other_doses(
+    book: "Rulebook",
+    state: States,
+    summaries: Summaries,
+    chosen: int,
+    exclusions: tuple[tuple[Exclusion, ...], ...],
 ) -> Iterator[str]:
-    """Why the trial may not go higher, and a floor that the dose is standing on."""
-    ladder = book.ladder
+    """The doses that a committee will ask about: one that the trial leaves for a lower, a close
+    runner-up, the first above that is barred, and one below from which a floor holds it up."""
+    ladder, current = book.ladder, int(state.last_dose[0])
+    score = book.select.score(book.plan, summaries)[:, 0]
+    rivals = [row for row in range(len(ladder)) if not exclusions[row] and row != chosen]
+    falls = not ladder.at_most[current, chosen]
+    roles = {current: ", the current dose,"} if falls else {}
+    if rivals and score[chosen] - score[rivals].max() <= CLOSE:
+        runner_up = rivals[int(score[rivals].argmax())]
+        also = "the current dose and " if runner_up == current else ""
+        roles[runner_up] = f", {also}a close runner-up,"
     planned = ladder.planned.nonzero()[0].tolist()
-    above = next(
-        (r for r in planned if exclusions[r] and r != row and ladder.at_most[row, r]), None
-    )
-    if above is not None:
-        reasons = "; and ".join(exclusion.reason for exclusion in exclusions[above])
-        yield f"{ladder.labels[above]} is barred: {reasons}."
-    for lower, higher in ladder.steps:
-        if higher == row and [e.key for e in exclusions[lower]] == ["max_step_down"]:
-            yield f"{ladder.labels[lower]} is not allowed: {exclusions[lower][0].reason}."
-            return
+    higher = [row for row in planned if row != chosen and ladder.at_most[chosen, row]]
+    if falls:  # On the way down, only the next one up is of interest.
+        higher = [row for row in higher if ladder.at_most[higher, row].sum() == 1]
+    floors = {limit.key for limit in book.limits if limit.stage == "floor"}
+    under = [low for low, high in ladder.steps if high == chosen and exclusions[low]]
+    barred_above = [row for row in higher if exclusions[row]]
+    held_up = [row for row in under if {each.key for each in exclusions[row]} <= floors]
+    for row in (*barred_above[:1], *[row for row in held_up if score[row] > score[chosen]][:1]):
+        roles.setdefault(row, "")
+    for row, role in roles.items():
+        if exclusions[row]:
+            reasons = "; and ".join(exclusion.reason for exclusion in exclusions[row])
+            yield f"{ladder.labels[row]}{role} is barred: {reasons}."
+        else:
+            risks = [limit.allowance(row, summaries) for limit in book.limits]
+            within = "".join(f" ({risk})" for risk in risks if risk)
+            standing = book.select.standing(row, book.plan, summaries)
+            yield f"{ladder.labels[row]}{role} is still allowed{within}, but {standing}."
 
 
 def _selection(
@@ -150,14 +185,26 @@ def _selection(
         yield f"the trial has enough evidence, with {next(met).present}."
     else:
         yield f"the trial is full, with {count(int(state.given.sum()), 'patient')}."
-        among = {"tried": "the safe doses that were given", "any": "the safe doses"}.get(
-            book.select.final, among
-        )
+        among = _final_candidates(book, state, row) or among
     yield f"Of {among}, {book.select.merit(row, plan, summaries)}."
-    if decisions.not_reached[0]:
+    if decisions.conclusion[0] == Conclusion.NOT_REACHED:
         mean = percent(summaries.mean[row, 0], near=[plan.interval[0]])
         yield f"The MTD was not reached: its posterior mean DLT rate ({mean}) is under the target"
         yield "interval, and no DLT was seen above it."
+    elif decisions.conclusion[0] == Conclusion.NOT_ESTABLISHED:
+        known = count(int(state.evaluated[row, 0]), "known outcome")
+        yield f"It is not established as the MTD: it has {known}, and that takes"
+        yield f"{book.select.min_patients}."
+
+
+def _final_candidates(book: "Rulebook", state: States, row: int) -> str | None:
+    select = book.select
+    if select.final == "tried" and state.evaluated[row, 0] >= select.well_tried > 1:
+        return f"the doses that have at least {select.well_tried} known outcomes and are not barred"
+    return {
+        "tried": "the doses that were given and are not barred",
+        "any": "the doses that are not barred",
+    }.get(select.final)
 
 
 def _stops(
@@ -180,7 +227,7 @@ def _stops(
         yield StopStatus("enough", enough.describe(plan), present, met)
     if plan.max_patients:
         given = int(state.given.sum())
-        rule = describe_full(plan.max_patients, book.select.final)
+        rule = describe_full(plan.max_patients, book.select)
         yield StopStatus("max_patients", rule, count(given, "patient"), given >= plan.max_patients)
 
 
@@ -214,7 +261,7 @@ def describe(book: "Rulebook") -> list[Clause]:
     clauses += [Clause("enough", "enough", enough.describe(plan)) for enough in stop.enough]
     if plan.max_patients:
         clauses.append(
-            Clause("full", "max_patients", describe_full(plan.max_patients, book.select.final))
+            Clause("full", "max_patients", describe_full(plan.max_patients, book.select))
         )
     return clauses
 

@@ -8,13 +8,14 @@ import numpy as np
 
 from dosefind.core.arrays import Bools, Floats, Ints
 from dosefind.core.order import any_above
-from dosefind.core.states import Decisions, States, Status, Summaries, at
+from dosefind.core.states import Conclusion, Decisions, States, Status, Summaries, at
 from dosefind.core.wording import count, listed, percent, setting
 from dosefind.numerics.isotonic import estimates
 from dosefind.policies.comparator import Comparator
-from dosefind.policies.counting import Boundaries, CountingRules
+from dosefind.policies.counting import CountingRules
 from dosefind.policies.explanation import Clause
 from dosefind.policies.model_based import Trace
+from dosefind.policies.pooling import PooledBoundaries
 from dosefind.rules.choice import TIE, Chooser
 from dosefind.rules.limits_table import Limits
 from dosefind.rules.plan import Plan
@@ -67,7 +68,7 @@ class IntervalDesign(Comparator):
     elimination: ClassVar[Elimination]
 
     @abstractmethod
-    def boundaries(self, plan: Plan) -> Boundaries: ...
+    def boundaries(self, plan: Plan) -> PooledBoundaries: ...
 
     def bound(self, plan: Plan) -> float | None:
         """The highest isotonic estimate that may be selected, if there is one."""
@@ -87,7 +88,8 @@ class IntervalRules(CountingRules):
         if stop.too_toxic:
             safety.append(LowestTooToxic("too_toxic", stop.too_toxic.probability, plan))
             safety[-1].cut = stop.too_toxic.cut(plan)
-        super().__init__(plan, limits, stop, design.boundaries(plan), safety)
+        self._table = design.boundaries(plan)
+        super().__init__(plan, limits, stop, self._table, safety)
         self._bound = design.bound(plan)
 
     def estimates(self, states: States, safe: Ints) -> Floats:
@@ -163,7 +165,7 @@ class IntervalRules(CountingRules):
         if (np.abs(fit - fit[row]) <= TIE).sum() > 1:
             end = "highest" if fit[row] < self.plan.target - TIE else "lowest"
             sentence += f" It is the {end} of the doses that share that estimate."
-        if decisions.not_reached[0]:
+        if decisions.conclusion[0] == Conclusion.NOT_REACHED:
             sentence += (
                 " The MTD was not reached: that estimate is under the target interval, and no DLT "
                 "was seen above it."
@@ -180,4 +182,7 @@ class IntervalRules(CountingRules):
         )
 
     def describe(self) -> list[Clause]:
-        return [*super().describe(), Clause("full", "selection", self.describe_selection())]
+        clauses = super().describe()
+        place = next(n for n, clause in enumerate(clauses, 1) if clause.key == "boundaries")
+        clauses.insert(place, Clause("choice", "pooling", self._table.describe_pooling()))
+        return [*clauses, Clause("full", "selection", self.describe_selection())]

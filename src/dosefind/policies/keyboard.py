@@ -14,12 +14,13 @@ from scipy.special import betainc
 from dosefind.core.arrays import Ints
 from dosefind.core.ladder import RELATIVE
 from dosefind.core.wording import setting
-from dosefind.policies.counting import DOWN, STAY, UP, Boundaries
+from dosefind.policies.counting import DOWN, STAY, UP
 from dosefind.policies.interval import AboveTarget, Elimination, IntervalDesign
+from dosefind.policies.pooling import PooledBoundaries
 from dosefind.rules.plan import Plan
 
 
-class KeyBoundaries(Boundaries):
+class KeyBoundaries(PooledBoundaries):
     def moves(self, evaluated: Ints, dlts: Ints) -> Ints:
         base = int(evaluated.max(initial=0)) + 1
         codes, places = np.unique(evaluated.astype(int) * base + dlts, return_inverse=True)

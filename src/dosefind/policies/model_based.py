@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dosefind.core.arrays import Bools, Floats
+from dosefind.core.arrays import Bools, Floats, Ints
 from dosefind.core.errors import InputError
 from dosefind.core.order import any_above, highest, least_up_to
-from dosefind.core.states import NO_DOSE, Decisions, States, Status, Summaries, at
+from dosefind.core.states import NO_DOSE, Decisions, States, Status, Summaries, at, conclusions
 from dosefind.policies.explanation import Clause, Explanation, describe, explain
 from dosefind.rules.choice import TIE, Choice, Chooser, Select, height
 from dosefind.rules.limit import Limit, joint_slack
@@ -62,8 +62,10 @@ class Rulebook:
         return None
 
     def slack(self, stage: str, states: States, summaries: Summaries, caution: float = 0) -> Floats:
-        slacks = [limit.slack(states, summaries) for limit in self.limits if limit.stage == stage]
-        slack = joint_slack(slacks, states.dlts.shape, caution)
+        limits = [limit for limit in self.limits if limit.stage == stage and limit.binds(states)]
+        slacks = [limit.slack(states, summaries) for limit in limits]
+        # In doubt, a floor is lifted and any other limit applies.
+        slack = joint_slack(slacks, states.dlts.shape, -caution if stage == "floor" else caution)
         return least_up_to(self.ladder, slack) if stage == "safety" and slacks else slack
 
     def work(
@@ -80,7 +82,8 @@ class Rulebook:
         ceiling = self.slack("ceiling", states, summaries, caution)
         if self.ladder.unplanned:
             safe = np.where(self._selectable(states, ceiling), safe, -np.inf)
-        eligible, chosen = self._choose(states, summaries, choose, score, np.minimum(safe, ceiling))
+        allowed = np.minimum(safe, ceiling)
+        eligible, chosen = self._choose(states, summaries, choose, score, allowed, caution)
         dose, margin = chosen
         why = np.where(dose < 0, int(Status.NONE_SAFE), int(Status.CONTINUE))
 
@@ -105,8 +108,7 @@ class Rulebook:
             )
             why[full] = Status.FULL
             if self.select.final != "next" and full.any():
-                open_to = (states.given > 0) | (self.select.final == "any")
-                final = choose(score, np.where(open_to, safe, -np.inf))
+                final = self._final(states, choose, score, safe)
                 # The choice of a next dose can matter to a full trial only through `enough`.
                 least = np.minimum(margin, final.margin) if self.stop.enough else final.margin
                 dose, margin = np.where(full, final.row, dose), np.where(full, least, margin)
@@ -119,7 +121,7 @@ class Rulebook:
             dose = np.where(toxic, NO_DOSE, dose)
             why[toxic] = Status.TOO_TOXIC
 
-        decisions = self._conclude(states, summaries, Decisions(dose, why, held_down, margin))
+        decisions = self._conclude(states, summaries, dose, why, margin)
         if states.current.min() < 0:
             decisions = self._start(states, summaries, decisions, ignore_ties)
         return Trace(decisions, eligible, chosen, held_down, caution)
@@ -129,6 +131,17 @@ class Rulebook:
     ) -> Decisions:
         return self.work(states, summaries, ignore_ties=ignore_ties).decisions
 
+    def _final(self, states: States, choose: Chooser, score: Floats, safe: Floats) -> Choice:
+        """The selection in a full trial, with no ceiling. Well-tried doses come first."""
+        if self.select.final == "any":
+            return choose(score, safe)
+        if self.select.well_tried == 1:
+            return choose(score, np.where(states.given > 0, safe, -np.inf))
+        first = choose(score, np.where(states.evaluated >= self.select.well_tried, safe, -np.inf))
+        if first.row.min() >= 0:
+            return first
+        return first.or_else(choose(score, np.where(states.given > 0, safe, -np.inf)))
+
     def _selectable(self, states: States, ceiling: Floats) -> Bools:
         """An unplanned dose is never advised, unless the trial is at it with nowhere else to go."""
         planned = self.ladder.planned[:, None]
@@ -136,31 +149,38 @@ class Rulebook:
         return np.asarray(planned | (stuck & (np.arange(len(planned))[:, None] == states.current)))
 
     def _choose(
-        self, states: States, summaries: Summaries, choose: Chooser, score: Floats, slack: Floats
+        self,
+        states: States,
+        summaries: Summaries,
+        choose: Chooser,
+        score: Floats,
+        slack: Floats,
+        caution: float,
     ) -> tuple[Bools, Choice]:
         """The eligible doses and the best of them. A floor that leaves none gives way."""
         if not any(limit.stage == "floor" for limit in self.limits):
             return slack >= 0, choose(score, slack)
-        above_floor = np.minimum(slack, self.slack("floor", states, summaries))
+        above_floor = np.minimum(slack, self.slack("floor", states, summaries, caution))
         eligible, chosen = above_floor >= 0, choose(score, above_floor)
         gives_way = chosen.row < 0
         if gives_way.any():
-            fallback = choose(height(self.plan, summaries), slack)
             eligible = np.where(gives_way, highest(self.ladder, slack >= 0), eligible)
-            margin = np.where(gives_way, np.minimum(fallback.margin, chosen.margin), chosen.margin)
-            chosen = Choice(np.where(gives_way, fallback.row, chosen.row), margin)
+            chosen = chosen.or_else(choose(height(self.plan, summaries), slack))
         return eligible, chosen
 
-    def _conclude(self, states: States, summaries: Summaries, decisions: Decisions) -> Decisions:
-        """Mark the selected doses that are no MTD, because escalation ran out first."""
-        dose, why, _, margin = decisions
-        not_reached = decisions.stops & (dose >= 0)
-        if not_reached.any():
-            not_reached &= ~at(any_above(self.ladder, states.dlts > 0), dose)
+    def _conclude(
+        self, states: States, summaries: Summaries, dose: Ints, why: Ints, margin: Floats
+    ) -> Decisions:
+        """A selected dose is no MTD if escalation ran out first, or if few patients had it."""
+        stops = why > int(Status.CONTINUE)
+        conclusion = np.zeros(len(dose), np.int8)
+        if stops.any():
+            none_above = stops & (dose >= 0) & ~at(any_above(self.ladder, states.dlts > 0), dose)
             under = self.plan.interval[0] + TIE - at(summaries.mean, dose)
-            margin = np.where(not_reached, np.minimum(margin, np.abs(under)), margin)
-            not_reached &= under >= 0
-        return Decisions(dose, why, not_reached, np.minimum(margin, summaries.weight_gap))
+            margin = np.where(none_above, np.minimum(margin, np.abs(under)), margin)
+            few = at(states.evaluated, dose) < self.select.min_patients
+            conclusion = conclusions(stops, dose, none_above & (under >= 0), few)
+        return Decisions(dose, why, conclusion, np.minimum(margin, summaries.weight_gap))
 
     def _start(
         self, states: States, summaries: Summaries, decisions: Decisions, ignore_ties: bool
@@ -176,12 +196,13 @@ class Rulebook:
             raise InputError(
                 f"start: the prior puts the probability of overdosing at "
                 f"{self.ladder.labels[start]} at {risk:.4f}, and limits.overdose is {limit:g}, so "
-                "no patient could be treated. Start lower, or revise the prior or the limit."
+                "no patient could be treated. Start lower, or revise the prior or the limit; "
+                "overdose = false turns it off."
             )
         return Decisions(
             np.where(new, start, decisions.dose),
             np.where(new, int(Status.START), decisions.why),
-            decisions.not_reached & ~new,
+            decisions.conclusion * ~new,
             np.where(new, margin, decisions.margin),
         )
 

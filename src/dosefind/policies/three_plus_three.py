@@ -11,7 +11,7 @@ import numpy as np
 
 from dosefind.core.arrays import Bools, Ints
 from dosefind.core.settings import Flag
-from dosefind.core.states import NO_DOSE, Decisions, States, Status, Summaries, at
+from dosefind.core.states import NO_DOSE, Conclusion, Decisions, States, Status, Summaries, at
 from dosefind.core.wording import count
 from dosefind.policies.comparator import Comparator
 from dosefind.policies.counting import DOWN, STAY, UP, Boundaries, CountingRules
@@ -145,7 +145,7 @@ class ThreePlusThreeRules(CountingRules):
     def merit(self, state: States, safe: Ints, decisions: Decisions) -> str:
         if decisions.dose[0] < 0:
             return "No dose has been passed."
-        if decisions.not_reached[0]:
+        if decisions.conclusion[0] == Conclusion.NOT_REACHED:
             return (
                 "The MTD was not reached: this is the highest dose that is passed, and no DLT was "
                 "seen above it."

@@ -6,13 +6,18 @@ import numpy as np
 from pydantic import model_validator
 
 from dosefind.core.arrays import Floats, Ints
-from dosefind.core.settings import Increasing, Listed, Number, Probability, Settings, show
+from dosefind.core.settings import Count, Increasing, Listed, Number, Probability, Settings, show
 from dosefind.core.states import NO_DOSE, Summaries
 from dosefind.core.wording import listed, percent, setting
 from dosefind.models.averaging import Combine
 from dosefind.rules.plan import Plan
 
 TIE = 1e-12
+MIN_PATIENTS = 6
+WELL_TRIED = 3
+"""The known outcomes that give a dose precedence in the last choice, under `final = "tried"`."""
+CLOSE = 0.03
+"""A dose whose score is this near the best is named as the runner-up."""
 
 _ESTIMATES = {
     "mean": "posterior mean DLT rate",
@@ -26,6 +31,8 @@ class Select(Settings):
     estimate: Literal["mean", "median", "plugin"] = "mean"
     combine: Combine = "average"
     final: Literal["tried", "any", "next"] = "tried"
+    min_patients: Count = MIN_PATIENTS
+    """The known outcomes that a selected dose needs, to be called the MTD."""
     cuts: Annotated[Listed[Probability], Increasing] | None = None
     losses: Listed[Number] | None = None
 
@@ -42,6 +49,10 @@ class Select(Settings):
         elif not 0 < np.ptp(np.array(self.losses) / 4) < 1e100:
             raise ValueError(f"the losses {show(self.losses)} cannot rank doses. Make them differ.")
         return self
+
+    @property
+    def well_tried(self) -> int:
+        return min(WELL_TRIED, self.min_patients)
 
     def needs(self, plan: Plan) -> tuple[float, ...]:
         """The cuts at which `score` needs P(p ≤ cut)."""
@@ -79,6 +90,17 @@ class Select(Settings):
             return "it is the highest"
         return f"it has the least expected loss ({self.expected_loss(summaries)[row, 0]:.3g})"
 
+    def standing(self, row: int, plan: Plan, summaries: Summaries) -> str:
+        """What a dose that was not chosen has, on the scale of `merit`."""
+        if self.rule == "closest":
+            return f"its estimate is {percent(summaries.estimate[row, 0])}"
+        if self.rule == "interval":
+            chance = percent(p_target(plan, summaries)[row, 0])
+            return f"its probability of the target interval is {chance}"
+        if self.rule == "highest":
+            return "it is not the highest"
+        return f"its expected loss is {self.expected_loss(summaries)[row, 0]:.3g}"
+
     def describe(self, plan: Plan) -> str:
         if self.rule == "closest":
             best = f"the one whose {_ESTIMATES[self.estimate]} is nearest {setting(plan.target)}"
@@ -113,6 +135,12 @@ def height(plan: Plan, summaries: Summaries) -> Floats:
 class Choice(NamedTuple):
     row: Ints
     margin: Floats
+
+    def or_else(self, other: "Choice") -> "Choice":
+        """The other choice, wherever this one found no dose."""
+        none = self.row < 0
+        margin = np.where(none, np.minimum(self.margin, other.margin), self.margin)
+        return Choice(np.where(none, other.row, self.row), margin)
 
 
 class Chooser:

@@ -7,6 +7,43 @@ from dosefind.core.order import no_higher_than
 from dosefind.core.states import States, Summaries, at
 from dosefind.core.wording import count, percent, setting
 from dosefind.rules.limit import Limit
+from dosefind.rules.plan import Plan
+
+
+class Untested(Limit[None]):
+    """A dose at which nobody is evaluated or pending is no base for going higher. Always on."""
+
+    stage = "ceiling"
+
+    def __init__(self, plan: Plan) -> None:
+        super().__init__("untested", None, plan)
+
+    def binds(self, states: States) -> bool:
+        """Only a trial with a patient who is not evaluable can meet it."""
+        return states.last_given is not None
+
+    def slack(self, states: States, summaries: Summaries) -> Bools:
+        allowed = np.ones(states.dlts.shape, dtype=bool)
+        for dose in (states.last_dose, states.current):
+            allowed &= no_higher_than(self.ladder, dose) | (at(states.given, dose) > 0)
+        return allowed
+
+    def reason(self, row: int, state: States, summaries: Summaries) -> str:
+        last_dose = state.last_dose[0]
+        if self.ladder.at_most[row, last_dose]:
+            return f"no patient is evaluable yet, and the trial starts at {self._start}"
+        return f"no patient at {self.ladder.labels[last_dose]} is evaluated or pending"
+
+    def describe(self) -> str:
+        return (
+            "If no patient at the last dose given is evaluated or pending, the next dose is no "
+            "higher, and the other rules count from the highest dose that has such a patient. "
+            f"If there is none, the next dose is at most {self._start}."
+        )
+
+    @property
+    def _start(self) -> str:
+        return self.ladder.label(self.plan.start)
 
 
 class Coherent(Limit[bool]):

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import ClassVar, Generic, Literal, TypeVar
+from typing import Any, ClassVar, Generic, Literal, TypeVar
 
 import numpy as np
 
@@ -41,9 +41,20 @@ class Limit(ABC, Generic[Setting]):
     def describe(self) -> str:
         """The rule in a sentence, for the protocol."""
 
+    def allowance(self, row: int, summaries: Summaries) -> str:
+        """How near a dose that passes is to failing, where that is a figure worth giving."""
+        return ""
+
     @property
     def applies(self) -> bool:
         """Does it mean anything on this ladder?"""
+        return True
+
+    def among(self, limits: Sequence["Limit[Any]"]) -> None:
+        """Meet all the design's limits, in order. It is for one whose meaning rests on others."""
+
+    def binds(self, states: States) -> bool:
+        """Could it bar any dose in this batch? If not, it is not asked."""
         return True
 
     def p_over(self, summaries: Summaries) -> Floats:

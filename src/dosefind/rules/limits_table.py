@@ -5,19 +5,12 @@ from typing import Annotated, Any, Literal
 
 from dosefind.core.ladder import Ladder
 from dosefind.core.settings import Count, Flag, OrOff, Probability, Settings, show
-from dosefind.rules.holds import Coherent, HoldAbove, MinComplete
+from dosefind.rules.floors import MaxStepDown, NoRetreat
+from dosefind.rules.holds import Coherent, HoldAbove, MinComplete, Untested
 from dosefind.rules.limit import Limit
 from dosefind.rules.plan import Plan
 from dosefind.rules.safety import Eliminate, Overdose
-from dosefind.rules.step_limits import (
-    Folds,
-    Levels,
-    MaxFold,
-    MaxStepDown,
-    MaxStepUp,
-    OneAtATime,
-    Reach,
-)
+from dosefind.rules.step_limits import Folds, Levels, MaxFold, MaxStepUp, OneAtATime
 
 
 class Limits(Settings):
@@ -29,7 +22,7 @@ class Limits(Settings):
     max_step_up: Annotated[OrOff[Levels], MaxStepUp] = 1
     max_fold: Annotated[OrOff[Folds], MaxFold] = None
     one_at_a_time: Annotated[Flag, OneAtATime] = True
-    coherent: Annotated[Flag, Coherent] = True
+    coherent: Annotated[Flag, Coherent, NoRetreat] = True
     min_complete: Annotated[OrOff[Count], MinComplete] = None
     hold_above: Annotated[OrOff[Probability], HoldAbove] = None
     max_step_down: Annotated[OrOff[Levels], MaxStepDown] = None
@@ -57,8 +50,7 @@ class Limits(Settings):
             for kind in field.metadata
             if isinstance(kind, type) and issubclass(kind, Limit) and getattr(self, key)
         )
-        applied = [rule for rule in rules if rule.applies]
-        reaches = [rule for rule in applied if isinstance(rule, Reach)]
-        for place, reach in enumerate(reaches):
-            reach.earlier = reaches[:place]
+        applied = [*(rule for rule in rules if rule.applies), Untested(plan)]
+        for rule in applied:
+            rule.among(applied)
         return applied

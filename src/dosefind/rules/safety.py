@@ -1,4 +1,4 @@
-"""The two limits that make a dose unsafe, along with every dose above it."""
+"""The two limits that bar a dose as too toxic, along with every dose above it."""
 
 from typing import ClassVar
 
@@ -8,7 +8,7 @@ from scipy.special import betainc
 from dosefind.core.arrays import Bools, Floats, Ints
 from dosefind.core.ladder import RELATIVE
 from dosefind.core.states import States, Summaries
-from dosefind.core.wording import count, percent, setting
+from dosefind.core.wording import INDISTINCT, count, percent, setting
 from dosefind.rules.limit import Limit
 from dosefind.rules.plan import Plan
 
@@ -24,11 +24,15 @@ class Overdose(Limit[float]):
 
     def reason(self, row: int, state: States, summaries: Summaries) -> str:
         risk = self.p_over(summaries)[row, 0]
-        relation = "above" if risk > self.setting else "too near to tell from"
+        relation = "above" if risk > self.setting + INDISTINCT else "too near to tell from"
         return (
             f"the probability of overdosing at {self.ladder.labels[row]} is "
             f"{percent(risk, near=[self.setting])}, {relation} the limit of {setting(self.setting)}"
         )
+
+    def allowance(self, row: int, summaries: Summaries) -> str:
+        risk = percent(self.p_over(summaries)[row, 0], near=[self.setting])
+        return f"its probability of overdosing is {risk}, and the limit is {setting(self.setting)}"
 
     def describe(self) -> str:
         return (

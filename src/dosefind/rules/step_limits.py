@@ -1,7 +1,8 @@
 """Limits on how far the dose may move in one step. With several drugs they hold for each."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Any, TypeAlias, TypeVar
 
@@ -38,6 +39,13 @@ class Reach(Limit[Setting]):
     def within(self, dlts: int) -> Bools:
         """[next, base]: may the trial go from the base to the next dose, after so many DLTs?"""
 
+    def within_if_given(self, dlts: int) -> Bools:
+        """The same for a next dose that has been given before."""
+        return self.within(dlts)
+
+    def among(self, limits: Sequence[Limit[Any]]) -> None:
+        self.earlier = [each for each in limits[: limits.index(self)] if isinstance(each, Reach)]
+
     def bases(self, states: States) -> Bools:
         current = np.arange(len(self.ladder))[:, None] == states.current
         if self.plan.relative_to == "current":
@@ -45,13 +53,22 @@ class Reach(Limit[Setting]):
         return highest(self.ladder, (states.given > 0) | current)
 
     def reached(self, states: States, dlts: int) -> Bools:
+        limits = [self, *self.earlier] if self.plan.relative_to == "highest" else [self]
+        new = [limit.within(dlts) for limit in limits]
+        again = [limit.within_if_given(dlts) for limit in limits]
+        allowed = self._from_bases(states, *new)
+        if any(first is not second for first, second in zip(new, again, strict=True)):
+            allowed = np.where(states.given > 0, self._from_bases(states, *again), allowed)
+        return allowed
+
+    def _from_bases(self, states: States, own: Bools, *earlier: Bools) -> Bools:
         if self.plan.relative_to == "current":
-            return self.within(dlts).take(states.current, axis=1)
-        own, bases = self.within(dlts), self.bases(states).astype(np.float32)
+            return own.take(states.current, axis=1)
+        bases = self.bases(states).astype(np.float32)
         allowed: Bools = own @ bases > 0
-        if self.earlier and len(self.ladder.drugs) > 1:
+        if earlier and len(self.ladder.drugs) > 1:
             # What the earlier ceilings bar among themselves is theirs to explain.
-            others = np.all([limit.within(dlts) for limit in self.earlier], axis=0)
+            others = np.all(earlier, axis=0)
             allowed &= ((own & others) @ bases > 0) | (others @ bases == 0)
         return allowed
 
@@ -69,9 +86,21 @@ class Reach(Limit[Setting]):
         )
 
     def base_in_words(self, state: States) -> str:
+        if self.plan.relative_to == "current":
+            return current_in_words(self.ladder, state)
         rows = self.bases(state)[:, 0].nonzero()[0]
         labels = listed([self.ladder.labels[row] for row in rows], "or")
-        return f"{self.base_name} ({labels}{', the same for every ceiling' * (len(rows) > 1)})"
+        shared = ", the same for every ceiling" if len(rows) > 1 else ""
+        return f"{self.base_name} ({labels}{shared})"
+
+
+def current_in_words(ladder: Ladder, state: States) -> str:
+    current = state.current[0]
+    if current == state.last_dose[0]:
+        return f"the current dose ({ladder.labels[current]})"
+    if state.given[current, 0]:
+        return f"the highest dose with an evaluated or pending patient ({ladder.labels[current]})"
+    return f"the starting dose ({ladder.labels[current]})"
 
 
 Levels: TypeAlias = Annotated[
@@ -82,7 +111,7 @@ Levels: TypeAlias = Annotated[
 """One number of levels for every drug, or one for each."""
 
 
-def _levels_in_words(levels: int | tuple[int, ...], ladder: Ladder) -> str:
+def levels_in_words(levels: int | tuple[int, ...], ladder: Ladder) -> str:
     if isinstance(levels, int):
         return count(levels, "level") + (" of each drug" if len(ladder.drugs) > 1 else "")
     pairs = zip(levels, ladder.drugs, strict=True)
@@ -99,11 +128,11 @@ class MaxStepUp(Reach[int | tuple[int, ...]]):
         return self._within
 
     def reason(self, row: int, state: States, summaries: Summaries) -> str:
-        levels = _levels_in_words(self.setting, self.ladder)
+        levels = levels_in_words(self.setting, self.ladder)
         return f"the next dose may be at most {levels} above {self.base_in_words(state)}"
 
     def describe(self) -> str:
-        levels = _levels_in_words(self.setting, self.ladder)
+        levels = levels_in_words(self.setting, self.ladder)
         return f"The next dose is at most {levels} above {self.base_name}."
 
 
@@ -127,8 +156,23 @@ Folds: TypeAlias = Annotated[
 ]
 
 
+@dataclass(frozen=True, kw_only=True)
+class Trap:
+    """A trial at the `lower` row cannot go on to the `higher` one, if that is new."""
+
+    lower: int
+    higher: int
+    dlts: int
+    """In the trial, from which on that holds."""
+    highest_amount: str
+
+
 class MaxFold(Reach[tuple[Fold, ...]]):
-    """The strictest of the folds that apply. A drug not yet given may start at its lowest dose."""
+    """The strictest of the folds that apply. A drug not yet given may start at its lowest dose.
+
+    It never bars a return to the next planned dose. Otherwise a trial that had stepped down after
+    the folds tightened could not step up again, however many patients did well.
+    """
 
     def folds(self, dlts: int) -> Floats:
         """(doses, drugs): the fold allowed from each dose."""
@@ -158,20 +202,51 @@ class MaxFold(Reach[tuple[Fold, ...]]):
             tables[dlts] = np.asarray((amounts[:, None] <= most * (1 + RELATIVE)).all(axis=2))
         return tables
 
+    @cached_property
+    def _within_if_given(self) -> dict[int, Bools]:
+        rise = self.ladder.levels_above[:, None] - self.ladder.levels_below
+        next_planned = (rise <= 1).all(axis=2) & self.ladder.planned[:, None]
+        return {
+            dlts: within | next_planned if (next_planned & ~within).any() else within
+            for dlts, within in self._within.items()
+        }
+
+    def _in_force_from(self, dlts: int) -> int:
+        return max(first for first in self._within if first <= dlts)
+
     def within(self, dlts: int) -> Bools:
-        return self._within[max(first for first in self._within if first <= dlts)]
+        return self._within[self._in_force_from(dlts)]
+
+    def within_if_given(self, dlts: int) -> Bools:
+        return self._within_if_given[self._in_force_from(dlts)]
+
+    def traps(self) -> Iterator[Trap]:
+        """Each step between neighbouring amounts of a drug that the folds can come to forbid."""
+        ladder, seen = self.ladder, set()
+        for dlts, within in self._within.items():
+            most = self._most(ladder.amounts, self.folds(dlts))
+            for lower, higher in ladder.steps:
+                drug = int((ladder.amounts[higher] > ladder.amounts[lower]).argmax())
+                step = drug, ladder.amounts[lower, drug]
+                is_new = ladder.doses[higher] != self.plan.start
+                if is_new and not within[higher, lower] and step not in seen:
+                    seen.add(step)
+                    amount = ladder.drugs[drug].label(float(most[lower, drug]))
+                    yield Trap(lower=lower, higher=higher, dlts=dlts, highest_amount=amount)
 
     def reason(self, row: int, state: States, summaries: Summaries) -> str:
         ladder, bases = self.ladder, self.bases(state)[:, 0]
         folds = self.folds(int(state.dlts.sum()))[bases]
+        base, where = ladder.amounts[bases][-1], self.base_in_words(state)
+        most = self._most(base, folds[-1])
+        index = int((ladder.amounts[row] / most).argmax())
+        drug, fold = ladder.drugs[index], folds[-1, index]
+        limit = f"so the highest amount allowed is {drug.label(float(most[index]))}"
         if len(ladder.drugs) == 1:
-            return f"the next dose may be at most {folds.min():g} times {self.base_in_words(state)}"
-        base = ladder.amounts[bases][-1]
-        index = int((ladder.amounts[row] / self._most(base, folds[-1])).argmax())
-        name, where = ladder.drugs[index].name, self.base_in_words(state)
+            return f"the next dose may be at most {fold:g} times {where}, {limit}"
         if not base[index]:
-            return f"{name} must start at its lowest dose, as it is not in {where}"
-        return f"{name} may be at most {folds[-1, index]:g} times its amount in {where}"
+            return f"{drug.name} must start at its lowest dose, as it is not in {where}"
+        return f"{drug.name} may be at most {fold:g} times its amount in {where}, {limit}"
 
     def describe(self) -> str:
         several = len(self.ladder.drugs) > 1
@@ -190,6 +265,8 @@ class MaxFold(Reach[tuple[Fold, ...]]):
             )
 
         words = f"The next dose is at most {'; and at most '.join(map(clause, self.setting))}."
+        if any(self.within(dlts) is not self.within_if_given(dlts) for dlts in self._within):
+            words += " This never bars the next planned dose, if that has been given before."
         if self.ladder.amounts.all():
             return words
         return words + " A drug that is added starts at its lowest dose."
@@ -212,27 +289,3 @@ class OneAtATime(Reach[bool]):
 
     def describe(self) -> str:
         return f"At most one drug rises above its amount in {self.base_name}."
-
-
-class MaxStepDown(Limit[int | tuple[int, ...]]):
-    stage = "floor"
-
-    @cached_property
-    def _within(self) -> Bools:
-        fall = self.ladder.levels_above - self.ladder.levels_below[:, None]
-        return np.asarray((fall <= self.setting).all(axis=2))
-
-    def slack(self, states: States, summaries: Summaries) -> Bools:
-        return self._within.take(states.current, axis=1)
-
-    def reason(self, row: int, state: States, summaries: Summaries) -> str:
-        return (
-            f"the next dose may be at most {_levels_in_words(self.setting, self.ladder)} below the "
-            f"current dose ({self.ladder.labels[state.current[0]]})"
-        )
-
-    def describe(self) -> str:
-        return (
-            f"The next dose is at most {_levels_in_words(self.setting, self.ladder)} below the "
-            "current dose. If no such dose is safe, it is the highest safe dose."
-        )

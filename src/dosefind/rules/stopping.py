@@ -9,7 +9,7 @@ from dosefind.core.arrays import Floats, Ints
 from dosefind.core.settings import Count, OrOff, Probability, Settings
 from dosefind.core.states import States, Summaries, at
 from dosefind.core.wording import count, listed, percent, setting
-from dosefind.rules.choice import p_target
+from dosefind.rules.choice import Select, p_target
 from dosefind.rules.plan import Plan
 
 
@@ -107,17 +107,17 @@ class Enough(Settings):
         )
 
 
-_FINALS = {
-    "tried": "the best of the safe doses that were given, if there is one",
-    "any": "the best of the safe doses, given or not",
-    "next": "the dose that the next cohort would have had",
-}
-
-
-def describe_full(max_patients: int, final: str) -> str:
+def describe_full(max_patients: int, select: Select) -> str:
+    among = {
+        "tried": "the best of the doses that were given and are not barred, if there is one",
+        "any": "the best of the doses that are not barred, given or not",
+        "next": "the dose that the next cohort would have had",
+    }[select.final]
+    if select.final == "tried" and select.well_tried > 1:
+        among += f". Those with at least {select.well_tried} known outcomes come first"
     return (
         f"The trial stops at {count(max_patients, 'patient')}, counting those still pending, and "
-        f"selects {_FINALS[final]}. The last cohort shrinks to fit."
+        f"selects {among}. The last cohort shrinks to fit."
     )
 
 

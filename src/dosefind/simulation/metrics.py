@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dosefind.core.arrays import Bools, Floats, Ints
-from dosefind.core.states import Decisions, States, Status
+from dosefind.core.states import Conclusion, Decisions, States, Status
 from dosefind.simulation.truth import Truth
 
 STOPS = tuple(why for why in Status if why > Status.CONTINUE)
@@ -23,7 +23,7 @@ class Endings(NamedTuple):
     dose: Ints
     """The row of the selected dose, or −1."""
     why: Ints
-    not_reached: Bools
+    conclusion: Ints
     days: Floats
     """From the first dose to the last outcome; 0 unless the trial ran in calendar time."""
 
@@ -31,7 +31,7 @@ class Endings(NamedTuple):
     def of(cls, states: States, decisions: Decisions, days: Floats | None = None) -> "Endings":
         days = np.zeros(len(decisions.dose)) if days is None else days
         return cls(
-            states.given, states.dlts, decisions.dose, decisions.why, decisions.not_reached, days
+            states.given, states.dlts, decisions.dose, decisions.why, decisions.conclusion, days
         )
 
     @classmethod
@@ -47,7 +47,10 @@ class Endings(NamedTuple):
         """What each trial shows whatever the truth, as the rows that `Metrics.of` takes."""
         selected = np.arange(-1, len(self.dlts))[:, None] == self.dose
         reasons = np.array(STOPS)[:, None] == self.why
-        rows = (selected, self.patients, self.dlts, reasons, self.not_reached, self.days)
+        no_mtd = (
+            np.array([[Conclusion.NOT_REACHED], [Conclusion.NOT_ESTABLISHED]]) == self.conclusion
+        )
+        rows = (selected, self.patients, self.dlts, reasons, no_mtd, self.days)
         return np.vstack(rows, dtype=float)
 
     def mostly_above_mtd(self, truth: Truth) -> Bools:
@@ -89,13 +92,15 @@ class Metrics:
     """By each of `REASONS`."""
     not_reached: Floats
     """A dose is selected, with the conclusion that the MTD was not reached."""
+    not_established: Floats
+    """A dose is selected on too few known outcomes to be called the MTD."""
     days: Floats
 
     @staticmethod
     def of(counts: Floats, most_above_mtd: Floats, truth: Truth) -> "Metrics":
         """From `Endings.counts`, or its mean in each scenario: the figures are linear in it."""
         doses = len(truth.rates)
-        no_dose, (not_reached, days) = counts[0], counts[-2:]
+        no_dose, (not_reached, not_established, days) = counts[0], counts[-3:]
         selected, patients, dlts = counts[1 : 1 + 3 * doses].reshape(3, doses, -1)
 
         def within(chosen: Bools, values: Floats) -> Floats:
@@ -116,8 +121,9 @@ class Metrics:
             most_above_mtd,
             patients.sum(axis=0),
             dlts.sum(axis=0),
-            counts[1 + 3 * doses : -2],
+            counts[1 + 3 * doses : -3],
             not_reached,
+            not_established,
             days,
         )
 

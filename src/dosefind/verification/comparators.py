@@ -40,6 +40,26 @@ def _moves(design: Design, n: int, y: int) -> set[int]:
     return set(moves[scores >= scores.max() - NEAR].tolist())
 
 
+def _wanted(
+    design: Design, counts: list[tuple[int, int]], current: int, backfilled: list[int]
+) -> set[int]:
+    """The rows that the counts call for, with BF-BOIN's pooling where backfill conflicts."""
+
+    def move(first: int, last: int) -> int:
+        return min(_moves(design, *map(sum, zip(*counts[first : last + 1], strict=True))))
+
+    own = {current + each for each in _moves(design, *counts[current])}
+    lower = [row for row in backfilled if row < current and counts[row][0]]
+    conflicts = [row for row in lower if move(row, row) < max(move(current, current), 0)]
+    if not conflicts or design.models[0].type == "3+3":
+        return own
+    first = conflicts[-1]
+    pooled = current + move(first, current)
+    if pooled < current:
+        pooled = max((k for k in range(first, current) if move(first, k) >= 0), default=first - 1)
+    return {min(row, pooled) for row in own}
+
+
 def _barred(design: Design, n: int, y: int) -> bool:
     kind = design.models[0].type
     if kind == "3+3":
@@ -72,10 +92,14 @@ def check_comparator(subject: Subject) -> Iterator[Check]:
     elif advice.action == "stop":
         yield from _check_selection(subject, basis, safe)
     else:
-        current, limits = design.doses.index(result.trial.current), design.limits
-        rows = {min(max(current + move, 0), safe) for move in _moves(design, *counts[current])}
+        state, limits = result.observed.state, design.limits
+        current = int(state.current[0])
+        backfilled = [] if state.backfill is None else state.backfill[:, 0].nonzero()[0].tolist()
+        rows = {min(max(row, 0), safe) for row in _wanted(design, counts, current, backfilled)}
         if limits.coherent or limits.min_complete or limits.max_fold:
             rows.add(min(*rows, current))  # A ceiling of the design's own may hold the trial back.
+        if not state.given[state.last_dose[0], 0]:
+            rows = {min(row, int(state.last_dose[0])) for row in rows}
         expected = [labels[row] for row in sorted(rows)]
         observed = subject.ladder.label(advice.dose or 0)
         yield basis.words(

@@ -66,7 +66,9 @@ class Subject:
         return self.result.rulebook.decide(states, summaries, ignore_ties=False)
 
     def advice(self, decisions: Decisions, trial: int = 0) -> Advice:
-        return Advice.of(self.ladder, int(self.result.observed.state.current[0]), decisions, trial)
+        return Advice.of(
+            self.ladder, int(self.result.observed.state.last_dose[0]), decisions, trial
+        )
 
     @cached_property
     def advised(self) -> Advice:
@@ -76,5 +78,4 @@ class Subject:
         return self.advice(result.verdict.trace.decisions) if waits else result.advice
 
     def in_words(self, advice: Advice) -> str:
-        unmet = ", with the MTD not reached" if advice.conclusion == "not-reached" else ""
-        return advice.in_words(self.ladder) + unmet
+        return advice.in_words(self.ladder)

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import product
 from math import prod
+from typing import TypeAlias
 
 import dosefind
 from dosefind.core.ladder import Dose
-from dosefind.core.trial import Record, Trial
+from dosefind.core.trial import Trial
 from dosefind.engine.advice import Advice
 from dosefind.verification.check import Basis, Check
 from dosefind.verification.subject import Subject
@@ -16,18 +17,19 @@ from dosefind.verification.subject import Subject
 MAX_WAYS = 64
 """With more ways than this, or an eighth of it for a sampled model, only the extremes are tried."""
 
+_Group: TypeAlias = tuple[Dose, int | None, bool]
+"""Patients whom the rules cannot tell apart: their dose, their cohort, and are they backfill?"""
+
 
 def check_waiting(subject: Subject) -> Iterator[Check]:
     result, design, trial = subject.result, subject.design, subject.result.trial
-    sizes: Counter[tuple[Dose, int | None]] = Counter()
-    for record in trial.records:
-        if record.pending and not record.backfill:
-            sizes[record.dose, record.cohort] += record.pending
-    # Adaptive weights of patients who stay in follow-up would rest on onsets made up here.
-    adaptive = design.followup is not None and design.followup.weight == "adaptive"
-    if not sizes or (adaptive and any(r.pending and r.backfill for r in trial.records)):
-        return
     known, waits = subject.advised, result.action == "wait"
+    awaited = [r for r in trial.records if r.pending and (known.action == "stop" or not r.backfill)]
+    sizes: Counter[_Group] = Counter()
+    for record in awaited:
+        sizes[record.dose, record.cohort, record.backfill] += record.pending
+    if not sizes:
+        return
     if design.followup and known.action != "stop":
         basis = Basis("With follow-up weights, only a stop waits for pending outcomes")
         yield basis.words("decision", "The wait rule", "go on", "wait" if waits else "go on")
@@ -42,7 +44,7 @@ def check_waiting(subject: Subject) -> Iterator[Check]:
             design, _resolved(trial, dict(zip(sizes, dlts, strict=True)))
         ).advice
 
-    stands = all(after(dlts)[:2] == known[:2] for dlts in ways)
+    stands = all(after(dlts) == known for dlts in ways)
     if complete or not (stands and waits):
         tried = f"all {len(ways)} ways" if complete else "the two extreme ways"
         basis = Basis(f"A fresh analysis for {tried} in which the pending outcomes could resolve")
@@ -50,13 +52,14 @@ def check_waiting(subject: Subject) -> Iterator[Check]:
         yield basis.words("decision", "The wait rule", *words)
 
 
-def _resolved(trial: Trial, dlts: dict[tuple[Dose, int | None], int]) -> Trial:
-    kept = [r if r.backfill else r._replace(pending=0) for r in trial.records]
-    added = []
+def _resolved(trial: Trial, dlts: dict[_Group, int]) -> Trial:
+    records = []
     for record in trial.records:
-        if record.pending and not record.backfill:
-            key = record.dose, record.cohort
-            taken = min(dlts[key], record.pending)
-            dlts[key] -= taken
-            added.append(Record(record.dose, record.pending, taken, cohort=record.cohort))
-    return replace(trial, records=(*kept, *added))
+        group = record.dose, record.cohort, record.backfill
+        if record.pending and group in dlts:
+            taken = min(dlts[group], record.pending)
+            dlts[group] -= taken
+            known = record.evaluated + record.pending
+            record = record._replace(evaluated=known, dlts=record.dlts + taken, pending=0)
+        records.append(record)
+    return replace(trial, records=tuple(records))

@@ -32,7 +32,7 @@ def eligible(settings, *rows):
 
 def test_one_drug_rises_at_a_time_and_by_one_level():
     assert eligible(known(), (1, 10, 3, 0)) == {(1, 10), (1, 20), (2, 10)}
-    assert eligible(known(), (1, 30, 3, 0)) == set(GRID[:6])
+    assert eligible(known(limits={"coherent": False}), (1, 30, 3, 0)) == set(GRID[:6])
 
 
 def test_both_may_rise_if_the_design_says_so():

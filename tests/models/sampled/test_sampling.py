@@ -116,7 +116,7 @@ def test_a_batch_decides_as_a_meeting_does():
     design = load_design(example("combination"))
     results = [recommend(design, f"1NNN 2NNN 6{last}") for last in ("NNN", "TNN", "TTN", "TTT")]
     each = zip(*(result.observed.state for result in results), strict=True)
-    decided = Engine(design).decide(States._make(np.concatenate(part, axis=-1) for part in each))
+    decided = Engine(design).decide(States(*(np.concatenate(part, -1) for part in list(each)[:5])))
     assert [design.doses[row] for row in decided.dose] == [result.dose for result in results]
     assert len(set(decided.dose)) > 1
 

@@ -35,8 +35,7 @@ def cases_table(design: Design, cases: Sequence[Recommendation]) -> Table:
 
     def cells(case: Recommendation) -> Iterator[Cell]:
         yield _outcomes(ladder, list(cohorts_of(case)))
-        unreached = " (MTD not reached)" * (case.advice.conclusion == "not-reached")
-        yield sentence(case.advice.in_words(ladder)) + unreached
+        yield sentence(case.advice.in_words(ladder))
         place = -1 if case.dose is None else ladder.rows[case.dose]
         if modelled:
             row = case.doses[place]

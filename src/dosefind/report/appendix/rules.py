@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
+from dosefind.core.wording import count
 from dosefind.design.design import Design
+from dosefind.design.in_force import Setting, value_in_words
 from dosefind.planning.decision_table import DecisionTable
-from dosefind.planning.in_force import Setting
 from dosefind.policies.explanation import Clause
 from dosefind.report.appendix.references import References
 from dosefind.report.document import Block, Formula, Heading, Paragraph
@@ -16,7 +17,7 @@ _NAMES = {
     "start": "start",
     "overdose": "overdose control",
     "eliminate": "elimination",
-    "none_safe": "no safe dose",
+    "none_safe": "every dose barred",
     "too_toxic": "lowest dose too toxic",
     "max_step_up": "largest step up",
     "max_fold": "largest increase",
@@ -25,6 +26,8 @@ _NAMES = {
     "min_complete": "known outcomes before escalation",
     "hold_above": "hold at a risky dose",
     "max_step_down": "largest step down",
+    "untested": "no evaluable patient",
+    "pooling": "backfill toxicity",
     "rule": "choice",
     "boundaries": "choice",
     "enough": "early stop",
@@ -71,7 +74,7 @@ def rules(
     yield Heading("Settings", 2)
     yield Table(
         ["Setting", "Value", "Origin"],
-        [[s.key, _value(s.value), "Stated" if s.stated else "Default"] for s in settings],
+        [[s.key, value_in_words(s.value), "Stated" if s.stated else "Default"] for s in settings],
         "Every setting behind the rules, by its name in the design file",
         name="settings",
         notes=["A rule that is off plays no part in the design."],
@@ -96,7 +99,7 @@ def _terms(design: Design) -> Iterator[Block]:
     yield Formula(f"Under-dosing:  P_{{under}}(d) = P(p(d) ≤ {low:.10g} | data)")
     yield Formula(f"Target:  P_{{target}}(d) = P({low:.10g} < p(d) ≤ {high:.10g} | data)")
     yield Formula(f"Overdosing:  P_{{over}}(d) = P(p(d) > {high:.10g} | data)")
-    words = "A safe dose is one that is not barred, and d* is the dose chosen for the next cohort."
+    words = "The dose chosen for the next cohort is d*."
     if design.select.rule == "closest":
         words += " " + _ESTIMATES[design.select.estimate]
         if design.select.estimate == "plugin" and len(design.models) > 1:
@@ -126,7 +129,7 @@ def _formulas(design: Design, clause: Clause) -> Iterator[str]:
                 when += [f"Σ_{{d}} y(d) ≥ {fold.from_dlts}"] if fold.from_dlts else []
                 condition = f" if {' and '.join(when)}" if when else ""
                 yield f"d* ≤ {fold.fold:.10g} × {base}{condition}"
-        case "coherent":
+        case "coherent" if clause.stage == "ceiling":
             yield f"d* ≤ c if y_{{last cohort}} / n_{{last cohort}} ≥ {design.target:.10g}"
         case "min_complete" if not design.run_in:
             yield f"d* ≤ c if n(c) < {limits.min_complete}"
@@ -176,8 +179,8 @@ def _ending(design: Design) -> str:
         said.append(which if ceilings[1:] else f"Rule {ceilings[0]} is a ceiling.")
     if ceilings and design.stop.enough:
         said.append(
-            f"A ceiling holds the choice down if rule {numbers['rule']} would prefer a safe dose "
-            "above it."
+            f"A ceiling holds the choice down if rule {numbers['rule']} would prefer a dose "
+            "above it that no other rule bars."
         )
     if design.select.final != "next":
         said.append(
@@ -189,7 +192,8 @@ def _ending(design: Design) -> str:
             *said,
             "The selected dose is reported as the MTD, unless its posterior mean DLT rate is at "
             f"most {design.interval[0]:.10g} and no DLT was seen above it. The MTD has then not "
-            "been reached.",
+            "been reached. Otherwise, if the dose has fewer than "
+            f"{count(design.select.min_patients, 'known outcome')}, the MTD is not established.",
         ]
     )
 
@@ -197,26 +201,16 @@ def _ending(design: Design) -> str:
 def _incomplete(design: Design) -> str:
     waiting = (
         "A decision stands only if every way in which the pending outcomes could resolve gives "
-        "the same action and dose. Otherwise the trial waits."
+        "the same action, dose and conclusion. Otherwise the trial waits."
     )
     if design.followup:
         waiting = (
             "Pending patients enter the likelihood with their weights, and the next cohort need "
             "not wait for them. A stop stands only if every way in which their outcomes could "
-            "resolve gives that same stop and dose. Otherwise the trial waits."
+            "resolve gives that same stop, dose and conclusion. Otherwise the trial waits."
         )
     return (
         "A patient whose outcome is not yet known is pending, and is never counted as free of DLT. "
         f"{waiting} A patient who is not evaluable is reported, and counts in no rule. Backfill "
-        "patients count at their dose, but do not set the current dose or make the trial wait."
+        "patients count at their dose, but do not set the current dose. Only a stop waits for them."
     )
-
-
-def _value(value: object) -> str:
-    if isinstance(value, bool):
-        return "on" if value else "off"
-    if isinstance(value, dict):
-        return ", ".join(f"{key} = {_value(each)}" for key, each in value.items())
-    if isinstance(value, list):
-        return ("; " if isinstance(value[0], dict) else ", ").join(map(_value, value))
-    return f"{value:.10g}" if isinstance(value, float) else str(value)

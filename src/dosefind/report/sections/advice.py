@@ -62,7 +62,9 @@ def advice(result: Recommendation, warnings: Sequence[ResultWarning]) -> Iterato
         if decision.conclusion == "mtd":
             title = f"Stop the trial: the MTD is {label}"
         elif decision.conclusion:
-            title = f"Stop the trial at {label}: the MTD was not reached"
+            title = (
+                f"Stop the trial at {label}: the MTD was {decision.conclusion.replace('-', ' ')}"
+            )
         lines.append(_at_dose(result, result.ladder.rows[decision.dose]))
     yield Callout(title, lines, "stop" if decision.conclusion == "too-toxic" else "advice")
     for warning in warnings:

@@ -23,7 +23,15 @@ def changed_patients(result: Changes, most: int) -> Iterator[Block]:
         f"On {source}, with {count(before.trial.accounting.treated, 'patient')}, the advice was to "
         f"{before.advice.in_words(before.ladder)}. "
         + (f"Entries: {kinds}." if entries else "The data have not changed.")
+        + (" That was under another design." if result.design_changes else "")
     )
+    if result.design_changes:
+        yield Table(
+            ["Setting", "Before", "Now"],
+            [[each.key, each.before, each.now] for each in result.design_changes],
+            "The design has changed",
+            name="design changes",
+        )
     if entries:
         header = ["Who", "Change", "Before", "Now"]
         yield Sheets(lambda: [Table(header, entries, name="changes")])

@@ -19,7 +19,7 @@ MAX_SHOWN = 30
 MAX_PLOTTED = 18
 
 _REASONS = {
-    "none-safe": "No safe dose",
+    "none-safe": "Every dose barred",
     "too-toxic": "Lowest too toxic",
     "enough": "Enough patients",
     "full": "Trial full",
@@ -119,8 +119,11 @@ def _stopping_columns(result: Simulation) -> list[Column]:
         return "Stopped by", heading, lambda f: f.stopping[index], percent
 
     occurs = result.estimates.figures.stopping.any(axis=1)
-    not_reached: Column = ("", "MTD not reached", lambda f: float(f.not_reached), percent)
-    return [*map(column, np.flatnonzero(occurs).tolist()), not_reached]
+    no_mtd: list[Column] = [
+        ("MTD", "Not reached", lambda f: float(f.not_reached), percent),
+        ("MTD", "Not established", lambda f: float(f.not_established), percent),
+    ]
+    return [*map(column, np.flatnonzero(occurs).tolist()), *no_mtd]
 
 
 def summary_table(result: Simulation) -> Table:
@@ -145,7 +148,8 @@ def band_table(result: Simulation) -> Table:
 def stopping_table(result: Simulation) -> Table:
     note = (
         "MTD not reached: a dose is selected, but its estimate is under the target interval and no "
-        "DLT was seen above it."
+        "DLT was seen above it. Not established: a model selects any other dose on too few known "
+        "outcomes."
     )
     return _table(result, _stopping_columns(result), "Why the trial stops", [note])
 

@@ -43,6 +43,7 @@ MAX_POSSIBILITIES = 40
 def document(result: Recommendation, since: "Changes | None" = None) -> Document:
     design, trial = result.design, result.trial
     sources = [data_source(trial)]
+    designs = [design, since.before.design] if since and since.design_changes else [design]
     if since:
         sources.append(data_source(since.before.trial, "Previous listing"))
     seed = None if design.comparator else figures.SEED
@@ -53,7 +54,7 @@ def document(result: Recommendation, since: "Changes | None" = None) -> Document
         *([pending.awaited(result, BRIEF_ROWS)] if result.action == "wait" else []),
         Brief(list(_in_brief(result, since))),
         Full(lambda: _in_full(result, since)),
-        provenance([design], sources, seed=seed, settings=_settings(result, since)),
+        provenance(designs, sources, seed=seed, settings=_settings(result, since)),
     ]
     title = "Final report" if result.action == "stop" else "Dose escalation meeting"
     return Document(title, blocks, design.stated_name, sources)

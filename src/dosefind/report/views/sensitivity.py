@@ -28,7 +28,7 @@ KINDS = {
 
 def document(result: Sensitivity) -> Document:
     today, sources = result.today, [data_source(result.today.trial)]
-    settings = [("Current dose", today.ladder.labels[today.observed.state.current[0]])]
+    settings = [("Current dose", today.ladder.labels[today.observed.state.last_dose[0]])]
     if today.trial.reading.as_of:
         settings.append(("As of", str(today.trial.reading.as_of)))
     blocks: list[Block] = [

@@ -112,7 +112,7 @@ def _blrm() -> Iterator[Case]:
         "BLRM prior: P(p > 0.30) at the reference dose",
         NORMAL,
         tail,
-        lambda: column("p_over", BLRM)[1],
+        lambda: column("p_over", BLRM | {"limits": {"overdose": False}})[1],
     )
     centred = design(BLRM["model"] | {"mean": [0, 0.5], "corr": 0.6}, 3)
     symmetry = integrated("Algebra: α is symmetric about 0, so either outcome has probability 1/2")

@@ -61,7 +61,11 @@ def _neuenschwander() -> Iterator[Case]:
         lambda: column("mean", blrm, trial),
     )
     yield decision(
-        "Neuenschwander's BLRM: the closest mean", "stay 25", blrm, trial, Basis(NEUENSCHWANDER)
+        "Neuenschwander's BLRM: the closest mean",
+        "stay 25",
+        blrm | {"select": {"rule": "closest"}},
+        trial,
+        Basis(NEUENSCHWANDER),
     )
 
     skeleton = [0.01, 0.015, 0.02, 0.025, 0.03, 0.04, 0.05, 0.1, 0.17, 0.3]

@@ -87,6 +87,16 @@ _DECISIONS: dict[str, tuple[str, Settings, str]] = {
         design(_SAFE, stop={"max_patients": 6}),
         "1NNN 2NNN",
     ),
+    "Three patients do not establish an MTD": (
+        "stop 20 not-established",
+        design(_MIDDLE, stop={"max_patients": 6}),
+        "1NNN 2NNT",
+    ),
+    "A fold does not bar a return": (
+        "escalate 40",
+        design(_SAFE, limits={"max_fold": [{"fold": 1.5, "from_dlts": 1}]}),
+        "1NNN 2NNN 3NNT 2NNN",
+    ),
     "A CRM stops after 3 DLTs in 3 at the lowest dose": (
         "stop too-toxic",
         CRM | {"limits": {"eliminate": False}},

@@ -63,3 +63,16 @@ def _stated(written: Mapping[str, Any], key: str) -> bool:
     table, _, name = key.rpartition(".")
     within = written.get(table) if table else written
     return isinstance(within, Mapping) and within.get(name) is not None
+
+
+def value_in_words(value: object) -> str:
+    """A setting as a table or a sentence shows it."""
+    if isinstance(value, bool):
+        return "on" if value else "off"
+    if isinstance(value, dict):
+        return ", ".join(f"{key} = {value_in_words(each)}" for key, each in value.items())
+    if isinstance(value, list):
+        return ("; " if value and isinstance(value[0], dict | list) else ", ").join(
+            map(value_in_words, value)
+        )
+    return f"{value:.10g}" if isinstance(value, float) else str(value)
