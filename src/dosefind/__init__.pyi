@@ -5,7 +5,7 @@ from .analysis.recommend import recommend as recommend
 from .analysis.recommendation import Recommendation as Recommendation
 from .analysis.replay import Replay as Replay
 from .analysis.replay import replay as replay
-from .analysis.sensitivity import sensitivity as sensitivity
+from .analysis.sensitivity.variants import sensitivity as sensitivity
 from .analysis.steps import curve as curve
 from .analysis.steps import likelihood as likelihood
 from .analysis.steps import model_average as model_average

@@ -1,6 +1,6 @@
 """The BLRM of two or more drugs, with or without earlier trials.
 
-`models.surface` has the equations of the surface, and `models.hierarchy` those of the borrowing.
+`sampled.surface` has the equations of the surface, and `sampled.density` those of the borrowing.
 """
 
 from collections.abc import Iterator
@@ -13,12 +13,12 @@ from dosefind.core.errors import ResultWarning
 from dosefind.core.ladder import Ladder
 from dosefind.core.settings import Text, show
 from dosefind.core.wording import listed
-from dosefind.models.borrowing import EXCHANGEABLE, Curve, Eta, in_words
 from dosefind.models.hierarchical import SOURCE
-from dosefind.models.hierarchy import Part
 from dosefind.models.model import Model, Statement
-from dosefind.models.sampled import Sampled
-from dosefind.models.surface import Surface, Term
+from dosefind.models.sampled.borrowing import EXCHANGEABLE, Curve, Eta, in_words
+from dosefind.models.sampled.density import Part
+from dosefind.models.sampled.model import Sampled
+from dosefind.models.sampled.surface import Surface, Term
 
 MAX_ROBUST = 5
 """Each part in which the trial may or may not be exchangeable doubles the work."""

@@ -1,15 +1,15 @@
-"""The BLRM of one drug, borrowing from earlier trials. `models.hierarchy` has the equations."""
+"""The BLRM of one drug, borrowing from earlier trials. `sampled.density` has the equations."""
 
 from collections.abc import Iterator
 from typing import Literal
 
 from dosefind.core.ladder import Ladder
 from dosefind.core.settings import Share
-from dosefind.models.borrowing import EXCHANGEABLE, Curve, History, Tau, in_words
-from dosefind.models.hierarchy import Part
 from dosefind.models.model import Model, Statement
-from dosefind.models.sampled import Sampled
-from dosefind.models.surface import Surface
+from dosefind.models.sampled.borrowing import EXCHANGEABLE, Curve, History, Tau, in_words
+from dosefind.models.sampled.density import Part
+from dosefind.models.sampled.model import Sampled
+from dosefind.models.sampled.surface import Surface
 
 SOURCE = (
     "Neuenschwander B, Roychoudhury S, Schmidli H (2016). Statistics in Biopharmaceutical Research "

@@ -14,9 +14,9 @@ from scipy.stats import binom
 from dosefind import InputError, load_design, recommend
 from dosefind.core.states import States
 from dosefind.engine.batch import Engine
-from dosefind.models import sampling
 from dosefind.models.grid import TIERS
 from dosefind.models.likelihood import Counts, Partial
+from dosefind.models.sampled import draws
 from dosefind.numerics.lattice import normal_batch, normal_rules
 from tests.designs import codes
 from tests.models.sampled.support import APART, EXAMPLES, cohorts, example, summaries
@@ -72,7 +72,7 @@ def test_sampling_goes_on_near_a_cutoff_and_ends_on_the_cautious_side():
 
 def test_a_poor_sample_is_no_answer(monkeypatch):
     """With adaptation taken away, the prior's points cannot describe 3,000 patients."""
-    monkeypatch.setattr(sampling, "adapt", lambda stratum, proposal, rng: (stratum, proposal))
+    monkeypatch.setattr(draws, "adapt", lambda stratum, proposal, rng: (stratum, proposal))
     data = cohorts((3, 0, 1000, 50), (3, 800, 1000, 200), (8, 400, 1000, 400))
     with pytest.raises(InputError, match="could not be sampled reliably"):
         recommend(example("combination", seed=404), data)

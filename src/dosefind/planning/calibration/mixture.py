@@ -19,11 +19,11 @@ from dosefind.core.wording import percent
 from dosefind.design.design import Design
 from dosefind.files.design_file import DesignLike, load_design
 from dosefind.models.hierarchical import Hierarchical
-from dosefind.models.hierarchy import Normal
 from dosefind.models.likelihood import Counts
 from dosefind.models.posterior import Posterior
-from dosefind.models.sampled_grid import Reweighting
-from dosefind.models.sampling import GOALS, prior_sample
+from dosefind.models.sampled.density import Normal
+from dosefind.models.sampled.draws import GOALS, prior_sample
+from dosefind.models.sampled.many_trials import Reweighting
 from dosefind.numerics.mixture import Mixture
 from dosefind.planning.calibration.calibrated import Calibrated, with_models
 

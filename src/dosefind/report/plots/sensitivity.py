@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
-from dosefind.analysis.sensitivity import Sensitivity, Variant
+from dosefind.analysis.sensitivity.variants import Sensitivity, Variant
 from dosefind.report import colours
 from dosefind.report.plots.curves import Entries, dose_axes, target_band
 from dosefind.report.plots.style import legend

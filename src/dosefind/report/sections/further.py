@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from dosefind.analysis.recommendation import Recommendation
 from dosefind.analysis.replay import replay
-from dosefind.analysis.sensitivity import sensitivity_of
+from dosefind.analysis.sensitivity.variants import sensitivity_of
 from dosefind.core.errors import InputError
 from dosefind.planning.pathways import pathways_from
 from dosefind.report.document import Block, Heading, Paragraph

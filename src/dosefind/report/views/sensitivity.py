@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from dosefind.analysis.sensitivity import Sensitivity, Variant
-from dosefind.analysis.sensitivity_weights import Tip
+from dosefind.analysis.sensitivity.variants import Sensitivity, Variant
+from dosefind.analysis.sensitivity.weights import Tip
 from dosefind.analysis.warnings import RARE
 from dosefind.core.wording import MISSING, count, fixed, listed, percent, setting
 from dosefind.engine.advice import WAIT

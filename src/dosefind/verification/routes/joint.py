@@ -15,10 +15,10 @@ from scipy.special import erfinv, ndtr
 
 from dosefind.core.arrays import Floats
 from dosefind.core.ladder import Ladder
-from dosefind.models.borrowing import Curve, Eta, EtaPrior
 from dosefind.models.combination import Combination
 from dosefind.models.hierarchical import Hierarchical
 from dosefind.models.normal import CurvePrior
+from dosefind.models.sampled.borrowing import Curve, Eta, EtaPrior
 from dosefind.numerics.nuts import Chains
 from dosefind.verification.bridge import bridge
 from dosefind.verification.hamiltonian import sample_hamiltonian

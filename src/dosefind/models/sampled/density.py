@@ -23,7 +23,7 @@ from scipy.special import erf, ndtr, ndtri
 
 from dosefind.core.arrays import Floats
 from dosefind.models.likelihood import Counts, log_likelihood
-from dosefind.models.surface import Sites, Surface
+from dosefind.models.sampled.surface import Sites, Surface
 from dosefind.numerics.blocks import blocks
 from dosefind.numerics.lattice import normal_rules
 from dosefind.numerics.logistic import log_p_and_q

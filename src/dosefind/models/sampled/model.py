@@ -13,15 +13,15 @@ from dosefind.core.errors import InputError, ResultWarning
 from dosefind.core.ladder import Ladder
 from dosefind.core.settings import require
 from dosefind.core.wording import count, listed
-from dosefind.models.borrowing import History, by_trial
 from dosefind.models.grid import TIERS, Tabulator, Tier
-from dosefind.models.hierarchy import Hierarchy, Part
 from dosefind.models.likelihood import Counts
 from dosefind.models.model import UNRELATED, Model, reference_outside
-from dosefind.models.sampled_fit import SampledFit
-from dosefind.models.sampled_grid import Resampling, Reweighting
-from dosefind.models.sampling import GOALS, Goal, prior_sample
-from dosefind.models.surface import Surface
+from dosefind.models.sampled.borrowing import History, by_trial
+from dosefind.models.sampled.density import Hierarchy, Part
+from dosefind.models.sampled.draws import GOALS, Goal, prior_sample
+from dosefind.models.sampled.many_trials import Resampling, Reweighting
+from dosefind.models.sampled.one_trial import SampledFit
+from dosefind.models.sampled.surface import Surface
 
 REWEIGHTED = (Goal(12_000, 50_000), Goal(120_000, 200_000))
 """The sample behind each tier of the batch route."""

@@ -10,9 +10,9 @@ from pydantic import BeforeValidator, Field, Strict, model_validator
 
 from dosefind.core.settings import Number, Positive, Settings, Share, Text, require
 from dosefind.core.wording import listed
-from dosefind.models.hierarchy import Normal, Part, Spread, Study
 from dosefind.models.model import one_spread
 from dosefind.models.normal import CurvePrior
+from dosefind.models.sampled.density import Normal, Part, Spread, Study
 
 MAX_ROWS = 1000
 MAX_TRIALS = 50

@@ -8,9 +8,9 @@ from dosefind.core.arrays import Floats, Ints
 from dosefind.core.endpoints import BINARY
 from dosefind.core.ladder import Ladder
 from dosefind.models.grid import Moments
-from dosefind.models.hierarchy import Hierarchy
 from dosefind.models.likelihood import Counts, Partial, log_likelihood
-from dosefind.models.sampling import GOALS, Goal, log_evidence, posterior_sample
+from dosefind.models.sampled.density import Hierarchy
+from dosefind.models.sampled.draws import GOALS, Goal, log_evidence, posterior_sample
 from dosefind.numerics.blocks import blocks
 from dosefind.numerics.importance import Sample
 from dosefind.numerics.logistic import log_p_and_q

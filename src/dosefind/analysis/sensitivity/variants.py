@@ -1,4 +1,4 @@
-"""How much the advice rests on the prior, on the choice of model and on any one patient."""
+"""The same analysis with one thing altered: the model, the prior, the design or an outcome."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -9,9 +9,9 @@ import numpy as np
 
 from dosefind.analysis.recommend import recommend
 from dosefind.analysis.recommendation import Recommendation
-from dosefind.analysis.sensitivity_fits import DoseCheck, Logistic, dose_checks, logistic_fit
-from dosefind.analysis.sensitivity_priors import shifted_priors
-from dosefind.analysis.sensitivity_weights import Tip, Tipping, tipping_points
+from dosefind.analysis.sensitivity.checks import DoseCheck, Logistic, dose_checks, logistic_fit
+from dosefind.analysis.sensitivity.priors import shifted_priors
+from dosefind.analysis.sensitivity.weights import Tip, Tipping, tipping_points
 from dosefind.core.arrays import Floats
 from dosefind.core.errors import InputError
 from dosefind.core.ladder import Dose, Ladder, plain

@@ -8,8 +8,8 @@ import numpy as np
 
 from dosefind.core.arrays import Floats
 from dosefind.core.errors import InputError
-from dosefind.models.hierarchy import Hierarchy, Stratum, Study
 from dosefind.models.likelihood import Counts, InFollowUp
+from dosefind.models.sampled.density import Hierarchy, Stratum, Study
 from dosefind.numerics.blocks import blocks
 from dosefind.numerics.importance import Proposal, Sample, adapt, sample
 

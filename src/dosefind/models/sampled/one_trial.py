@@ -9,9 +9,9 @@ from scipy.special import expit
 
 from dosefind.core.arrays import Floats, Ints
 from dosefind.models.fit import FiniteFit, Tail, WeightedCurves
-from dosefind.models.hierarchy import Hierarchy
 from dosefind.models.likelihood import Counts
-from dosefind.models.sampling import (
+from dosefind.models.sampled.density import Hierarchy
+from dosefind.models.sampled.draws import (
     GOALS,
     REMEMBERED,
     Goal,

@@ -1,0 +1,1 @@
+"""The machinery of the models that are fitted by importance sampling."""
