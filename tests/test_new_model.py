@@ -54,3 +54,21 @@ def test_its_statement_reaches_the_reports(tmp_path):
     for result in (dosefind.recommend(EMAX, "1NNN 2NTN"), dosefind.protocol(EMAX)):
         result.report(tmp_path / "report.html")
         assert "ED50 is one of those listed" in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_sensitivity_says_that_it_offers_no_other_priors(tmp_path):
+    both = SETTINGS | {"model": [EMAX["model"], LISTED["model"]]}
+    for design, priors in [(EMAX, 0), (both, 2)]:
+        result = dosefind.sensitivity(design, "1NNN 2NTN")
+        assert sum(variant.kind == "prior" for variant in result.variants) == priors
+        assert [line.split(":")[0] for line in result.skipped] == ["Other priors for emax"]
+    dosefind.recommend(EMAX, "1NNN 2NTN").report(tmp_path / "report.html")
+    assert "Other priors for emax" in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_sensitivity_tries_the_priors_that_it_offers(monkeypatch):
+    monkeypatch.setattr(Emax, "prior_variants", lambda self, target: {"Potent": {"ed50": [20]}})
+    result = dosefind.sensitivity(EMAX, "1NNN 2NTN")
+    (variant,) = (each for each in result.variants if each.kind == "prior")
+    assert (variant.name, result.skipped) == ("Potent", ())
+    assert variant.means == pytest.approx([5 / 25, 10 / 30, 20 / 40])

@@ -14,7 +14,7 @@ from dosefind.design.accrual import Accrual
 from dosefind.design.columns import Columns
 from dosefind.design.followup import Followup
 from dosefind.models.likelihood import Counts
-from dosefind.models.model import Model
+from dosefind.models.model import Cost, Model
 from dosefind.models.posterior import Posterior
 from dosefind.policies.comparator import Comparator
 from dosefind.policies.model_based import Rulebook
@@ -65,6 +65,11 @@ class Design:
     def comparator(self) -> Comparator | None:
         """The only model, if it is BOIN, Keyboard or 3+3, which bring their own dose rules."""
         return next((model for model in self.models if isinstance(model, Comparator)), None)
+
+    @property
+    def cost(self) -> Cost:
+        """That of its slowest model."""
+        return max((model.cost for model in self.models), key=lambda cost: cost.seconds)
 
     @property
     def accepts_unplanned(self) -> bool:

@@ -20,7 +20,7 @@ from dosefind.design.design import Design
 from dosefind.engine.live import reach_verdict
 from dosefind.engine.medians import lattice, medians
 from dosefind.engine.summaries import combined
-from dosefind.models.grid import TIERS, Grid, Tabulator, Tier
+from dosefind.models.grid import TIERS, Tabulator, Tier
 from dosefind.models.likelihood import Counts, Partial
 from dosefind.numerics.blocks import blocks
 from dosefind.numerics.threads import one_thread
@@ -38,7 +38,7 @@ class Engine:
     ) -> None:
         """`rough` lets a sampled model keep a decision that is within its sampling error."""
         self.design = design
-        self._rough = rough and any(model.sampled for model in design.models)
+        self._rough = rough and design.cost.monte_carlo
         self.rulebook = design.rulebook_on(ladder or design.ladder)
         self.ladder = self.rulebook.ladder
         self.settled: Counter[int] = Counter()
@@ -93,8 +93,7 @@ class Engine:
         if (tabulators := self._tabulators(TIERS[0])) is None:
             return 2e-3 * len(self.design.models)
         for model, tabulator in zip(self.design.models, tabulators, strict=True):
-            other = 5e-4 if model.sampled else 0 if self.design.comparator else 3e-6
-            total += tabulator.seconds if isinstance(tabulator, Grid) else other
+            total += model.seconds(tabulator)
         return total
 
     def summaries(self, states: States, partial: Partial | None, tier: Tier) -> Summaries:

@@ -33,7 +33,7 @@ class Verdict(NamedTuple):
 def reach_verdict(design: Design, rulebook: Rulebook, state: States, counts: Counts) -> Verdict:
     """Refine until the margin exceeds the error; failing that, take the more cautious side."""
     earlier = None
-    for effort in range(max(model.efforts for model in design.models)):
+    for effort in range(design.cost.efforts):
         posterior = Posterior.of(
             rulebook.ladder, design.models, counts, design.select.combine, effort
         )

@@ -20,7 +20,7 @@ from dosefind.core.settings import Listed, Positive, require, show
 from dosefind.models.fit import ROUNDING, Fit, Tail
 from dosefind.models.grid import Moments, Tabulator, Tier
 from dosefind.models.likelihood import Counts, Partial, with_late_dlts
-from dosefind.models.model import Model, Statement, one_per_dose
+from dosefind.models.model import Model, Statement, Variants, one_per_dose
 
 Shape = Annotated[
     Listed[Annotated[Positive, require(lambda v: 1e-6 <= v <= 1e6, "{} is outside 1e-6 to 1e6.")]],
@@ -64,6 +64,15 @@ class Beta(Model):
             return Moments(log_evidence, a / (a + b), below, None, error)
 
         return moments
+
+    def prior_variants(self, target: float) -> Variants:
+        a, b = np.array(self.a), np.array(self.b)
+        return {
+            "Beta prior: a doubled": {"a": (2 * a).tolist()},
+            "Beta prior: b doubled": {"b": (2 * b).tolist()},
+            "Beta prior: a and b doubled": {"a": (2 * a).tolist(), "b": (2 * b).tolist()},
+            "Beta prior: a and b halved": {"a": (a / 2).tolist(), "b": (b / 2).tolist()},
+        }
 
     def statement(self, ladder: Ladder) -> Statement:
         a, b = (show(v if len(v) > 1 else v[0]) for v in (self.a, self.b))

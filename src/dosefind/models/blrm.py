@@ -20,7 +20,7 @@ from dosefind.models.blrm_fit import BLRMFit, slopes
 from dosefind.models.fit import PRECISIONS
 from dosefind.models.grid import MAX_CELLS, Grid, Tier
 from dosefind.models.likelihood import Counts
-from dosefind.models.model import Model, Statement, reference_outside
+from dosefind.models.model import Model, Statement, Variants, reference_outside
 from dosefind.models.normal import CurvePrior
 from dosefind.numerics.logistic import log_p_and_q
 from dosefind.numerics.sinc import share_below
@@ -82,6 +82,9 @@ class BLRM(CurvePrior, Model):
             tier,
             rim=radius[kept] > tier.reach - max(0.25, across / sd, along / spread),
         )
+
+    def prior_variants(self, target: float) -> Variants:
+        return self.normal_variants()
 
     def statement(self, ladder: Ladder) -> Statement:
         return Statement(

@@ -3,6 +3,7 @@
 `sampled.surface` has the equations of the surface, and `sampled.density` those of the borrowing.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import combinations
 from typing import Annotated, Literal
@@ -14,7 +15,7 @@ from dosefind.core.ladder import Ladder
 from dosefind.core.settings import Text, show
 from dosefind.core.wording import listed
 from dosefind.models.hierarchical import SOURCE
-from dosefind.models.model import Model, Statement
+from dosefind.models.model import Model, Statement, Variants
 from dosefind.models.sampled.borrowing import EXCHANGEABLE, Curve, Eta, in_words
 from dosefind.models.sampled.density import Part
 from dosefind.models.sampled.model import Sampled
@@ -156,6 +157,16 @@ class Combination(Sampled):
                 f"{robust} drugs and interactions have exchangeable between 0 and 1, and the limit "
                 f"is {MAX_ROBUST}. Set it to 1 for the interactions.",
             )
+
+    def prior_variants(self, target: float) -> Variants:
+        """Each changes every drug and interaction that has the setting."""
+        keys = {"drug", "interaction"}
+        found: Variants = defaultdict(lambda: self.model_dump(include=keys, exclude_unset=True))
+        for key in ("drug", "interaction"):
+            for place, table in enumerate(getattr(self, key)):
+                for name, changes in (table.normal_variants() | table.tau_variants()).items():
+                    found[name][key][place].update(changes)
+        return found
 
     def statement(self, ladder: Ladder) -> Statement:
         surface, parts = self.structure(ladder)

@@ -15,7 +15,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import model_validator
-from scipy.special import log_expit, logit
+from scipy.special import expit, log_expit, logit
 
 from dosefind.core.arrays import Floats
 from dosefind.core.errors import InputError
@@ -24,7 +24,15 @@ from dosefind.core.settings import Listed, Number, Positive, Probability, requir
 from dosefind.models.fit import PRECISIONS, RESOLVED_COHORT, Precision, Tail, WeightedCurves
 from dosefind.models.grid import MAX_CELLS, Grid, Tier
 from dosefind.models.likelihood import Counts, log_likelihood
-from dosefind.models.model import Model, Statement, one_per_dose, one_spread
+from dosefind.models.model import (
+    SHIFTS,
+    Model,
+    Statement,
+    Variants,
+    one_per_dose,
+    one_spread,
+    spread_variants,
+)
 from dosefind.numerics.logistic import log_p_and_q
 from dosefind.numerics.panels import Panels, panel_nodes
 from dosefind.numerics.sinc import share_below
@@ -32,6 +40,8 @@ from dosefind.numerics.support import find_support
 
 MAX_SD = 100
 MAX_PANELS = 4096
+STEEPER = 1.5
+"""A variant stretches the skeleton's log odds by this about the target's, so its MTD stays."""
 _WIDE = f"{{}} is too wide. An sd of 1 to 2 is usual, and {MAX_SD} is the limit."
 _NARROW = "{} leaves nothing to learn. Write a larger spread."
 
@@ -154,6 +164,24 @@ class CRM(Model):
             rim=np.abs(theta) > theta[-1] - max(sd / 2, 1.5 * step),
             plugin=(theta, self.curves),
         )
+
+    def prior_variants(self, target: float) -> Variants:
+        # A CRM whose θ has the mean μ is one with mean 0, on the skeleton that θ = μ gives.
+        shifted = {
+            name: self.curves(np.array([-sds * self.prior_sd])) for name, sds in SHIFTS.items()
+        }
+        logits, centre = logit(self.skeleton), logit(target)
+        reshaped = {
+            "Skeleton odds doubled": logits + log(2),
+            "Skeleton odds halved": logits - log(2),
+            "Skeleton steeper": centre + STEEPER * (logits - centre),
+            "Skeleton flatter": centre + 1 / STEEPER * (logits - centre),
+        }
+        return {
+            **{name: {"skeleton": p.ravel().tolist()} for name, p in shifted.items()},
+            **spread_variants(self.sd, self.variance),
+            **{name: {"skeleton": expit(each).tolist()} for name, each in reshaped.items()},
+        }
 
     def statement(self, ladder: Ladder) -> Statement:
         formula = "p(d) = s(d)^exp(θ)"

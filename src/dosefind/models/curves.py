@@ -5,7 +5,7 @@ from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
-from scipy.special import logit
+from scipy.special import expit, logit
 
 from dosefind.core.arrays import Floats
 from dosefind.core.endpoints import IMPOSSIBLE
@@ -15,7 +15,7 @@ from dosefind.core.settings import Listed, Share, show
 from dosefind.models.fit import ROUNDING, FiniteFit
 from dosefind.models.grid import Grid, Tier
 from dosefind.models.likelihood import Counts, log_likelihood, logs_of
-from dosefind.models.model import Model, Statement, one_per_dose
+from dosefind.models.model import Model, Statement, Variants, one_per_dose
 
 MAX_CURVES = 100_000
 
@@ -68,6 +68,12 @@ class Curves(Model):
         below = (logit(curves) <= cuts[:, None, None]).astype(float)
         exact = tier._replace(error=10 * ROUNDING, dtype=np.float64)
         return Grid(logs_of(curves), log_prior, below, exact)
+
+    def prior_variants(self, target: float) -> Variants:
+        return {
+            f"Odds of every curve {how}": {"curves": expit(logit(self.curves) + shift).tolist()}
+            for how, shift in (("doubled", np.log(2)), ("halved", -np.log(2)))
+        }
 
     def statement(self, ladder: Ladder) -> Statement:
         masses = f"the masses {show(self.masses)}" if self.masses else "equal masses"

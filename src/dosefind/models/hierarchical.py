@@ -5,7 +5,7 @@ from typing import Literal
 
 from dosefind.core.ladder import Ladder
 from dosefind.core.settings import Share
-from dosefind.models.model import Model, Statement
+from dosefind.models.model import Model, Statement, Variants
 from dosefind.models.sampled.borrowing import EXCHANGEABLE, Curve, History, Tau, in_words
 from dosefind.models.sampled.density import Part
 from dosefind.models.sampled.model import Sampled
@@ -34,6 +34,9 @@ class Hierarchical(Curve, Sampled):
 
     def structure(self, ladder: Ladder) -> tuple[Surface, tuple[Part, ...]]:
         return Surface((self.reference_dose,)), (self.part(""),)
+
+    def prior_variants(self, target: float) -> Variants:
+        return self.normal_variants() | self.tau_variants()
 
     def statement(self, ladder: Ladder) -> Statement:
         return Statement(

@@ -2,18 +2,44 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator, Sized
-from typing import Annotated, ClassVar, NamedTuple
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar, NamedTuple, TypeAlias
+
+import numpy as np
 
 from dosefind.core.arrays import Floats
 from dosefind.core.errors import ResultWarning
 from dosefind.core.ladder import Drug, Ladder
 from dosefind.core.settings import Settings, Share, Text, require
 from dosefind.models.fit import PRECISIONS, Fit
-from dosefind.models.grid import Tabulator, Tier
+from dosefind.models.grid import Grid, Tabulator, Tier
 from dosefind.models.likelihood import Counts
 
 UNRELATED = 10
 """A dose this many times beyond the planned ones suggests another unit."""
+
+Variants: TypeAlias = dict[str, dict[str, Any]]
+"""For each other prior, by its name: the keys of the model's table that it changes."""
+SHIFTS = {"Prior mean 1 sd more toxic": 1, "Prior mean 1 sd less toxic": -1}
+"""In prior standard deviations."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cost:
+    """What a model's answers cost, and so how much is asked of it. The defaults suit quadrature."""
+
+    efforts: int = len(PRECISIONS)
+    """How many levels of effort `fit` has."""
+    monte_carlo: bool = False
+    """Are its answers estimates from a sample? A meeting's report then does not refit it."""
+    seconds: float = 3e-6
+    """For one trial of a batch, where its tabulator is not a grid."""
+    trials: int = 10_000
+    """Simulated for each scenario, by default."""
+    pathways: int = 100_000
+    """The most that are listed."""
+    paths_checked: int = 24
+    """How many paths `check` follows from one cohort to the next."""
 
 
 class Statement(NamedTuple):
@@ -37,10 +63,7 @@ class Model(Settings):
     """Do its fits give a plug-in estimate?"""
     continuous: ClassVar[bool] = True
     """Has p a density, so that its quantiles can be interpolated?"""
-    sampled: ClassVar[bool] = False
-    """Are its answers Monte Carlo estimates?"""
-    efforts: ClassVar[int] = len(PRECISIONS)
-    """How many levels of effort `fit` has."""
+    cost: ClassVar[Cost] = Cost()
 
     type: str
     name: Text = ""
@@ -78,6 +101,14 @@ class Model(Settings):
         """
         return None
 
+    def seconds(self, tabulator: Tabulator) -> float:
+        """Roughly what one trial of a batch costs on a desktop core."""
+        return tabulator.seconds if isinstance(tabulator, Grid) else self.cost.seconds
+
+    def prior_variants(self, target: float) -> Variants:
+        """The priors that `sensitivity` tries. Without any, it reports the model as skipped."""
+        return {}
+
 
 def one_per_dose(key: str, values: Sized, ladder: Ladder) -> Iterator[tuple[str, str]]:
     if len(values) != len(ladder):
@@ -94,6 +125,13 @@ def reference_outside(name: str, reference: float, drug: Drug) -> Iterator[Resul
             f"({drug.label(lowest)} to {drug.label(highest)}). Check that both are in the same "
             "unit.",
         )
+
+
+def spread_variants(sd: Any, variance: Any) -> Variants:
+    """For a normal prior that states one of the two, as a number or a pair."""
+    key, value, power = ("sd", sd, 1) if sd else ("variance", variance, 2)
+    factors = {"Prior sd doubled": 2, "Prior sd halved": 0.5}
+    return {name: {key: np.multiply(value, by**power).tolist()} for name, by in factors.items()}
 
 
 def one_spread(sd: object, variance: object) -> None:

@@ -7,7 +7,7 @@ from typing import Annotated, Self
 from pydantic import model_validator
 
 from dosefind.core.settings import Number, Pair, Positive, Settings, require
-from dosefind.models.model import one_spread
+from dosefind.models.model import SHIFTS, Variants, one_spread, spread_variants
 
 MAX_SD = (100, 20)
 
@@ -52,6 +52,15 @@ class CurvePrior(Settings):
         """α given log β has mean mean[0] + tilt × (log β − mean[1]): the tilt, and its sd."""
         first, second = self.prior_sd
         return self.corr * first / second, first * sqrt(1 - self.corr**2)
+
+    def normal_variants(self) -> Variants:
+        (alpha, slope), (alpha_sd, slope_sd) = self.mean, self.prior_sd
+        return {
+            **{name: {"mean": [alpha + sds * alpha_sd, slope]} for name, sds in SHIFTS.items()},
+            "Prior log slope 1 sd higher": {"mean": [alpha, slope + slope_sd]},
+            "Prior log slope 1 sd lower": {"mean": [alpha, slope - slope_sd]},
+            **spread_variants(self.sd, self.variance),
+        }
 
     def in_words(self) -> str:
         return (

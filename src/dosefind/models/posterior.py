@@ -42,7 +42,9 @@ class Posterior:
         combine: Combine = "average",
         effort: int = 0,
     ) -> "Posterior":
-        fits = tuple(model.fit(ladder, counts, min(effort, model.efforts - 1)) for model in models)
+        fits = tuple(
+            model.fit(ladder, counts, min(effort, model.cost.efforts - 1)) for model in models
+        )
         return cls(ladder, tuple(models), fits, np.array([m.weight for m in models]), combine)
 
     def __repr__(self) -> str:

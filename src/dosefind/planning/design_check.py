@@ -19,9 +19,6 @@ from dosefind.engine.advice import Advice
 from dosefind.engine.batch import Engine
 from dosefind.rules.step_limits import MaxFold
 
-PATHS_KEPT = 24
-SAMPLED_PATHS_KEPT = 5
-"""For models that are fitted by sampling, whose close decisions take far longer."""
 MAX_COHORTS = 40
 """After so many, only the path without a DLT goes on."""
 MAX_DLTS = 6
@@ -93,7 +90,7 @@ def _paths(design: Design) -> Iterator[Path]:
     states = States.empty(len(ladder))
     rows = engine.decide(states).dose
     paths: list[Path] = [()]
-    kept = SAMPLED_PATHS_KEPT if any(model.sampled for model in design.models) else PATHS_KEPT
+    kept = design.cost.paths_checked
     for cohort in range(max(MAX_COHORTS, 3 * len(ladder))):
         sizes = plan.next_size(states)
         most = MAX_DLTS if cohort < MAX_COHORTS else 0

@@ -31,10 +31,8 @@ from dosefind.planning.pathways_chances import (
 from dosefind.result import Result
 
 MAX_COHORTS = 100
-MAX_PATHS = 100_000
 MAX_CELLS = 2_000_000
 """Paths × doses."""
-MAX_SAMPLED_PATHS = 2_000
 
 
 class Path(NamedTuple):
@@ -142,9 +140,7 @@ class _Tree:
         given = int(self.states.given.sum())
         ahead = given + cohorts * max(design.cohort_size, design.run_in or 0)
         self._evidence = Evidence(today, max(given, min(ahead, design.stop.max_patients or ahead)))
-        self._most = min(MAX_PATHS, MAX_CELLS // len(today.ladder))
-        if any(model.sampled for model in design.models):
-            self._most = MAX_SAMPLED_PATHS
+        self._most = min(design.cost.pathways, MAX_CELLS // len(today.ladder))
 
         self.paths: tuple[Path, ...] = (Path((), (), (), today.advice, 1.0),)
         self.log_chances: Floats = np.zeros((len(design.models), 1))

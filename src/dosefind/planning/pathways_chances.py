@@ -49,7 +49,8 @@ class Evidence:
                 moments = grid(tallies, None)
                 found[index] = moments.log_evidence
                 # A finite prior's grid is exact, and a sampled model's is as good as its fit.
-                doubtful = (moments.error > TOLERANCE) & (model.continuous and not model.sampled)
+                improvable = model.continuous and not model.cost.monte_carlo
+                doubtful = (moments.error > TOLERANCE) & improvable
             for trial in doubtful.nonzero()[0]:
                 counts = Counts(tallies=tallies[..., trial])
                 found[index, trial] = model.fit(self._ladder, counts).log_evidence

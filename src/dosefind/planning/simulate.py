@@ -10,6 +10,7 @@ from dosefind.design.design import Design
 from dosefind.engine.batch import Engine
 from dosefind.files.design_file import DesignLike, load_design
 from dosefind.files.scenarios import Scenario, Scenarios, read_scenarios
+from dosefind.models.model import Cost
 from dosefind.planning.generated import scenarios as generated
 from dosefind.planning.simulation import Simulation
 from dosefind.simulation.exact import exact
@@ -18,9 +19,7 @@ from dosefind.simulation.monte_carlo import monte_carlo
 from dosefind.simulation.truth import Truth
 from dosefind.simulation.workers import checked_progress
 
-TRIALS = 10_000
-SAMPLED_TRIALS = 1000
-"""For models that are fitted by sampling, which take far longer."""
+TRIALS = Cost().trials
 SEED = 1
 """Unless another is given, so that the same call always gives the same tables."""
 MAX_TRIALS = 1_000_000_000
@@ -71,8 +70,8 @@ def simulate(
     warnings = list(design.warnings)
     if design.accrual and design.accrual.gap and not design.followup:
         warnings.append(_NO_WINDOW)
-    if any(model.sampled for model in design.models):
-        trials = trials or SAMPLED_TRIALS
+    if design.cost.monte_carlo:
+        trials = trials or design.cost.trials
         warnings.append(_SAMPLED)
     if trials is None and not design.followup:
         found = exact(design, truth, max_states=max_states, progress=progress, engine=engine)
@@ -80,7 +79,7 @@ def simulate(
             progress(1)
             return Simulation(design, given, truth, found, None, None, tuple(warnings))
         warnings.append(_TOO_MANY_STATES)
-    trials = trials or TRIALS
+    trials = trials or design.cost.trials
     found = monte_carlo(
         design, truth, trials, seed, workers=workers, progress=progress, engine=engine
     )

@@ -18,6 +18,7 @@ from dosefind.core.arrays import Ints
 from dosefind.core.ladder import RELATIVE
 from dosefind.core.settings import Flag, Probability
 from dosefind.core.wording import percent, setting
+from dosefind.models.model import Variants
 from dosefind.policies.counting import DOWN, UP
 from dosefind.policies.interval import AboveTargetInThree, Elimination, IntervalDesign
 from dosefind.policies.pooling import PooledBoundaries
@@ -84,11 +85,19 @@ class BOIN(IntervalDesign):
     bound_mtd: Flag = False
     """Select no dose whose isotonic estimate is above λ_d."""
 
-    def _rates(self, plan: Plan) -> tuple[float, float]:
-        return self.p_saf or P_SAF * plan.target, self.p_tox or P_TOX * plan.target
+    def _rates(self, target: float) -> tuple[float, float]:
+        return self.p_saf or P_SAF * target, self.p_tox or P_TOX * target
+
+    def prior_variants(self, target: float) -> Variants:
+        rates = dict(zip(("p_saf", "p_tox"), self._rates(target), strict=True))
+        factors = {"BOIN boundaries closer together": 0.5, "BOIN boundaries further apart": 1.5}
+        return {
+            name: {key: target + by * (rate - target) for key, rate in rates.items()}
+            for name, by in factors.items()
+        }
 
     def conflicts(self, plan: Plan) -> Iterator[tuple[str, str]]:
-        (low, high), target = self._rates(plan), plan.target
+        (low, high), target = self._rates(plan.target), plan.target
         if low > target * (1 - APART):
             yield "model.p_saf", f"{low:g} is not below the target of {target:g}. Lower it."
         if high < target * (1 + APART):
@@ -97,7 +106,7 @@ class BOIN(IntervalDesign):
             yield "model.p_tox", f"is missing, and {P_TOX} × {target:g} is not below 1. Give one."
 
     def boundaries(self, plan: Plan) -> RateBoundaries:
-        return RateBoundaries(plan, *self._rates(plan))
+        return RateBoundaries(plan, *self._rates(plan.target))
 
     def bound(self, plan: Plan) -> float | None:
         return self.boundaries(plan).lambda_d if self.bound_mtd else None

@@ -11,7 +11,7 @@ from dosefind.core.ladder import Ladder
 from dosefind.models.beta import Beta, BetaFit
 from dosefind.models.grid import Moments, Tabulator, Tier
 from dosefind.models.likelihood import Counts, Partial
-from dosefind.models.model import Model, Statement
+from dosefind.models.model import Cost, Model, Statement
 from dosefind.rules.limits_table import Limits
 from dosefind.rules.plan import Plan
 from dosefind.rules.stopping import Stop
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 class Comparator(Model):
     """Its posterior, Beta(1 + y, 1 + n − y) at each dose, is for reading and for predictions."""
 
-    efforts: ClassVar[int] = 1
+    cost: ClassVar[Cost] = Cost(efforts=1, seconds=0)
     label: ClassVar[str]
     """Its short name, such as BOIN."""
     title: ClassVar[str]

@@ -52,7 +52,7 @@ def pieces(
 ) -> list[Piece]:
     """Scenario by scenario, and in each trial by trial. A piece takes at most about 200 MB."""
     most, doses = most_patients(design), len(design.ladder)
-    if any(model.sampled for model in design.models):
+    if design.cost.monte_carlo:
         room = BLOCK
     elif design.followup or patients:
         room = min(8 * BLOCK, 3_000_000 // (most + doses))

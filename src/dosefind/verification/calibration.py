@@ -38,7 +38,7 @@ def verify_by_simulation(
     design, progress = load_design(design), checked_progress(progress)
     trials = whole_number("trials", trials, *TRIALS)
     seed = whole_number("seed", seed, 0, 2**63 - 1)
-    if design.comparator or any(model.sampled for model in design.models):
+    if design.comparator or design.cost.monte_carlo:
         raise InputError(
             f"{design.source}, model: simulation-based calibration is for crm, blrm, beta and "
             "curves. For this design, verify an analysis instead."

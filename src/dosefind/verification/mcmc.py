@@ -130,7 +130,7 @@ class Mcmc:
             "few are allowed only if integration can show that they left no bias.",
         )
         few, observed = share <= MAX_DIVERGENT, str(percent(share, near=[MAX_DIVERGENT]))
-        integrable = not any(model.sampled for model in self.subject.design.models)
+        integrable = not self.subject.design.cost.monte_carlo
         harmless = integrable and all(check.passed for check in self._differences)
         return basis.words(
             "sampling",

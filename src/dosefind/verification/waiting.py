@@ -34,7 +34,7 @@ def check_waiting(subject: Subject) -> Iterator[Check]:
         basis = Basis("With follow-up weights, only a stop waits for pending outcomes")
         yield basis.words("decision", "The wait rule", "go on", "wait" if waits else "go on")
         return
-    most = MAX_WAYS // 8 if any(model.sampled for model in design.models) else MAX_WAYS
+    most = MAX_WAYS // 8 if design.cost.monte_carlo else MAX_WAYS
     complete = prod(size + 1 for size in sizes.values()) <= most
     choices = (range(size + 1) for size in sizes.values())
     ways = list(product(*choices)) if complete else [(0,) * len(sizes), tuple(sizes.values())]

@@ -73,7 +73,7 @@ class Sensitivity(Result):
     """Today's own analysis."""
     variants: tuple[Variant, ...]
     skipped: tuple[str, ...] = ()
-    """A sentence for each shifted prior or reversed outcome that could not be analysed."""
+    """A sentence for each model, shifted prior or reversed outcome that could not be analysed."""
     others: tuple[Design, ...] = ()
 
     @cached_property
@@ -153,8 +153,9 @@ def sensitivity(
 
 
 def sensitivity_of(today: Recommendation, others: Sequence[Recommendation] = ()) -> Sensitivity:
-    variants, skipped = list(_reweightings(today)), []
-    for name, settings in shifted_priors(today.design):
+    variants = list(_reweightings(today))
+    priors, skipped = shifted_priors(today.design)
+    for name, settings in priors.items():
         try:
             variants.append(_variant(today, "prior", name, recommend(settings, today.trial)))
         except InputError as error:

@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field, Strict, model_validator
 
 from dosefind.core.settings import Number, Positive, Settings, Share, Text, require
 from dosefind.core.wording import listed
-from dosefind.models.model import one_spread
+from dosefind.models.model import SHIFTS, Variants, one_spread, spread_variants
 from dosefind.models.normal import CurvePrior
 from dosefind.models.sampled.density import Normal, Part, Spread, Study
 
@@ -76,6 +76,19 @@ class Borrowing(Settings):
         # Unlike model_copy, this keeps the record of which keys the design stated.
         return self.model_construct(self.model_fields_set, **values)  # type: ignore[arg-type, return-value]
 
+    def tau_variants(self) -> Variants:
+        if not self.tau:
+            return {}
+        stated, key = (
+            self.tau.model_dump(exclude_unset=True),
+            "scale" if self.tau.scale else "median",
+        )
+        factors = {"Trials twice as different (tau)": 2, "Trials half as different (tau)": 0.5}
+        return {
+            name: {"tau": stated | {key: [by * value for value in stated[key]]}}
+            for name, by in factors.items()
+        }
+
     @abstractmethod
     def _own_prior(self) -> Settings: ...
 
@@ -135,6 +148,12 @@ class EtaPrior(Settings):
     @property
     def normal(self) -> Normal:
         return Normal((self.mean,), (self.sd or sqrt(self.variance or 0),))
+
+    def normal_variants(self) -> Variants:
+        means = {
+            name: {"mean": self.mean + sds * self.normal.sd[0]} for name, sds in SHIFTS.items()
+        }
+        return means | spread_variants(self.sd, self.variance)
 
 
 class Eta(EtaPrior, Borrowing):

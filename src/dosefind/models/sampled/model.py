@@ -15,7 +15,7 @@ from dosefind.core.settings import require
 from dosefind.core.wording import count, listed
 from dosefind.models.grid import TIERS, Tabulator, Tier
 from dosefind.models.likelihood import Counts
-from dosefind.models.model import UNRELATED, Model, reference_outside
+from dosefind.models.model import UNRELATED, Cost, Model, reference_outside
 from dosefind.models.sampled.borrowing import History, by_trial
 from dosefind.models.sampled.density import Hierarchy, Part
 from dosefind.models.sampled.draws import GOALS, Goal, prior_sample
@@ -31,8 +31,14 @@ MAX_CELLS = 40_000_000
 class Sampled(Model):
     accepts_unplanned: ClassVar[bool] = True
     overdose_control: ClassVar[bool] = True
-    sampled: ClassVar[bool] = True
-    efforts: ClassVar[int] = len(GOALS)
+    cost: ClassVar[Cost] = Cost(
+        efforts=len(GOALS),
+        monte_carlo=True,
+        seconds=5e-4,
+        trials=1000,
+        pathways=2000,
+        paths_checked=5,
+    )
 
     history: History | None = None
     seed: Annotated[

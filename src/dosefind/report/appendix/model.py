@@ -148,7 +148,7 @@ def _averaging(design: Design, references: References) -> Iterator[Block]:
 
 
 def _computation(design: Design) -> str:
-    if any(each.sampled for each in design.models):
+    if design.cost.monte_carlo:
         how = "by Monte Carlo integration with a fixed seed, so the same data give the same answer"
     elif design.prior.method == "exact":
         how = "in closed form"

@@ -72,7 +72,7 @@ def history(design: Design) -> Iterator[Block]:
 
 def _sampled(result: Recommendation) -> list[ModelRow]:
     models = result.design.models
-    return [result.models[index] for index, model in enumerate(models) if model.sampled]
+    return [result.models[index] for index, model in enumerate(models) if model.cost.monte_carlo]
 
 
 def _of(row: ModelRow, design: Design) -> str:

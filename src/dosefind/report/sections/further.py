@@ -32,11 +32,12 @@ def next_cohort(result: Recommendation) -> Iterator[Block]:
 def sensitivity(result: Recommendation) -> Iterator[Block]:
     models = result.design.models
     yield Heading("Sensitivity")
-    if len(models) > MAX_MODELS or any(model.sampled for model in models):
+    if len(models) > MAX_MODELS or result.design.cost.monte_carlo:
         yield _left_out("This design is slow to refit. Run dosefind sensitivity for this section.")
         return
-    table = summary(sensitivity_of(result))
-    notes = [*table.notes, "dosefind sensitivity lists every variant."]
+    found = sensitivity_of(result)
+    table = summary(found)
+    notes = [*table.notes, *found.skipped, "dosefind sensitivity lists every variant."]
     yield replace(table, notes=notes) if table.rows else Paragraph("There is nothing to vary.")
 
 
