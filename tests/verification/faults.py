@@ -12,7 +12,7 @@ from dosefind.models.averaging import posterior_weights
 from dosefind.models.crm import CRM, CRMFit
 from dosefind.models.fit import WeightedCurves
 from dosefind.models.likelihood import log_likelihood
-from dosefind.numerics.nuts import sample_nuts
+from dosefind.numerics.hamiltonian import sample_hamiltonian
 from dosefind.rules.choice import Select
 from dosefind.verification import analysis, installation
 
@@ -105,10 +105,11 @@ def farthest_dose_chosen(monkeypatch):
 
 def a_stuck_chain(monkeypatch):
     def faulty(*arguments, **options):
-        chains = sample_nuts(*arguments, **options)
+        chains = sample_hamiltonian(*arguments, **options)
         chains.draws[:, 0] = chains.draws[:, 0, :1]
         return chains
 
-    everywhere(monkeypatch, sample_nuts, faulty)
+    everywhere(monkeypatch, sample_hamiltonian, faulty)
     # No length would unstick it, so short rounds lose nothing.
-    monkeypatch.setattr(analysis, "ROUNDS", (analysis.Round(400, 400, 0.9),) * 2)
+    short = analysis.Round(draws=400, least=400, target_accept=0.9)
+    monkeypatch.setattr(analysis, "ROUNDS", (short, short))

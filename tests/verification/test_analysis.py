@@ -1,18 +1,21 @@
 """Correct analyses pass, repeat under a seed, and say when MCMC cannot tell."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import dosefind
 from dosefind.cli.main import main
-from dosefind.numerics.diagnostics import Diagnostics
+from dosefind.numerics.diagnostics import diagnose
 from dosefind.verification.chains import guarded_mcse
 from dosefind.verification.comparators import check_comparator
+from dosefind.verification.routes import ROUTES
 from dosefind.verification.subject import Subject
 from dosefind.verification.waiting import check_waiting
 from tests.designs import blrm, crm, fixed
+from tests.verification import faults
 
 MIXED = {
     "doses": [1, 2],
@@ -130,7 +133,7 @@ def test_right_analyses_with_a_rare_tail_seldom_need_a_second_round():
 
 
 def test_a_tail_with_no_draws_takes_its_error_from_the_claim():
-    nothing = Diagnostics(*np.array([[0.0], [0.0], [1.0], [8000], [8000]]))
+    nothing = diagnose(np.zeros((1, 4, 2000)))
     mcse = guarded_mcse(nothing, np.zeros(1), np.array([0.001 * 0.999]), least_ess=1000)
     assert mcse == pytest.approx([0.001], rel=1e-3)
 
@@ -159,3 +162,51 @@ def test_a_comparator_is_confirmed_on_every_path(kind):
 def test_the_wait_rule_is_confirmed(outcomes, finding):
     (check,) = check_waiting(Subject(dosefind.recommend(crm(), outcomes)))
     assert check.words == (finding, finding)
+
+
+def test_the_frame_has_a_row_for_each_check(mixed):
+    frame = mixed.to_frame()
+    assert frame["name"].tolist() == [check.name for check in mixed.checks]
+    assert frame["passed"].all()
+
+
+def test_the_warnings_of_the_analysis_are_passed_on():
+    given = crm(), "1TTT 3NNN 1TTT"
+    assert dosefind.verify(*given).warnings == tuple(dosefind.recommend(*given).warnings) != ()
+
+
+def test_a_model_with_many_chains_can_be_plotted():
+    folder = Path(__file__).parents[2] / "examples" / "combination"
+    result = dosefind.verify(folder / "design.toml", folder / "patients.csv")
+    assert result.failures == ()
+    assert all(result.plot(name).axes[0].lines for name in result.plots)
+
+
+class TestAModelWithNoRoute:
+    FINITE = fixed([0.05, 0.1, 0.2, 0.3, 0.4], [0.2, 0.3, 0.4, 0.5, 0.6])
+
+    @pytest.fixture(autouse=True)
+    def no_route(self, monkeypatch):
+        monkeypatch.delitem(ROUTES, "curves")
+
+    def test_it_is_checked_as_far_as_it_can_be_and_does_not_pass(self, tmp_path, capsys):
+        result = dosefind.verify(self.FINITE, "1NNN 2NNP")
+        assert [check.step for check in result.checks] == ["data"] * 3 + ["decision"]
+        assert (result.passed, result.failures, result.failed_step) == (False, (), None)
+        assert result.warnings[0].code == "not-checked"
+        assert "curves" in result.to_dict()["not_checked"][0]
+        path, report = tmp_path / "design.toml", tmp_path / "check.html"
+        path.write_text(result.design.to_toml())
+        assert main(["verify", str(path), "--outcomes", "1NNN", "--report", str(report)]) == 1
+        assert "INCOMPLETE" in capsys.readouterr().out
+        assert "no independent statement" in report.read_text(encoding="utf-8")
+
+    def test_a_fault_in_the_model_beside_it_is_still_found(self, monkeypatch):
+        design = crm(model=[self.FINITE["model"], crm()["model"]])
+        assert dosefind.verify(design, "1NNN 2NTN").failures == ()
+        faults.variance_taken_for_sd(monkeypatch)
+        assert dosefind.verify(design, "1NNN 2NTN").failed_step == "evidence"
+
+    def test_calibration_is_refused(self):
+        with pytest.raises(dosefind.InputError, match="verify an analysis instead"):
+            dosefind.verify_by_simulation(self.FINITE)

@@ -4,7 +4,7 @@ import pytest
 
 import dosefind
 from dosefind.engine.pending_analysis import PendingAnalysis
-from dosefind.numerics.nuts import Chains, sample_nuts
+from dosefind.numerics.hamiltonian import Chains, sample_hamiltonian
 from dosefind.policies.boin import RateBoundaries
 from dosefind.policies.keyboard import KeyBoundaries
 from dosefind.rules.safety import Eliminate
@@ -37,7 +37,8 @@ PATIENTS = [
 
 @pytest.fixture
 def short(monkeypatch):
-    monkeypatch.setattr(analysis, "ROUNDS", (analysis.Round(600, 600, 0.8), *analysis.ROUNDS[:1]))
+    first = analysis.Round(draws=600, least=600, target_accept=0.8)
+    monkeypatch.setattr(analysis, "ROUNDS", (first, analysis.ROUNDS[0]))
 
 
 @pytest.mark.usefixtures("short")
@@ -75,10 +76,10 @@ def test_poor_chains_do_not_hide_a_fault(monkeypatch):
 @pytest.mark.parametrize(("bias", "step"), [(0, None), (0.3, "sampling")])
 def test_divergences_fail_only_if_they_leave_a_bias(bias, step, monkeypatch):
     def divergent(*arguments, **options):
-        draws = sample_nuts(*arguments, **options).draws
-        return Chains(draws + bias, draws[0].size // 10)
+        draws = sample_hamiltonian(*arguments, **options).draws
+        return Chains(draws=draws + bias, divergences=draws[0].size // 10)
 
-    faults.everywhere(monkeypatch, sample_nuts, divergent)
+    faults.everywhere(monkeypatch, sample_hamiltonian, divergent)
     assert dosefind.verify(crm(), "1NNN 2NNN 3NTT").failed_step == step
 
 

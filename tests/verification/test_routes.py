@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy.special import betainc, betaln
+from scipy import stats
+from scipy.special import betainc, betaln, expit
 
 import dosefind
 from dosefind import verification
@@ -39,20 +40,20 @@ def route_of(model, records, doses=(1, 2, 3, 4, 5)):
 @pytest.mark.parametrize("model", MODELS)
 @QUICK
 @given(seed=st.integers(0, 10**6), dlts=st.integers(0, 3))
-def test_the_samplers_density_and_gradient_are_those_of_the_joint(model, seed, dlts):
+def test_the_samplers_density_is_the_joint_times_the_jacobian(model, seed, dlts):
     route = route_of(model, [Record(2, 3, dlts), Record(3, 0, 0, 2, followup=4)])
-    point = np.random.default_rng(seed).normal(size=len(route.names))
-    steps = 1e-5 * np.eye(len(point))
-
-    def joint(moved):
-        parameters, log_jacobian = route.parameters(moved.T)
-        return route.log_joint(parameters) + log_jacobian
-
-    value, gradient = route.log_density(point)
-    slopes = (joint(point + steps) - joint(point - steps)) / 2e-5
-    assert gradient == pytest.approx(slopes, rel=1e-6, abs=1e-6)
-    rise = np.diff(joint(np.array([0 * point, point]))).item()
-    assert value - route.log_density(0 * point)[0] == pytest.approx(rise, abs=1e-9)
+    point = np.random.default_rng(seed).normal(size=(len(route.names), 1))
+    steps = 1e-6 * np.eye(len(point))
+    jacobian = (route.parameters(point + steps) - route.parameters(point - steps)) / 2e-6
+    parameters = route.parameters(point)
+    if model["type"] == "beta":
+        p = expit(parameters[:, 0])
+        joint = (stats.beta.logpdf(p, model["a"], model["b"]) + np.log(p * (1 - p))).sum()
+        joint += dlts * log(p[1]) + (3 - dlts) * log(1 - p[1]) + 2 * log(1 - 0.4 * p[2])
+    else:
+        joint = route.log_joint(parameters).item()
+    expected = joint + np.linalg.slogdet(jacobian)[1]
+    assert route.log_density(point).item() == pytest.approx(expected, abs=1e-6)
 
 
 @pytest.mark.parametrize("method", ["grid", "adaptive"])
@@ -130,4 +131,4 @@ def test_the_routes_import_none_of_the_arithmetic_that_they_check():
         )
         for alias in node.names
     }
-    assert taken == {"CRM", "BLRM", "Beta", "Curves", "Chains", "sample_nuts", "mcse"}
+    assert taken == {"CRM", "BLRM", "Beta", "Curves", "Chains", "sample_hamiltonian", "mcse"}

@@ -3,8 +3,9 @@
 Every function takes draws of shape (..., chains, draws) and gives one value per quantity.
 """
 
+from dataclasses import dataclass
 from importlib import import_module
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +16,8 @@ LEAST_ESS = 400
 """The limits that Vehtari et al. recommend for four chains."""
 
 
-class Diagnostics(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Diagnostics:
     mean: Floats
     mcse: Floats
     """The Monte Carlo standard error of the mean: sd / √ESS."""
@@ -24,6 +26,10 @@ class Diagnostics(NamedTuple):
     bulk_ess: Floats
     tail_ess: Floats
     """The smaller effective sample size of the 5% and 95% quantiles."""
+
+    def at(self, *index: int) -> dict[str, Any]:
+        """The five figures of one quantity, by name."""
+        return {name: float(values[index]) for name, values in vars(self).items()}
 
 
 def _arviz() -> Any:
@@ -34,7 +40,8 @@ def diagnose(draws: Floats) -> Diagnostics:
     """A quantity that never varies has R-hat 1, MCSE 0 and every draw counted as effective."""
     shape = draws.shape[:-2]
     rows = [_one(np.asarray(each, dtype=float)) for each in draws.reshape(-1, *draws.shape[-2:])]
-    return Diagnostics._make(np.array(rows).T.reshape(len(Diagnostics._fields), *shape))
+    mean, error, rhat, bulk, tail = np.array(rows).T.reshape(-1, *shape)
+    return Diagnostics(mean=mean, mcse=error, rhat=rhat, bulk_ess=bulk, tail_ess=tail)
 
 
 def _one(draws: Floats) -> tuple[float, ...]:

@@ -1,9 +1,10 @@
 """Whether another route leads to the same decision."""
 
-from typing import Any, Literal, NamedTuple
+from dataclasses import dataclass
+from typing import Any, Literal
 
 from dosefind.engine.advice import Advice
-from dosefind.verification.check import Basis, Check
+from dosefind.verification.check import Basis, VerificationCheck
 from dosefind.verification.subject import Subject
 
 _BASIS = Basis(
@@ -12,7 +13,8 @@ _BASIS = Basis(
 )
 
 
-class Agreement(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Agreement:
     route: str
     advice: Advice
     """From the route's own summaries, before the wait rule."""
@@ -20,7 +22,7 @@ class Agreement(NamedTuple):
     share: float | None = None
     """For MCMC: how often the analysis's decision comes up within the Monte Carlo error."""
 
-    def check(self, subject: Subject) -> Check:
+    def check(self, subject: Subject) -> VerificationCheck:
         doubt = "too near a cutoff to tell: " if self.finding == "cannot tell" else ""
         return _BASIS.words(
             "decision",
@@ -31,9 +33,5 @@ class Agreement(NamedTuple):
         )
 
     def to_dict(self) -> dict[str, Any]:
-        return {
-            "route": self.route,
-            **self.advice.to_dict(),
-            "finding": self.finding,
-            "share": self.share,
-        }
+        found = {"finding": self.finding, "share": self.share}
+        return {"route": self.route, **self.advice.to_dict(), **found}

@@ -1,15 +1,16 @@
 """One analysis, repeated by independent routes."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
 from dosefind.analysis.recommendation import Recommendation
 from dosefind.core.progress import Progress
+from dosefind.core.wording import listed
 from dosefind.verification.agreement import Agreement
 from dosefind.verification.chains import run_chains
-from dosefind.verification.check import Check
+from dosefind.verification.check import by_step
 from dosefind.verification.comparators import check_comparator
 from dosefind.verification.mcmc import Mcmc
 from dosefind.verification.recomputed import (
@@ -19,28 +20,28 @@ from dosefind.verification.recomputed import (
     check_likelihoods,
 )
 from dosefind.verification.redecide import redecide
+from dosefind.verification.result import Verification
 from dosefind.verification.subject import Subject
 from dosefind.verification.waiting import check_waiting
 
 
-class Round(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Round:
     draws: int
     """In each chain of a single model. Several models share them, down to `least` each."""
     least: int
     target_accept: float
-    """If the round before had poor diagnostics."""
+    """The sampler's acceptance rate. It is raised to this only if the round before failed."""
 
 
-ROUNDS = (Round(2000, 1000, 0.9), Round(6000, 2000, 0.97), Round(12000, 12000, 0.99))
+ROUNDS = (
+    Round(draws=2000, least=1000, target_accept=0.9),
+    Round(draws=6000, least=2000, target_accept=0.97),
+    Round(draws=12000, least=12000, target_accept=0.99),
+)
 
 
-class Crosscheck(NamedTuple):
-    checks: list[Check]
-    mcmc: Mcmc
-    agreements: list[Agreement]
-
-
-def crosscheck(result: Recommendation, seed: int, progress: Progress) -> Crosscheck:
+def crosscheck(result: Recommendation, seed: int, progress: Progress) -> Verification:
     subject = Subject(result)
     checks = [*check_counts(subject), *check_likelihoods(subject)]
     agreements: list[Agreement] = []
@@ -49,18 +50,41 @@ def crosscheck(result: Recommendation, seed: int, progress: Progress) -> Crossch
         checks += route.checks()
         agreements += filter(None, [route.agreement()])
         progress(done / 8)
-    refuted = not all(check.passed for check in checks)
-    for number, (mcmc, agreement) in enumerate(_rounds(subject, seed), 1):
-        progress(1 - 0.7 / 2**number)
-        finding = agreement.finding if agreement else "same"
-        sound = all(check.passed for check in mcmc.checks) and finding != "different"
-        mixed = all(check.passed for check in mcmc.health)
-        if (refuted and mixed) or (sound and (finding == "same" or number > 1)):
-            break
-    agreements += filter(None, [agreement])
-    checks += [*mcmc.checks, *(each.check(subject) for each in agreements)]
+    mcmc = None
+    if not subject.without_route:
+        refuted = not all(check.passed for check in checks)
+        for mcmc, agreement in _rounds(subject, seed):
+            progress(1 - 0.7 / 2**mcmc.rounds)
+            finding = agreement.finding if agreement else "same"
+            sound = all(check.passed for check in mcmc.checks) and finding != "different"
+            mixed = all(check.passed for check in mcmc.health)
+            if (refuted and mixed) or (sound and (finding == "same" or mcmc.rounds > 1)):
+                break
+        agreements += filter(None, [agreement])
+        checks += mcmc.checks if mcmc else ()
+    checks += [each.check(subject) for each in agreements]
     checks += [*check_comparator(subject), *check_waiting(subject)]
-    return Crosscheck(checks, mcmc, agreements)
+    progress(1)
+    return Verification(
+        checks=by_step(checks),
+        seed=seed,
+        analysis=result,
+        mcmc=mcmc,
+        agreements=tuple(agreements),
+        design=result.design,
+        not_checked=_not_checked(subject),
+    )
+
+
+def _not_checked(subject: Subject) -> tuple[str, ...]:
+    if not subject.without_route:
+        return ()
+    return (
+        f"The likelihood, evidence, summaries and predictions of {listed(subject.without_route)} "
+        "were not checked, because verify has no independent statement of that type of model.",
+        "No MCMC was run, and the table by dose and the decision were not worked out again, "
+        "because they need every model of the design.",
+    )
 
 
 def _rounds(subject: Subject, seed: int) -> Iterator[tuple[Mcmc, Agreement | None]]:

@@ -5,6 +5,7 @@ posterior probability below the truth is uniform. It stays uniform under any cha
 the data alone, which is what exposes a posterior that ignores them (Modrák and others 2023).
 """
 
+from dataclasses import replace
 from math import log, sqrt
 
 import numpy as np
@@ -18,10 +19,10 @@ from dosefind.core.trial import Record, Trial
 from dosefind.design.design import Design
 from dosefind.files.design_file import DesignLike, load_design
 from dosefind.simulation.workers import checked_progress
-from dosefind.verification.check import Basis, Check
+from dosefind.verification.check import Basis, VerificationCheck
 from dosefind.verification.patients import tally
 from dosefind.verification.result import Verification
-from dosefind.verification.routes import route_for
+from dosefind.verification.routes import ROUTES, route_for
 
 FALSE_ALARM = 5e-4
 TRIALS = 100, 100_000
@@ -34,11 +35,23 @@ BIN = 1e-9
 def verify_by_simulation(
     design: DesignLike, *, trials: int = 1000, seed: int = 1, progress: Progress | None = None
 ) -> Verification:
-    """Check a design's posterior on trials whose true curves are drawn from its own prior."""
+    """Check a design's posterior on trials whose true curves are drawn from its own prior.
+
+    Args:
+        design: A design, its file or its settings.
+        trials: How many trials to simulate, from 100 to 100,000.
+        seed: The same seed gives the same trials.
+        progress: A function that is called with the share of the work that is done.
+
+    Example:
+        >>> dosefind.verify_by_simulation("examples/bma-crm/design.toml", trials=100).passed
+        True
+    """
     design, progress = load_design(design), checked_progress(progress)
     trials = whole_number("trials", trials, *TRIALS)
     seed = whole_number("seed", seed, 0, 2**63 - 1)
-    if design.comparator or design.cost.monte_carlo:
+    has_routes = all(model.type in ROUTES for model in design.models)
+    if design.comparator or design.cost.monte_carlo or not has_routes:
         raise InputError(
             f"{design.source}, model: simulation-based calibration is for crm, blrm, beta and "
             "curves. For this design, verify an analysis instead."
@@ -58,7 +71,7 @@ def verify_by_simulation(
         sqrt(log(2 * len(ranks) / FALSE_ALARM) / (2 * trials)),
     )
     checks = tuple(_uniform(basis, name, values) for name, values in ranks.items())
-    return Verification(checks, seed, design=design, ranks=ranks)
+    return Verification(checks=checks, seed=seed, design=design, ranks=ranks)
 
 
 def _trial(design: Design, truth: Floats, rng: np.random.Generator) -> Trial:
@@ -103,10 +116,10 @@ def _ranks(
     return ranks
 
 
-def _uniform(basis: Basis, name: str, ordered: Floats) -> Check:
+def _uniform(basis: Basis, name: str, ordered: Floats) -> VerificationCheck:
     """Kolmogorov's distance from the uniform distribution."""
     centres = (np.arange(len(ordered)) + 0.5) / len(ordered)
     distance = np.abs(ordered - centres).max() + 0.5 / len(ordered)
     is_model = name.startswith("the model")
     check = basis.numbers("evidence" if is_model else "summaries", f"Ranks of {name}", 0, distance)
-    return check._replace(compared=len(ordered))
+    return replace(check, compared=len(ordered))

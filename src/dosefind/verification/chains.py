@@ -1,6 +1,6 @@
 """One model's posterior by MCMC, reduced to the quantities that the analysis reports."""
 
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,7 +10,8 @@ from dosefind.numerics.diagnostics import Diagnostics, diagnose
 from dosefind.verification.subject import Subject
 
 
-class Run(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Run:
     """Quantities are (kinds, doses): p, whether p is above each cut, and no DLT in a cohort."""
 
     points: Floats
@@ -23,7 +24,7 @@ class Run(NamedTuple):
     parameters: Diagnostics
     quantities: Diagnostics
     """With the MCSE of `guarded_mcse`."""
-    unseen: Floats
+    rare_mcse: Floats
     """The part of that MCSE which comes from events too rare to be in the draws."""
     batches: Floats
     """(kinds, doses, batches): means over consecutive stretches of each chain."""
@@ -61,20 +62,22 @@ def run_chains(
 ) -> Run:
     route, size = subject.routes[index], subject.result.cohort_size
     chains = route.sample(rng, draws, target_accept)
-    points = route.parameters(chains.draws)[0]
+    points = route.parameters(chains.draws)
     p = route.curves(points.reshape(len(points), -1)).reshape(-1, *points.shape[1:])
     values = np.array([p, *(p > cut for cut in subject.cuts), (1 - p) ** size])
     parameters, quantities = diagnose(points), diagnose(values)
     claimed = claimed_variances(subject.result.posterior.alone(index), subject.cuts, size)
     least_ess = float(min(parameters.bulk_ess.min(), parameters.tail_ess.min()))
     mcse = guarded_mcse(quantities, values.var(axis=(-2, -1), ddof=1), claimed, least_ess)
+    log_evidence, evidence_error = route.log_evidence(chains.draws, rng)
     return Run(
-        points,
-        p,
-        chains.divergences,
-        *route.log_evidence(chains.draws, rng),
-        parameters,
-        quantities._replace(mcse=mcse),
-        np.sqrt(np.maximum(mcse**2 - 2 * quantities.mcse**2, 0)),
-        batch_means(values),
+        points=points,
+        p=p,
+        divergences=chains.divergences,
+        log_evidence=log_evidence,
+        evidence_error=evidence_error,
+        parameters=parameters,
+        quantities=replace(quantities, mcse=mcse),
+        rare_mcse=np.sqrt(np.maximum(mcse**2 - 2 * quantities.mcse**2, 0)),
+        batches=batch_means(values),
     )

@@ -1,8 +1,9 @@
 """One comparison of what dosefind gives with what it should give."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, replace
 from math import isfinite
-from typing import Any, Literal, NamedTuple, TypeAlias, get_args
+from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,7 +15,8 @@ STEPS: tuple[Step, ...] = get_args(Step)
 """Each step builds on those before it, so the first to fail is where to look."""
 
 
-class Check(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class VerificationCheck:
     """It passes if `observed` is within `tolerance` of `expected`.
 
     Of several values, these are the one that came nearest to failing. A comparison of words
@@ -40,15 +42,16 @@ class Check(NamedTuple):
         return abs(self.observed - self.expected) <= self.tolerance
 
     def to_dict(self) -> dict[str, Any]:
-        return self._asdict() | {
+        return asdict(self) | {
             "observed": self.observed if isfinite(self.observed) else None,
             "words": self.words and dict(zip(("expected", "observed"), self.words, strict=True)),
             "passed": self.passed,
         }
 
 
-class Basis(NamedTuple):
-    """What a group of checks share."""
+@dataclass(frozen=True)
+class Basis:
+    """What a group of checks share: where the expected values come from, and the tolerance."""
 
     source: str
     reason: str = "Words, doses and counts must match exactly."
@@ -63,7 +66,7 @@ class Basis(NamedTuple):
         *,
         tolerance: ArrayLike | None = None,
         labels: Sequence[str] = (),
-    ) -> Check:
+    ) -> VerificationCheck:
         """`labels` name the entries along the first axis."""
         wanted, found = (np.atleast_1d(np.asarray(v, dtype=float)) for v in (expected, observed))
         if wanted.shape != found.shape:
@@ -75,14 +78,25 @@ class Basis(NamedTuple):
             used = np.where(found == wanted, 0, np.abs(found - wanted) / allowed)
         worst = np.unravel_index(used.argmax(), used.shape)  # argmax takes NaN as the largest.
         where = f"value {used.argmax() + 1} of {used.size}" if used.size > 1 else ""
-        values = float(wanted[worst]), float(found[worst]), float(allowed[worst])
-        where = labels[int(worst[0])] if labels else where
-        return Check(step, name, *values, self.reason, self.source, used.size, where)
+        return VerificationCheck(
+            step=step,
+            name=name,
+            expected=float(wanted[worst]),
+            observed=float(found[worst]),
+            tolerance=float(allowed[worst]),
+            reason=self.reason,
+            source=self.source,
+            compared=used.size,
+            where=labels[int(worst[0])] if labels else where,
+        )
 
     def words(
         self, step: Step, name: str, expected: str, observed: str, agree: bool | None = None
-    ) -> Check:
+    ) -> VerificationCheck:
         wrong = float(not (expected == observed if agree is None else agree))
-        return Check(
-            step, name, 0.0, wrong, 0.0, self.reason, self.source, words=(expected, observed)
-        )
+        mismatches = self.numbers(step, name, 0, wrong, tolerance=0)
+        return replace(mismatches, words=(expected, observed))
+
+
+def by_step(checks: Iterable[VerificationCheck]) -> tuple[VerificationCheck, ...]:
+    return tuple(sorted(checks, key=lambda check: STEPS.index(check.step)))

@@ -11,7 +11,7 @@ from scipy.special import bdtr, logsumexp
 
 from dosefind.design.design import Design
 from dosefind.policies.boin import BOIN
-from dosefind.verification.check import Basis, Check
+from dosefind.verification.check import Basis, VerificationCheck
 from dosefind.verification.subject import Subject
 
 NEAR = 1e-7
@@ -73,7 +73,7 @@ def _exceeds(n: int, y: int, rate: float, limit: float) -> bool:
     return bool(bdtr(y, n + 1, rate) > limit + 1e-12)
 
 
-def check_comparator(subject: Subject) -> Iterator[Check]:
+def check_comparator(subject: Subject) -> Iterator[VerificationCheck]:
     design, patients, result = subject.design, subject.patients, subject.result
     if design.comparator is None or result.trial.current is None:
         return
@@ -107,11 +107,11 @@ def check_comparator(subject: Subject) -> Iterator[Check]:
         )
 
 
-def _check_selection(subject: Subject, basis: Basis, safe: int) -> Iterator[Check]:
+def _check_selection(subject: Subject, basis: Basis, safe: int) -> Iterator[VerificationCheck]:
     from scipy.optimize import isotonic_regression
 
     design, labels, dose = subject.design, subject.ladder.labels, subject.advised.dose
-    n, y = (np.array(counts[: safe + 1]) for counts in subject.patients[1:3])
+    n, y = np.array([subject.patients.evaluated, subject.patients.dlts])[:, : safe + 1]
     rows = n.nonzero()[0]
     if design.models[0].type == "3+3":
         best = [row for row in rows if _moves(design, n[row], y[row]) == {1}][-1:]

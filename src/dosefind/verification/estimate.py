@@ -1,11 +1,13 @@
 """One number by MCMC, beside the analysis's."""
 
-from typing import Any, Literal, NamedTuple
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
 
 from dosefind.core.ladder import Dose, plain
 
 
-class Estimate(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Estimate:
     kind: Literal["parameter", "evidence", "weight", "mean", "tail", "predictive"]
     name: str
     analysis: float | None
@@ -30,4 +32,4 @@ class Estimate(NamedTuple):
         return limit * (self.mean - self.analysis) / self.tolerance(limit)
 
     def to_dict(self, limit: float) -> dict[str, Any]:
-        return self._asdict() | {"dose": plain(self.dose), "difference": self.difference(limit)}
+        return asdict(self) | {"dose": plain(self.dose), "difference": self.difference(limit)}

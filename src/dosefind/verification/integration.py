@@ -5,8 +5,9 @@ Neither uses `dosefind.numerics`. Both follow the density further out than an an
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from math import comb, log
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
@@ -23,7 +24,8 @@ MAX_PREDICTED = 3
 """Predictive probabilities are integrated for 0 to this many DLTs."""
 
 
-class Integrals(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Integrals:
     log_evidence: float
     mean: Floats
     square: Floats
@@ -75,17 +77,15 @@ def _zoom(
         values = heights(places)
         summit, spacing = values.max(axis=0), places[1] - places[0]
         kept = np.where(values >= summit - depth, places, np.nan)
-        width, low, high = (
-            high - low,
-            np.fmin.reduce(kept) - spacing,
-            np.fmax.reduce(kept) + spacing,
-        )
+        width = high - low
+        low, high = np.fmin.reduce(kept) - spacing, np.fmax.reduce(kept) + spacing
         if ((high - low > width / 2) | (summit < -1e11) | (depth == 0) & (spacing < 0.1)).all():
             break
     return low, high, summit
 
 
-class Axis(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Axis:
     """x = centre + scale × sinh(first + span × t), for t from 0 to 1: dense around the mode."""
 
     centre: Floats
@@ -100,7 +100,8 @@ class Axis(NamedTuple):
         left, right, summit = _zoom(heights, low, high, 0)
         centre, scale = (left + right) / 2, np.clip((high - low) / 10, 1e-12, 3)
         first, last = np.arcsinh((low - centre) / scale), np.arcsinh((high - centre) / scale)
-        return cls(centre, scale, first, np.maximum(last - first, 1e-12), summit)
+        span = np.maximum(last - first, 1e-12)
+        return cls(centre=centre, scale=scale, first=first, span=span, summit=summit)
 
     def at(self, t: Floats) -> tuple[Floats, Floats]:
         """x and dx/dt."""
@@ -152,13 +153,13 @@ class Integrator:
         moments, below = shares[3 : -cuts.size].reshape(-1, len(cuts)), shares[-cuts.size :]
         below = (below if self._surface.rising else 1 - below).reshape(cuts.shape)
         return Integrals(
-            self._peak + log(sums[0]),
-            moments[0],
-            moments[1],
-            np.where((cuts <= 0) | (cuts >= 1), cuts >= 1, below),
-            moments[2:].T,
-            shares[1 : 3 if self._outer else 2],
-            error,
+            log_evidence=self._peak + log(sums[0]),
+            mean=moments[0],
+            square=moments[1],
+            below=np.where((cuts <= 0) | (cuts >= 1), cuts >= 1, below),
+            predictive=moments[2:].T,
+            parameters=shares[1 : 3 if self._outer else 2],
+            error=error,
         )
 
     def on_grid(self) -> Integrals:

@@ -1,7 +1,7 @@
 """An analysis against MCMC: the estimates, their diagnostics, and how far apart the two lie."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -9,9 +9,9 @@ from scipy.special import ndtri
 
 from dosefind.core.arrays import Floats
 from dosefind.core.wording import percent, setting
-from dosefind.numerics.diagnostics import LEAST_ESS, MAX_RHAT, autocorrelation
+from dosefind.numerics.diagnostics import LEAST_ESS, MAX_RHAT, Diagnostics, autocorrelation
 from dosefind.verification.chains import Run
-from dosefind.verification.check import Basis, Check, Step
+from dosefind.verification.check import Basis, Step, VerificationCheck
 from dosefind.verification.estimate import Estimate
 from dosefind.verification.subject import FLOOR, Subject
 
@@ -53,22 +53,24 @@ class Mcmc:
             (np.diag(weights) - np.outer(weights, weights)) * self.evidence_errors, axis=1
         )
         for index, (run, row) in enumerate(zip(self.runs, subject.result.models, strict=True)):
-            route = subject.routes[index]
+            route, estimate = subject.routes[index], partial(Estimate, model=row.name)
             reported = route.reported(row.parameters)
             for place, name in enumerate(route.names):
                 own, sd = reported.get(place, (None, 0))
-                mean, mcse, *health = (float(values[place]) for values in run.parameters)
-                figures = own, mean, mcse, error * (1 + sd), *health
-                yield Estimate._make(("parameter", name, *figures, None, row.name))
-            found = run.log_evidence, run.evidence_error, error + 1e-13 * abs(run.log_evidence)
-            yield Estimate("evidence", "log evidence", row.log_evidence, *found, model=row.name)
+                found = run.parameters.at(place) | {"allowance": error * (1 + sd)}
+                yield estimate(kind="parameter", name=name, analysis=own, **found)
+            found = {"mean": run.log_evidence, "mcse": run.evidence_error}
+            found["allowance"] = error + 1e-13 * abs(run.log_evidence)
+            yield estimate(kind="evidence", name="log evidence", analysis=row.log_evidence, **found)
             if len(self.runs) > 1:
-                found = float(weights[index]), float(spread[index]), self._allowance
-                yield Estimate("weight", "weight", row.weight, *found, model=row.name)
+                found = {"mean": float(weights[index]), "mcse": float(spread[index])}
+                found["allowance"] = self._allowance
+                yield estimate(kind="weight", name="weight", analysis=row.weight, **found)
 
     def _by_dose(self) -> Iterator[Estimate]:
         subject, used = self.subject, self.used[:, None, None]
-        means, mcses, rhats, bulk, tail = np.stack([run.quantities for run in self.runs], axis=1)
+        each = [run.quantities for run in self.runs]
+        means, mcses = np.array([q.mean for q in each]), np.array([q.mcse for q in each])
         mixed, variance = (used * means).sum(axis=0), ((used * mcses) ** 2).sum(axis=0)
         if subject.design.select.combine == "average":
             variance += ((used * (means - mixed) * self.evidence_errors[:, None, None]) ** 2).sum(0)
@@ -78,15 +80,17 @@ class Mcmc:
             *(("tail", f"P(p > {cut:g})", 1 - below[cut][:, 0]) for cut in subject.cuts),
             ("predictive", "P(no DLT in the next cohort)", subject.column("predictive")[:, 0]),
         ]
-        allowance = np.full(mixed.shape, self._allowance)
-        table = np.array(
-            [mixed, np.sqrt(variance), allowance, rhats.max(0), bulk.min(0), tail.min(0)]
+        overall = Diagnostics(
+            mean=mixed,
+            mcse=np.sqrt(variance),
+            rhat=np.max([q.rhat for q in each], axis=0),
+            bulk_ess=np.min([q.bulk_ess for q in each], axis=0),
+            tail_ess=np.min([q.tail_ess for q in each], axis=0),
         )
         for place, (kind, name, shown) in enumerate(kinds):
+            estimate = partial(Estimate, kind=kind, name=name, allowance=self._allowance)
             for row, dose in enumerate(subject.ladder.doses):
-                yield Estimate._make(
-                    (kind, name, float(shown[row]), *table[:, place, row].tolist(), dose, None)
-                )
+                yield estimate(dose=dose, analysis=float(shown[row]), **overall.at(place, row))
 
     @cached_property
     def comparisons(self) -> int:
@@ -111,7 +115,7 @@ class Mcmc:
         return float(np.max([abs(e.difference(self.limit) or 0) for e in self.estimates]))
 
     @cached_property
-    def health(self) -> tuple[Check, ...]:
+    def health(self) -> tuple[VerificationCheck, ...]:
         rhat = Basis(_ADVICE, "Their limit for rank-normalized split R-hat.", MAX_RHAT - 1)
         ess = Basis(_ADVICE, "Below 100 for each chain, the MCSE itself is unreliable.")
         enough = f"at least {LEAST_ESS}", f"{self.ess:,.0f}", self.ess >= LEAST_ESS
@@ -121,7 +125,7 @@ class Mcmc:
             self._divergent(),
         )
 
-    def _divergent(self) -> Check:
+    def _divergent(self) -> VerificationCheck:
         """Divergences warn of bias. Where integration gives the answer, that bias is measured."""
         share = max(run.divergences for run in self.runs) / (self.chains * self.draws)
         basis = Basis(
@@ -135,17 +139,17 @@ class Mcmc:
         return basis.words(
             "sampling",
             "MCMC: share of divergent draws",
-            f"at most {setting(MAX_DIVERGENT)}" + ", or no bias" * integrable,
-            observed + ", and no bias" * (harmless and not few),
+            f"at most {setting(MAX_DIVERGENT)}" + (", or no bias" if integrable else ""),
+            observed + (", and no bias" if harmless and not few else ""),
             few or harmless,
         )
 
     @cached_property
-    def checks(self) -> tuple[Check, ...]:
+    def checks(self) -> tuple[VerificationCheck, ...]:
         return (*self.health, *self._differences)
 
     @cached_property
-    def _differences(self) -> tuple[Check, ...]:
+    def _differences(self) -> tuple[VerificationCheck, ...]:
         basis = Basis(
             f"{self.chains} chains of {self.draws:,} draws, with bridge sampling for the evidence",
             f"{self.limit:.2f} MCSE, which allows for {self.comparisons} comparisons, plus the "
@@ -173,10 +177,10 @@ class Mcmc:
         """The dose, the parameter or the model that an estimate belongs to."""
         if estimate.dose is not None:
             return self.subject.ladder.label(estimate.dose)
-        parts = [estimate.name] * (estimate.kind == "parameter")
-        return ", ".join(parts + [estimate.model or ""] * (len(self.runs) > 1))
+        parts = [estimate.name] if estimate.kind == "parameter" else []
+        return ", ".join([*parts, estimate.model or ""] if len(self.runs) > 1 else parts)
 
-    def _quantiles(self, basis: Basis) -> Check:
+    def _quantiles(self, basis: Basis) -> VerificationCheck:
         levels, around = self.subject.quantiles
         shares = [
             [(run.p <= cut[:, None, None]).mean((1, 2)) for cut in around.T] for run in self.runs
@@ -184,9 +188,8 @@ class Mcmc:
         below = np.tensordot(self.used, shares, 1).T
         expected = np.broadcast_to(levels, (len(below), 3))
         # The least ESS stands in for each indicator's own, and no weight moves more than this.
-        mcse = np.sqrt(levels * (1 - levels) / self.ess) + self.evidence_errors.max() / 2 * (
-            len(self.runs) > 1
-        )
+        of_weights = self.evidence_errors.max() / 2 if len(self.runs) > 1 else 0
+        mcse = np.sqrt(levels * (1 - levels) / self.ess) + of_weights
         return basis.numbers(
             "summaries",
             "MCMC: levels of the quantiles",
@@ -220,7 +223,7 @@ class Mcmc:
             "ess": int(self.ess),
             "mean": [estimate.mean for estimate in means],
             "mcse": [estimate.mcse for estimate in means],
-            "samplers": [route.sampler for route in self.subject.routes],
+            "samplers": [route.sampler for route in self.subject.routes.values()],
             "chains": self.chains,
             "draws": self.draws,
             "rounds": self.rounds,

@@ -5,9 +5,8 @@ other means. Calling them would let one mistake pass both routes.
 """
 
 from collections import Counter
-from collections.abc import Callable
-from math import exp, log, log1p
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -17,7 +16,8 @@ from dosefind.core.trial import Trial
 from dosefind.design.followup import Followup
 
 
-class Group(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Group:
     """Patients at one dose who contribute p^dlts (1 − weight × p)^clear."""
 
     row: int
@@ -25,38 +25,47 @@ class Group(NamedTuple):
     clear: float
     weight: float = 1.0
 
-    def at_logit(self, logit: float) -> tuple[float, float]:
-        """The log-likelihood and its slope, in plain floats, as a sampler asks point by point."""
-        _, dlts, clear, weight = self
-        log_p = -log1p(exp(-logit)) if logit > 0 else logit - log1p(exp(logit))
-        p = exp(log_p)
-        if weight == 1:
-            return dlts * log_p + clear * (log_p - logit), dlts - (dlts + clear) * p
-        return clear * log(1 - weight * p), -clear * weight * p * (1 - p) / (1 - weight * p)
+
+class StackedGroups:
+    """Groups as arrays. That is quicker than a loop for the few points of a sampler's step."""
+
+    def __init__(self, groups: Sequence[Group]) -> None:
+        self.rows = [group.row for group in groups]
+        self._dlts, self._clear = np.reshape([(g.dlts, g.clear) for g in groups], (-1, 2)).T * 1.0
+        self._partial = np.flatnonzero([group.weight < 1 for group in groups])
+        self._weights = np.array([group.weight for group in groups])[self._partial, None]
+
+    def log_likelihood(self, log_p: Floats, log_q: Floats) -> Floats:
+        """From log p and log(1 − p), each (groups, points)."""
+        if self._partial.size:
+            log_q = log_q.copy()
+            log_q[self._partial] = np.log1p(-self._weights * np.exp(log_p[self._partial]))
+        return np.asarray(self._dlts @ log_p + self._clear @ log_q)
 
 
-class Patients(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Patients:
     groups: tuple[Group, ...]
-    evaluated: tuple[int, ...]
-    dlts: tuple[int, ...]
-    pending: tuple[int, ...]
+    evaluated: Sequence[int]
+    dlts: Sequence[int]
+    pending: Sequence[int]
 
     def log_likelihood(self, logs: Callable[[int], tuple[Floats, Floats]]) -> Floats:
         """`logs` gives log p and log(1 − p) at the dose in a row, in arrays of any one shape."""
         total: Floats = np.zeros(())
-        for row, dlts, clear, weight in self.groups:
-            log_p, log_q = logs(row)
-            if dlts:
-                total = total + dlts * log_p
-            if clear:
-                total = total + clear * (
-                    log_q if weight == 1 else np.log1p(-weight * np.exp(log_p))
-                )
+        for group in self.groups:
+            log_p, log_q = logs(group.row)
+            if group.weight < 1:
+                log_q = np.log1p(-group.weight * np.exp(log_p))
+            if group.dlts:
+                total = total + group.dlts * log_p
+            if group.clear:
+                total = total + group.clear * log_q
         return total
 
     def at(self, row: int) -> "Patients":
         """With the likelihood of one dose alone."""
-        return self._replace(groups=tuple(group for group in self.groups if group.row == row))
+        return replace(self, groups=tuple(group for group in self.groups if group.row == row))
 
 
 def logs_at_logit(logit: Floats) -> tuple[Floats, Floats]:
@@ -75,9 +84,9 @@ def tally(trial: Trial, ladder: Ladder, followup: Followup | None) -> Patients:
         pending[row] += record.pending
         if followup and record.pending and record.followup:
             followed[row, _weight(record.followup, followup, onsets)] += record.pending
-    groups = [Group(row, dlts[row], n - dlts[row]) for row, n in enumerate(evaluated) if n]
-    groups += [Group(row, 0, count, weight) for (row, weight), count in followed.items()]
-    return Patients(tuple(groups), tuple(evaluated), tuple(dlts), tuple(pending))
+    groups = [Group(row=i, dlts=dlts[i], clear=n - dlts[i]) for i, n in enumerate(evaluated) if n]
+    groups += [Group(row=row, dlts=0, clear=n, weight=w) for (row, w), n in followed.items()]
+    return Patients(groups=tuple(groups), evaluated=evaluated, dlts=dlts, pending=pending)
 
 
 def _weight(days: float, followup: Followup, onsets: list[float]) -> float:

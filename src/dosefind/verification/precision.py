@@ -1,7 +1,7 @@
 """How far a probability from a sampler can be trusted."""
 
+from dataclasses import dataclass
 from math import sqrt
-from typing import NamedTuple
 
 from scipy.special import ndtri
 
@@ -13,7 +13,8 @@ SURE = 0.999
 """How sure MCMC must be of its side of a cutoff, to confirm a decision. That is 3.09 MCSE."""
 
 
-class SampledProbability(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class SampledProbability:
     estimate: float
     mcse: float
 
@@ -27,11 +28,20 @@ class SampledProbability(NamedTuple):
 
 
 def sampled_probability(estimate: float, ess: float) -> SampledProbability:
-    """A share of draws, with its Monte Carlo standard error √(p (1 − p) / ESS)."""
+    """A share of draws, with its Monte Carlo standard error √(p (1 − p) / ESS).
+
+    Args:
+        estimate: The share of draws, from any sampler. It lies between 0 and 1.
+        ess: The effective sample size of that share.
+
+    Example:
+        >>> dosefind.sampled_probability(0.654, ess=10_000).stable(cutoff=0.653)
+        False
+    """
     share, size = _probability("estimate", estimate, ends=False), numbers("ess", ess)
     if size.size != 1 or not 1 <= size.item() <= 1e15:
         raise InputError(f"ess: {show(ess)} is not a number of draws. Write one such as 4000.")
-    return SampledProbability(share, sqrt(share) * sqrt((1 - share) / size.item()))
+    return SampledProbability(estimate=share, mcse=sqrt(share) * sqrt((1 - share) / size.item()))
 
 
 def _probability(name: str, value: float, ends: bool = True) -> float:

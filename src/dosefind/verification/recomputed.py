@@ -1,15 +1,16 @@
 """An analysis against a second tally of its patients and two more integrations of its models."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from math import lgamma
 
 import numpy as np
 
-import dosefind
+from dosefind.analysis.steps import likelihood
 from dosefind.core.arrays import Floats
 from dosefind.verification.agreement import Agreement
-from dosefind.verification.check import Basis, Check
+from dosefind.verification.check import Basis, VerificationCheck
 from dosefind.verification.integration import Integrals
 from dosefind.verification.routes.route import Method
 from dosefind.verification.subject import FLOOR, Subject
@@ -22,7 +23,7 @@ _SOURCES = {
 _REASON = f"{FLOOR:g}, plus the errors that the analysis and this route state for themselves."
 
 
-def check_counts(subject: Subject) -> Iterator[Check]:
+def check_counts(subject: Subject) -> Iterator[VerificationCheck]:
     basis, labels = Basis("A second tally of the records"), subject.ladder.labels
     names = {"evaluated": "Known outcomes", "dlts": "DLTs", "pending": "Pending outcomes"}
     for column, name in names.items():
@@ -30,7 +31,7 @@ def check_counts(subject: Subject) -> Iterator[Check]:
         yield basis.numbers("data", f"{name} at each dose", *counts, labels=labels)
 
 
-def check_likelihoods(subject: Subject) -> Iterator[Check]:
+def check_likelihoods(subject: Subject) -> Iterator[VerificationCheck]:
     """At a few seeded values from each prior."""
     patients, design, rng = subject.patients, subject.design, np.random.default_rng(0)
     counts = zip(patients.evaluated, patients.dlts, strict=True)
@@ -41,7 +42,7 @@ def check_likelihoods(subject: Subject) -> Iterator[Check]:
         1e-9 * (1 + sum(patients.evaluated) + sum(patients.pending)),
     )
     tried = [group.row for group in patients.groups]
-    for index, route in enumerate(subject.routes):
+    for index, route in subject.routes.items():
         probes = [route.probe(route.from_prior(rng)) for _ in range(20)]
         # Nearer 0 or 1 than this, p has too few digits to give its own logarithms.
         usable = [p for p in probes if p and (np.abs(p.curve[tried] - 0.5) < 0.5 - 1e-6).all()][:3]
@@ -50,7 +51,7 @@ def check_likelihoods(subject: Subject) -> Iterator[Check]:
         curves = np.transpose([probe.curve for probe in usable])
         expected = patients.log_likelihood(partial(_logs, curves))
         observed = [
-            dosefind.likelihood(design, subject.result.trial, p.parameter, model=index, log=True)
+            likelihood(design, subject.result.trial, p.parameter, model=index, log=True)
             for p in usable
         ]
         name = f"Log-likelihood{subject.of_model(index)}"
@@ -62,7 +63,7 @@ def _logs(curves: Floats, row: int) -> tuple[Floats, Floats]:
 
 
 class Recomputed:
-    """One route without sampling. `parts` has None for a model with too many parameters for it."""
+    """One route without sampling. It leaves out a model with too many parameters to integrate."""
 
     def __init__(self, subject: Subject, method: Method) -> None:
         self._subject, self._method, self._name = subject, method, ROUTE_NAMES[method]
@@ -70,11 +71,12 @@ class Recomputed:
         if method == "grid":
             cuts = np.hstack([cuts, subject.quantiles[1]])
         size = subject.result.cohort_size
-        self._parts = [route.integrate(method, cuts, size) for route in subject.routes]
-        self._whole = [part for part in self._parts if part] if all(self._parts) else []
-        self._error = subject.result.numerics.error + 2 * max(
-            (part.error for part in self._parts if part), default=0
-        )
+        parts = {i: route.integrate(method, cuts, size) for i, route in subject.routes.items()}
+        self._parts = {index: part for index, part in parts.items() if part}
+        complete = len(self._parts) == len(subject.result.models)
+        self._whole = list(self._parts.values()) if complete else []
+        own_error = max((part.error for part in self._parts.values()), default=0)
+        self._error = subject.result.numerics.error + 2 * own_error
         self._basis = Basis(_SOURCES[method], _REASON, FLOOR + self._error)
         if self._whole:
             evidence = np.array([part.log_evidence for part in self._whole])
@@ -87,25 +89,21 @@ class Recomputed:
         """As the rules take it. A median is the analysis's own, which the quantile check covers."""
         subject = self._subject
         if subject.result.rulebook.estimate == "plugin":
-            pairs = zip(subject.routes, self._whole, strict=True)
+            pairs = zip(subject.routes.values(), self._whole, strict=True)
             return self._used @ [route.curves(p.parameters[:, None])[:, 0] for route, p in pairs]
         is_median = subject.result.rulebook.estimate == "median"
         return subject.column("median") if is_median else self._mixed("mean")
 
-    def checks(self) -> Iterator[Check]:
-        for index, part in enumerate(self._parts):
-            if part:
-                yield from self._of_model(index, part)
+    def checks(self) -> Iterator[VerificationCheck]:
+        for index, part in self._parts.items():
+            yield from self._of_model(index, part)
         if self._whole:
             yield from self._of_whole()
 
-    def _of_model(self, index: int, part: Integrals) -> Iterator[Check]:
+    def _of_model(self, index: int, part: Integrals) -> Iterator[VerificationCheck]:
         subject, basis, name = self._subject, self._basis, self._name
-        row, route, under = (
-            subject.result.models[index],
-            subject.routes[index],
-            subject.of_model(index),
-        )
+        row, route = subject.result.models[index], subject.routes[index]
+        under = subject.of_model(index)
         yield basis.numbers(
             "evidence",
             f"{name}: log evidence{under}",
@@ -115,7 +113,7 @@ class Recomputed:
         )
         if reported := route.reported(row.parameters):
             means, sds = np.transpose(list(reported.values()))
-            yield basis._replace(reason=_REASON[:-1] + ", times 1 + |mean| + sd.").numbers(
+            yield replace(basis, reason=_REASON[:-1] + ", times 1 + |mean| + sd.").numbers(
                 "summaries",
                 f"{name}: parameter means{under}",
                 part.parameters[list(reported)],
@@ -129,7 +127,7 @@ class Recomputed:
                 "summaries", f"{name}: means{under}", part.mean, row.mean, labels=labels
             )
 
-    def _of_whole(self) -> Iterator[Check]:
+    def _of_whole(self) -> Iterator[VerificationCheck]:
         subject, basis, result = self._subject, self._basis, self._subject.result
         labels, mean = subject.ladder.labels, self._mixed("mean")
         if len(self._whole) > 1:
@@ -173,9 +171,11 @@ class Recomputed:
         decisions = subject.decide(self._mixed("mean")[:, None], self._estimate()[:, None], below)
         advice, verdict = subject.advice(decisions), subject.result.verdict
         if advice == subject.advised and verdict.stable:
-            return Agreement(self._name, advice, "same")
+            return Agreement(route=self._name, advice=advice, finding="same")
         margin = min(decisions.margin[0], verdict.margin)
         if subject.design.select.combine == "select" and len(self._whole) > 1:
             margin = min(margin, np.diff(np.sort(self._weights))[-1] / 2)
         near = margin <= self._basis.tolerance
-        return Agreement(self._name, advice, "cannot tell" if near else "different")
+        return Agreement(
+            route=self._name, advice=advice, finding="cannot tell" if near else "different"
+        )

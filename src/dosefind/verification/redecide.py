@@ -4,6 +4,8 @@ Replicates of the summaries are made by giving the batch means random normal mul
 keeps the correlation between doses. The design's rules then decide all of them at once.
 """
 
+from functools import partial
+
 import numpy as np
 
 from dosefind.core.arrays import Floats
@@ -30,9 +32,9 @@ def redecide(mcmc: Mcmc, rng: np.random.Generator) -> Agreement:
 
     values: Floats = np.zeros(())
     plugin: Floats = np.zeros(())
-    for run, route, weight in zip(mcmc.runs, subject.routes, used, strict=True):
-        mean, unseen = run.quantities.mean[:-1, :, None], run.unseen[:-1, :, None]
-        rare = unseen * scales * rng.standard_normal((*unseen.shape[:2], len(scales)))
+    for run, route, weight in zip(mcmc.runs, subject.routes.values(), used, strict=True):
+        mean, rare_mcse = run.quantities.mean[:-1, :, None], run.rare_mcse[:-1, :, None]
+        rare = rare_mcse * scales * rng.standard_normal((*rare_mcse.shape[:2], len(scales)))
         values = values + weight * (mean + jitter(run.batches[:-1]) + rare)
         if subject.result.rulebook.estimate == "plugin":
             points = run.parameters.mean[:, None] + jitter(batch_means(run.points))
@@ -50,11 +52,10 @@ def redecide(mcmc: Mcmc, rng: np.random.Generator) -> Agreement:
     alike = np.array([subject.advice(decisions, i) == subject.advised for i in range(len(scales))])
     share, advice = float(alike[scales == 1].mean()), subject.advice(decisions)
     usable = subject.result.verdict.stable and all(check.passed for check in mcmc.health)
+    found = partial(Agreement, route="MCMC", advice=advice, share=share)
     if usable and alike[0] and share >= SURE:
-        return Agreement("MCMC", advice, "same", share)
-    return Agreement(
-        "MCMC", advice, "cannot tell" if alike.any() or not usable else "different", share
-    )
+        return found(finding="same")
+    return found(finding="cannot tell" if alike.any() or not usable else "different")
 
 
 def _medians(draws: Floats, weights: Floats) -> Floats:

@@ -6,17 +6,20 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
+from dosefind.core.errors import ResultWarning
 from dosefind.result import Result
-from dosefind.verification.check import STEPS, Check, Step
+from dosefind.verification.check import STEPS, Step, VerificationCheck
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from dosefind.analysis.recommendation import Recommendation
     from dosefind.core.arrays import Floats
     from dosefind.design.design import Design
     from dosefind.verification.agreement import Agreement
     from dosefind.verification.mcmc import Mcmc
 
-PACKAGES = ("dosefind", "numpy", "scipy", "pydantic", "nutpie", "arviz-stats")
+PACKAGES = ("dosefind", "numpy", "scipy", "pydantic", "arviz-stats")
 
 
 def environment() -> dict[str, str]:
@@ -29,18 +32,20 @@ def environment() -> dict[str, str]:
     }
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Verification(Result):
     """Of the installation, of the one `analysis`, or by simulation, with `ranks`."""
 
     view = "verification"
 
-    checks: tuple[Check, ...]
+    checks: tuple[VerificationCheck, ...]
     seed: int
     analysis: "Recommendation | None" = None
     mcmc: "Mcmc | None" = None
     agreements: tuple["Agreement", ...] = ()
     design: "Design | None" = None
+    not_checked: tuple[str, ...] = ()
+    """Sentences that say which checks could not be made, and why."""
     ranks: Mapping[str, "Floats"] = field(default_factory=dict)
     """For each quantity, the posterior probabilities below its true values, in order."""
     environment: Mapping[str, str] = field(default_factory=environment)
@@ -48,12 +53,20 @@ class Verification(Result):
     """Shown in reports. The JSON leaves it out, so that the same seed gives the same bytes."""
 
     @property
-    def failures(self) -> tuple[Check, ...]:
+    def failures(self) -> tuple[VerificationCheck, ...]:
         return tuple(check for check in self.checks if not check.passed)
 
     @property
     def passed(self) -> bool:
-        return not self.failures
+        """Whether every check could be made, and none failed."""
+        return not self.failures and not self.not_checked
+
+    @property
+    def warnings(self) -> tuple[ResultWarning, ...]:
+        """What could not be checked, and then the warnings of the analysis or the design."""
+        source = self.analysis or self.design
+        own = (ResultWarning(code="not-checked", message=text) for text in self.not_checked)
+        return (*own, *(source.warnings if source else ()))
 
     @property
     def failed_step(self) -> Step | None:
@@ -66,10 +79,18 @@ class Verification(Result):
 
     def to_dict(self) -> dict[str, Any]:
         found: dict[str, Any] = {"passed": self.passed, "failed_step": self.failed_step}
-        if self.analysis and self.mcmc:
+        if self.not_checked:
+            found["not_checked"] = list(self.not_checked)
+        if self.analysis:
             found["data"] = self.analysis.trial.to_dict()
             found["decision"] = self.analysis.advice.to_dict()
             found["routes"] = [agreement.to_dict() for agreement in self.agreements]
-            found["mcmc"] = self.mcmc.to_dict()
+            found["mcmc"] = self.mcmc.to_dict() if self.mcmc else None
         checks = [check.to_dict() for check in self.checks]
         return found | {"checks": checks, "seed": self.seed, "environment": dict(self.environment)}
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A row for each check, as a pandas data frame."""
+        import pandas as pd
+
+        return pd.DataFrame(check.to_dict() for check in self.checks)

@@ -9,7 +9,7 @@ from dosefind.core.arrays import Floats
 from dosefind.core.states import Decisions, Summaries
 from dosefind.engine.advice import Advice
 from dosefind.verification.patients import tally
-from dosefind.verification.routes import route_for
+from dosefind.verification.routes import ROUTES, route_for
 
 FLOOR = 1e-7
 """The least tolerance: quadrature aims for 1e-9, and each independent route for 1e-8."""
@@ -21,13 +21,18 @@ class Subject:
         self.patients = tally(result.trial, self.ladder, self.design.followup)
         comparator = self.design.comparator
         models = [comparator.reference] if comparator else self.design.models
-        self.routes = [route_for(model, self.ladder, self.patients) for model in models]
+        self.routes = {
+            index: route_for(model, self.ladder, self.patients)
+            for index, model in enumerate(models)
+            if model.type in ROUTES
+        }
+        self.without_route = sorted({model.type for model in models} - set(ROUTES))
         self.cuts = sorted({*result.rulebook.cuts, *self.design.interval})
         self.prior_weights = np.array([model.weight for model in self.design.models])
 
     def of_model(self, index: int) -> str:
         """The end of a check's name. One model needs none."""
-        return f" under {self.design.models[index].name}" if len(self.routes) > 1 else ""
+        return f" under {self.design.models[index].name}" if len(self.design.models) > 1 else ""
 
     def column(self, name: str) -> Floats:
         """From the table by dose, as the user sees it."""
@@ -56,7 +61,8 @@ class Subject:
 
     def decide(self, mean: Floats, estimate: Floats, below: Floats) -> Decisions:
         """The design's own rules on another route's (doses, trials) and (cuts, doses, trials)."""
-        evaluated, dlts, pending = np.array(self.patients[1:])[:, :, None]
+        counts = self.patients.evaluated, self.patients.dlts, self.patients.pending
+        evaluated, dlts, pending = np.array(counts)[:, :, None]
         state = self.result.observed.state._replace(
             evaluated=evaluated, dlts=dlts, given=evaluated + pending
         )

@@ -1,7 +1,5 @@
 """Evidence that the arithmetic is right: of the installation, or of one analysis."""
 
-from collections.abc import Iterable
-
 from dosefind.analysis.recommend import recommend
 from dosefind.core.arguments import whole_number
 from dosefind.core.errors import InputError
@@ -9,7 +7,7 @@ from dosefind.core.progress import Progress
 from dosefind.files.design_file import DesignLike
 from dosefind.files.listings.reader import AsOf, Current, Data
 from dosefind.simulation.workers import checked_progress
-from dosefind.verification.check import STEPS, Check
+from dosefind.verification.check import by_step
 from dosefind.verification.result import Verification
 
 
@@ -23,11 +21,20 @@ def verify(
     seed: int = 1,
     progress: Progress | None = None,
 ) -> Verification:
-    """Without a design, check the installation against known answers.
+    """Check the installation against known answers, or repeat one analysis by other routes.
 
-    With one, repeat the analysis that `recommend` makes of these data on a finer grid, by adaptive
-    integration and by MCMC, and compare the numbers and the decision. `progress` is called with the
-    share that is done. A failure is a result, not an error: look at `passed`.
+    The routes are a finer grid, adaptive integration and MCMC, and both the numbers and the
+    decision are compared. A failure is a result, not an error: look at `passed`.
+
+    Args:
+        design: A design, its file or its settings. Without one, the installation is checked.
+        data: The patients so far. It, `current`, `as_of` and `sheet` are as in `recommend`.
+        seed: The same seed gives the same draws.
+        progress: A function that is called with the share of the work that is done.
+
+    Example:
+        >>> dosefind.verify("examples/bma-crm/design.toml", "1NNN 2NTN").passed
+        True
     """
     seed = whole_number("seed", seed, 0, 2**63 - 1)
     progress = checked_progress(progress)
@@ -39,15 +46,9 @@ def verify(
             )
         from dosefind.verification.installation import check_installation
 
-        return Verification(_by_step(check_installation(seed, progress)), seed)
+        return Verification(checks=by_step(check_installation(seed, progress)), seed=seed)
 
     from dosefind.verification.analysis import crosscheck
 
     analysis = recommend(design, data, current=current, as_of=as_of, sheet=sheet)
-    checks, mcmc, agreements = crosscheck(analysis, seed, progress)
-    progress(1)
-    return Verification(_by_step(checks), seed, analysis, mcmc, tuple(agreements), analysis.design)
-
-
-def _by_step(checks: Iterable[Check]) -> tuple[Check, ...]:
-    return tuple(sorted(checks, key=lambda check: STEPS.index(check.step)))
+    return crosscheck(analysis, seed, progress)

@@ -11,7 +11,7 @@ import dosefind
 from dosefind.core.ladder import Dose
 from dosefind.core.trial import Trial
 from dosefind.engine.advice import Advice
-from dosefind.verification.check import Basis, Check
+from dosefind.verification.check import Basis, VerificationCheck
 from dosefind.verification.subject import Subject
 
 MAX_WAYS = 64
@@ -21,7 +21,7 @@ _Group: TypeAlias = tuple[Dose, int | None, bool]
 """Patients whom the rules cannot tell apart: their dose, their cohort, and are they backfill?"""
 
 
-def check_waiting(subject: Subject) -> Iterator[Check]:
+def check_waiting(subject: Subject) -> Iterator[VerificationCheck]:
     result, design, trial = subject.result, subject.design, subject.result.trial
     known, waits = subject.advised, result.action == "wait"
     awaited = [r for r in trial.records if r.pending and (known.action == "stop" or not r.backfill)]

@@ -69,8 +69,8 @@ def traces_plot(mcmc: "Mcmc", shown: Sequence[tuple[int, int]]) -> Figure:
 def autocorrelation_plot(mcmc: "Mcmc", shown: Sequence[tuple[int, int]]) -> Figure:
     figure, axes = _parameter_panels(mcmc, shown, 3, "Lag")
     for ax, (model, place) in zip(axes, shown, strict=True):
-        for index, chain in enumerate(mcmc.autocorrelation(model)[place]):
-            ax.plot(chain, color=SERIES[index], marker="o", markersize=2, linewidth=0.9)
+        for chain, colour in zip(mcmc.autocorrelation(model)[place], SERIES, strict=False):
+            ax.plot(chain, color=colour, marker="o", markersize=2, linewidth=0.9)
         ax.set_ylim(-0.5, 1.05)
         ax.grid(axis="y", linewidth=0.4)
     _chain_key(figure, axes[0])

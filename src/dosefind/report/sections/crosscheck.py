@@ -50,7 +50,7 @@ def decisions(result: Verification) -> Iterator[Block]:
 def sampling(result: Verification) -> Iterator[Block]:
     if (mcmc := result.mcmc) is None:
         return
-    samplers = listed(dict.fromkeys(route.sampler for route in mcmc.subject.routes))
+    samplers = listed(dict.fromkeys(route.sampler for route in mcmc.subject.routes.values()))
     each = " for each model" * (len(mcmc.runs) > 1)
     again = f" (round {mcmc.rounds}, after shorter chains left a doubt)" * (mcmc.rounds > 1)
     yield Heading("MCMC")

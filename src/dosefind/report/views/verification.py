@@ -23,7 +23,7 @@ from dosefind.report.provenance import data_source, provenance
 from dosefind.report.sections import crosscheck
 from dosefind.report.sections.advice import accounting
 from dosefind.report.table import Cell, Table
-from dosefind.verification.check import STEPS, Check, Step
+from dosefind.verification.check import STEPS, Step, VerificationCheck
 from dosefind.verification.result import Verification
 
 MAX_FAILURES = 12
@@ -77,12 +77,17 @@ def _ranks(result: Verification) -> Iterator[Block]:
         )
 
 
-def _outcome(check: Check) -> str:
+def _outcome(check: VerificationCheck) -> str:
     return "passed" if check.passed else "FAILED"
 
 
 def _verdict(result: Verification) -> Callout:
     total, step = len(result.checks), result.failed_step
+    if step is None and result.not_checked:
+        made = f"The {total} checks that could be made passed. They do not confirm the advice."
+        return Callout(
+            "INCOMPLETE: the posterior was not checked", [*result.not_checked, made], "stop"
+        )
     if step is None:
         meaning = "This installation reproduces every known answer within its tolerance."
         if result.ranks:
@@ -108,22 +113,23 @@ def _verdict(result: Verification) -> Callout:
     elif result.analysis:
         remedy = "Do not act on this analysis until that is explained."
     first = f"The first step to fail is {step}; later ones may fail only because of it."
-    return Callout(f"FAILED: {len(result.failures)} of {total} checks", [first, remedy], "stop")
+    lines = [first, remedy, *result.not_checked]
+    return Callout(f"FAILED: {len(result.failures)} of {total} checks", lines, "stop")
 
 
-def _values(check: Check) -> tuple[Cell, Cell, Cell]:
+def _values(check: VerificationCheck) -> tuple[Cell, Cell, Cell]:
     if check.words:
         return *check.words, "exact"
     tolerance: Cell = significant(check.tolerance) if check.tolerance else "exact"
     return significant(check.expected, 9), significant(check.observed, 9), tolerance
 
 
-def _named(check: Check) -> str:
+def _named(check: VerificationCheck) -> str:
     return f"{check.name} ({check.where})" if check.where else check.name
 
 
 def _failures(result: Verification) -> Iterator[Block]:
-    def line(check: Check) -> str:
+    def line(check: VerificationCheck) -> str:
         expected, observed, tolerance = _values(check)
         within = f" within {tolerance}" if check.tolerance else ""
         finding = f"expected {expected}{within}, found {observed}"
@@ -135,7 +141,7 @@ def _failures(result: Verification) -> Iterator[Block]:
         yield Bullets([*map(line, failures[:MAX_FAILURES]), *[f"And {more} more."] * (more > 0)])
 
 
-def _of_step(result: Verification) -> dict[Step, list[Check]]:
+def _of_step(result: Verification) -> dict[Step, list[VerificationCheck]]:
     found = {step: [check for check in result.checks if check.step == step] for step in STEPS}
     return {step: checks for step, checks in found.items() if checks}
 

@@ -1,6 +1,7 @@
 """The edges: nobody, no DLTs, all DLTs, thousands of patients, p near 0 and 1."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from math import log
 
@@ -106,7 +107,7 @@ def cases() -> Iterator[Case]:
         lambda: posterior(certain, "1T").parameters[0]["masses"],
     )
     tiny = design(curves([1e-12]), 1)
-    logs = ALGEBRA._replace(tolerance=1e-9, reason="Rounding, in a logarithm of this size.")
+    logs = replace(ALGEBRA, tolerance=1e-9, reason="Rounding, in a logarithm of this size.")
     yield Case(
         "likelihood",
         "100 DLTs at p = 1e-12, on the log scale",

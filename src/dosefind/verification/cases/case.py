@@ -1,29 +1,31 @@
 """A known answer with the means to ask dosefind for it, and the pieces that cases share."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 from numpy.typing import ArrayLike
 
 import dosefind
-from dosefind.verification.check import Basis, Check, Step
+from dosefind.verification.check import Basis, Step, VerificationCheck
 
 Settings = dict[str, Any]
 
 
-class Case(NamedTuple):
+@dataclass(frozen=True)
+class Case:
     step: Step
     name: str
     basis: Basis
     expected: ArrayLike | str
     observe: Callable[[], Any]
 
-    def run(self) -> Check:
-        step, name, basis, expected, observe = self
+    def run(self) -> VerificationCheck:
+        step, name, basis, expected = self.step, self.name, self.basis, self.expected
         try:
             if isinstance(expected, str):
-                return basis.words(step, name, expected, str(observe()))
-            return basis.numbers(step, name, expected, observe())
+                return basis.words(step, name, expected, str(self.observe()))
+            return basis.numbers(step, name, expected, self.observe())
         except Exception as error:  # A broken installation fails checks; it does not end them.
             return basis.words(step, name, str(expected), f"{type(error).__name__}: {error}")
 
@@ -88,8 +90,9 @@ def column(name: str, settings: Settings, data: Any = None, **options: Any) -> l
 
 def advice(settings: Settings, data: Any = None, **options: Any) -> str:
     """Such as `escalate 20`, `wait` or `stop too-toxic`."""
-    action, dose, conclusion = dosefind.recommend(settings, data, **options).advice
-    return " ".join(filter(None, [action, None if dose is None else f"{dose:g}", conclusion]))
+    found = dosefind.recommend(settings, data, **options).advice
+    dose = None if found.dose is None else f"{found.dose:g}"
+    return " ".join(filter(None, [found.action, dose, found.conclusion]))
 
 
 def decision(

@@ -1,6 +1,7 @@
 """Examples small enough to work by hand: model weights, finite priors and a conjugate prior."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from math import log
 
@@ -66,8 +67,8 @@ def _model_weights() -> Iterator[Case]:
     )
 
     evidences, means = [0.09460, 0.10046], [[0.08, 0.20, 0.41593], [0.10167, 0.25258, 0.49333]]
-    rounded = FIVE._replace(
-        tolerance=1e-5, reason="Both the inputs and the answer have 5 decimals."
+    rounded = replace(
+        FIVE, tolerance=1e-5, reason="Both the inputs and the answer have 5 decimals."
     )
     yield Case(
         "evidence",

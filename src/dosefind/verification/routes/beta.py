@@ -5,13 +5,14 @@ from math import lgamma
 from typing import Any
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import betaln, expit, logit
 
 from dosefind.core.arrays import Floats
 from dosefind.core.ladder import Ladder
 from dosefind.models.beta import Beta
+from dosefind.numerics.hamiltonian import Chains
 from dosefind.verification.integration import DEPTH, Integrals, Integrator, Points, Surface
-from dosefind.verification.patients import Group, Patients, logs_at_logit
+from dosefind.verification.patients import Patients, StackedGroups, logs_at_logit
 from dosefind.verification.routes.coordinates import Stretch
 from dosefind.verification.routes.route import Method, Probe, SmoothRoute
 
@@ -37,46 +38,36 @@ class OneDose(Surface):
 
 
 class BetaRoute(SmoothRoute):
+    path = 3.0  # Each p follows one coordinate, so draws that swing across it average best.
+
     def __init__(self, model: Beta, ladder: Ladder, patients: Patients) -> None:
         self.names = tuple(f"logit p at {label}" for label in ladder.labels)
         self._a, self._b = (np.resize(shape, len(ladder)) for shape in (model.a, model.b))
         self._doses = [
             OneDose(self._a[row], self._b[row], patients.at(row)) for row in range(len(ladder))
         ]
-        # On the logit scale, the prior has the form of a DLTs and b patients without one.
-        prior = map(Group, range(len(ladder)), self._a.tolist(), self._b.tolist())
-        self._groups = (*prior, *patients.groups)
+        self._groups = StackedGroups(patients.groups)
+        self._constant = betaln(self._a, self._b).sum()
         dlts, spared = patients.dlts, np.subtract(patients.evaluated, patients.dlts)
         # A tail is 1 / shape long. Up to 4, the sampler copes with it as it is.
         tails = 1 / np.array([self._a + dlts, self._b + spared])
-        self._stretch = Stretch(*np.where(tails > 4, tails, 1))
-        self._stretched = bool(tails.max() > 4)
+        left, right = np.where(tails > 4, tails, 1)[:, :, None]
+        self._stretch = Stretch(left=left, right=right)
 
     def curves(self, points: Points) -> Floats:
         return np.asarray(expit(points))
 
-    def log_joint(self, points: Points) -> Floats:
-        pairs = zip(self._doses, points, strict=True)
-        return np.asarray(sum(dose.log_joint([values]) for dose, values in pairs))
+    def log_density(self, points: Floats) -> Floats:
+        logits, rate = self._stretch(points)
+        (log_p, log_q), rows = logs_at_logit(logits), self._groups.rows
+        log_prior = self._a @ log_p + self._b @ log_q - self._constant + np.log(rate).sum(axis=0)
+        return np.asarray(log_prior + self._groups.log_likelihood(log_p[rows], log_q[rows]))
 
-    def log_density(self, point: Floats) -> tuple[float, Floats]:
-        if not self._stretched:
-            return self._at_logits(point)
-        x, rate, bend = self._stretch(point)
-        value, slope = self._at_logits(x)
-        return value + float(np.log(rate).sum()), slope * rate + bend
+    def parameters(self, draws: Floats) -> Floats:
+        return self._stretch(draws.reshape(len(draws), -1))[0].reshape(draws.shape)
 
-    def _at_logits(self, x: Floats) -> tuple[float, Floats]:
-        value, logits, slope = 0.0, x.tolist(), [0.0] * len(x)
-        for group in self._groups:
-            term, change = group.at_logit(logits[group.row])
-            value += term
-            slope[group.row] += change
-        return value, np.array(slope)
-
-    def parameters(self, draws: Floats) -> tuple[Floats, Floats]:
-        x, rate, _ = self._stretch(draws.T)
-        return x.T, np.log(rate).T.sum(axis=0)
+    def sample(self, rng: np.random.Generator, draws: int, target_accept: float) -> Chains:
+        return super().sample(rng, draws, (1 + target_accept) / 2)  # A refusal undoes a swing.
 
     def start(self, rng: np.random.Generator) -> Floats:
         return rng.normal(0, 3, len(self.names))
@@ -87,12 +78,15 @@ class BetaRoute(SmoothRoute):
     def integrate(self, method: Method, cuts: Floats, size: int) -> Integrals:
         each = [Integrator(dose, cuts[row, None], size) for row, dose in enumerate(self._doses)]
         parts = [one.on_grid() if method == "grid" else one.adaptively() for one in each]
-        evidence, *by_dose, error = zip(*parts, strict=True)
-        mean, square, below, predictive, parameters = map(np.concatenate, by_dose)
-        return Integrals(sum(evidence), mean, square, below, predictive, parameters, sum(error))
+        by_dose = ("mean", "square", "below", "predictive", "parameters")
+        return Integrals(
+            log_evidence=sum(part.log_evidence for part in parts),
+            error=sum(part.error for part in parts),
+            **{name: np.concatenate([getattr(part, name) for part in parts]) for name in by_dose},
+        )
 
     def probe(self, point: Floats) -> Probe:
-        return Probe(expit(point), expit(point))
+        return Probe(parameter=expit(point), curve=expit(point))
 
     def reported(self, parameters: Mapping[str, Any]) -> dict[int, tuple[float, float]]:
         return {}

@@ -1,6 +1,6 @@
 """The BLRM again: logit p = α + β log(d / reference), with (α, log β) bivariate normal."""
 
-from math import exp, log, pi, sqrt
+from math import log, pi, sqrt
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from dosefind.core.arrays import Floats
 from dosefind.core.ladder import Ladder
 from dosefind.models.blrm import BLRM
 from dosefind.verification.integration import DEPTH, Points, Surface
-from dosefind.verification.patients import Patients, logs_at_logit
+from dosefind.verification.patients import Patients, StackedGroups, logs_at_logit
 from dosefind.verification.routes.route import SmoothRoute
 
 REACH = 250.0
@@ -21,6 +21,8 @@ class BLRMRoute(SmoothRoute, Surface):
     def __init__(self, model: BLRM, ladder: Ladder, patients: Patients) -> None:
         self._patients, self._mean = patients, model.mean
         self._x = [log(amount / model.reference_dose) for amount in ladder.amounts[:, 0]]
+        self._groups = StackedGroups(patients.groups)
+        self._tried = np.array(self._x)[self._groups.rows, None]
         first, second = model.variance or [sd * sd for sd in model.sd or ()]
         joint = model.corr * sqrt(first * second)
         self._root = np.linalg.cholesky([[first, joint], [joint, second]])
@@ -43,29 +45,22 @@ class BLRMRoute(SmoothRoute, Surface):
         logits = points[0] + np.multiply.outer(self._x, np.exp(np.minimum(points[1], REACH)))
         return np.asarray(1 / (1 + np.exp(np.clip(-logits, -100, 100))))
 
-    def log_joint(self, points: Points) -> Floats:
+    def _log_prior(self, points: Points) -> Floats:
         a, b = points[0] - self._mean[0], points[1] - self._mean[1]
         aa, ab, bb = self._precision
-        log_prior = -(a * (aa * a + 2 * ab * b) + bb * b * b) / 2 - self._constant
-        return np.asarray(log_prior + self._log_likelihood(points))
+        return np.asarray(-(a * (aa * a + 2 * ab * b) + bb * b * b) / 2 - self._constant)
 
-    def log_density(self, point: Floats) -> tuple[float, Floats]:
-        level, log_beta = point.tolist()
-        beta = exp(min(log_beta, REACH))
-        alpha = level - beta * self._pivot
-        a, b = alpha - self._mean[0], log_beta - self._mean[1]
-        aa, ab, bb = self._precision
-        by_a, by_b = -aa * a - ab * b, -ab * a - bb * b
-        value = (a * by_a + b * by_b) / 2
-        for group in self._patients.groups:
-            rise = beta * self._x[group.row]
-            term, rate = group.at_logit(alpha + rise)
-            value, by_a, by_b = value + term, by_a + rate, by_b + rate * rise
-        return value, np.array([by_a, by_b - by_a * beta * self._pivot])
+    def log_joint(self, points: Points) -> Floats:
+        return self._log_prior(points) + self._log_likelihood(points)
 
-    def parameters(self, draws: Floats) -> tuple[Floats, float]:
-        beta = np.exp(np.minimum(draws[1], REACH))
-        return np.array([draws[0] - beta * self._pivot, draws[1]]), 0.0
+    def log_density(self, points: Floats) -> Floats:
+        beta = np.exp(np.minimum(points[1], REACH))
+        alpha = points[0] - beta * self._pivot
+        log_likelihood = self._groups.log_likelihood(*logs_at_logit(alpha + beta * self._tried))
+        return self._log_prior((alpha, points[1])) + log_likelihood
+
+    def parameters(self, draws: Floats) -> Floats:
+        return np.array([draws[0] - np.exp(np.minimum(draws[1], REACH)) * self._pivot, draws[1]])
 
     def from_prior(self, rng: np.random.Generator) -> Floats:
         return np.asarray(self._mean + self._root @ rng.standard_normal(2))

@@ -3,7 +3,7 @@
 The sampler's density includes the exact Jacobian, so a poor choice costs mixing and adds no bias.
 """
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import ndtri
@@ -16,21 +16,21 @@ FAR = 1000.0
 """A `Warp` is a straight line from its last score out to here."""
 
 
-class Stretch(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Stretch:
     """x = right × softplus(z) − left × softplus(−z), which is z itself when both are 1.
 
     A posterior with a wall on one side and a long tail on the other is nearly symmetric in z.
     """
 
-    left: Floats | float
-    right: Floats | float
+    left: Floats
+    right: Floats
 
-    def __call__(self, z: Floats) -> tuple[Floats, Floats, Floats]:
-        """x, dx/dz, and the slope of log(dx/dz)."""
-        rise, more = np.logaddexp(0, z), self.right - self.left
-        share = np.exp(z - rise)
-        rate = self.left + more * share
-        return self.left * z + more * rise, rate, more * share * (1 - share) / rate
+    def __call__(self, z: Floats) -> tuple[Floats, Floats]:
+        """x and dx/dz."""
+        softplus = np.maximum(z, 0) + np.log1p(np.exp(-np.abs(z)))
+        excess = self.right - self.left
+        return self.left * z + excess * softplus, self.left + excess * np.exp(z - softplus)
 
 
 class Warp:
@@ -51,7 +51,7 @@ class Warp:
         low, high = knots[[0, -1]] + slopes * (FAR - SCORES[-1]) * [-1, 1]
         self._curve = PchipInterpolator([-FAR, *SCORES, FAR], [low, *knots, high])
 
-    def __call__(self, z: Floats) -> tuple[Floats, Floats, Floats]:
-        """x, dx/dz, and the slope of log(dx/dz)."""
-        x, rate, bend = (self._curve(z.clip(-FAR / 2, FAR / 2), order) for order in range(3))
-        return x, rate, bend / rate
+    def __call__(self, z: Floats) -> tuple[Floats, Floats]:
+        """x and dx/dz."""
+        z = z.clip(-FAR / 2, FAR / 2)
+        return self._curve(z), self._curve(z, 1)

@@ -10,10 +10,10 @@ import numpy as np
 from dosefind.core.arrays import Floats
 from dosefind.core.ladder import Ladder
 from dosefind.models.curves import Curves
-from dosefind.numerics.nuts import Chains
+from dosefind.numerics.hamiltonian import Chains
 from dosefind.verification.integration import Integrals, Points, cohort_terms
 from dosefind.verification.patients import Patients
-from dosefind.verification.routes.route import Method, Route
+from dosefind.verification.routes.route import CHAINS, Method, Route
 
 
 class CurvesRoute(Route):
@@ -38,7 +38,8 @@ class CurvesRoute(Route):
         return rng.choice(len(self._prior), 1, p=self._prior).astype(float)
 
     def sample(self, rng: np.random.Generator, draws: int, target_accept: float) -> Chains:
-        return Chains(rng.choice(len(self._masses), (1, 4, draws), p=self._masses).astype(float), 0)
+        chosen = rng.choice(len(self._masses), (1, CHAINS, draws), p=self._masses)
+        return Chains(draws=chosen.astype(float), divergences=0)
 
     def log_evidence(self, draws: Floats, rng: np.random.Generator) -> tuple[float, float]:
         return self._log_evidence, 0.0
@@ -46,11 +47,11 @@ class CurvesRoute(Route):
     def integrate(self, method: Method, cuts: Floats, size: int) -> Integrals:
         p, masses = self._p, self._masses
         return Integrals(
-            self._log_evidence,
-            p @ masses,
-            p**2 @ masses,
-            np.transpose([(p <= cut[:, None]) @ masses for cut in cuts.T]),
-            np.transpose([term @ masses for term in cohort_terms(p, size)]),
-            np.array([np.arange(len(masses)) @ masses]),
-            0.0,
+            log_evidence=self._log_evidence,
+            mean=p @ masses,
+            square=p**2 @ masses,
+            below=np.transpose([(p <= cut[:, None]) @ masses for cut in cuts.T]),
+            predictive=np.transpose([term @ masses for term in cohort_terms(p, size)]),
+            parameters=np.array([np.arange(len(masses)) @ masses]),
+            error=0.0,
         )

@@ -6,9 +6,11 @@ Nothing is integrated out or reweighted, as it is in the analysis.
 """
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
 from itertools import combinations, product
 from math import hypot, log, pi, prod, sqrt
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy.special import erfinv, ndtr
@@ -19,32 +21,29 @@ from dosefind.models.combination import Combination
 from dosefind.models.hierarchical import Hierarchical
 from dosefind.models.normal import CurvePrior
 from dosefind.models.sampled.borrowing import Curve, Eta, EtaPrior
-from dosefind.numerics.nuts import Chains
+from dosefind.numerics.hamiltonian import Chains, sample_hamiltonian
 from dosefind.verification.bridge import bridge
-from dosefind.verification.hamiltonian import sample_hamiltonian
 from dosefind.verification.integration import Points
-from dosefind.verification.patients import Group, Patients, logs_at_logit
+from dosefind.verification.patients import Group, Patients, StackedGroups, logs_at_logit
 from dosefind.verification.routes.route import Probe, Route
 
 CHAINS = 20
+"""A step of this density costs much the same for 20 chains as for 4, so they are many and short."""
 
 
-class Study(NamedTuple):
-    amounts: Floats
-    """(groups, drugs)"""
-    outcomes: Floats
-    """(3, groups): DLTs, patients without one, and the weight of those."""
+class Study:
+    """One trial's groups of patients, and `amounts`, (groups, drugs), of what each was given."""
 
-    @classmethod
-    def of(cls, amounts: Floats, groups: Sequence[Group]) -> "Study":
-        outcomes = np.array([group[1:] for group in groups], dtype=float).reshape(-1, 3)
-        return cls(amounts[[group.row for group in groups]], outcomes.T)
+    def __init__(self, amounts: Floats, groups: Sequence[Group]) -> None:
+        self.groups = StackedGroups(groups)
+        self.amounts = amounts[self.groups.rows]
 
 
-class Side(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Side:
     """A trial's values of one drug or interaction, if it is exchangeable or if it is not."""
 
-    exchangeable: bool
+    exchangeable: bool = True
     chance: float
     values: list[Floats]
 
@@ -75,8 +74,6 @@ def _from(prior: CurvePrior | EtaPrior, z: Coordinates) -> list[Floats]:
 
 
 class JointRoute(Route):
-    sampler = "Hamiltonian Monte Carlo"
-
     def __init__(
         self, model: Combination | Hierarchical, ladder: Ladder, patients: Patients
     ) -> None:
@@ -93,11 +90,13 @@ class JointRoute(Route):
         self._tables: list[Curve | Eta] = [*curves, *etas]
         self._involved = [[i] for i in range(len(drugs))] + [group for group, _ in self._etas]
         self._references = np.array([curve.reference_dose for curve in curves])
-        self._amounts, self._studies = ladder.amounts, [Study.of(ladder.amounts, patients.groups)]
+        self._amounts, self._studies = ladder.amounts, [Study(ladder.amounts, patients.groups)]
         for name in sorted({row.trial for row in model.history or ()}):
             rows = [row for row in model.history or () if row.trial == name]
-            groups = [Group(i, row.dlts, row.patients - row.dlts) for i, row in enumerate(rows)]
-            self._studies.append(Study.of(np.array([row.dose for row in rows]), groups))
+            groups = [
+                Group(row=i, dlts=r.dlts, clear=r.patients - r.dlts) for i, r in enumerate(rows)
+            ]
+            self._studies.append(Study(np.array([row.dose for row in rows]), groups))
 
         self._labels = [" × ".join(drugs[i] for i in group) for group in self._involved]
         self._robust = [i for i, table in enumerate(self._tables) if 0 < table.exchangeable < 1]
@@ -126,13 +125,14 @@ class JointRoute(Route):
                 sides.append([])
                 chance = table.history_exchangeable if place else table.exchangeable
                 if place and not study.amounts[:, involved].all(axis=1).any():
-                    sides[-1].append(Side(True, 1, [np.zeros(1)] * len(mean)))
+                    sides[-1].append(Side(chance=1, values=[np.zeros(1)] * len(mean)))
                     continue
                 if chance:
                     own = _correlated(mean, spread, corr, z.take(len(mean))) if table.tau else mean
-                    sides[-1].append(Side(True, chance, own))
+                    sides[-1].append(Side(chance=chance, values=own))
                 if chance < 1 and table.nonexchangeable:
-                    sides[-1].append(Side(False, 1 - chance, _from(table.nonexchangeable, z)))
+                    own = _from(table.nonexchangeable, z)
+                    sides[-1].append(Side(exchangeable=False, chance=1 - chance, values=own))
         return found
 
     def _logits(self, values: Points, amounts: Floats) -> Floats:
@@ -154,15 +154,13 @@ class JointRoute(Route):
 
     def _terms(self, study: Study, sides: list[list[Side]]) -> list[Floats]:
         """log(chance × likelihood), for each way to take one side of every table."""
-        (dlts, clear, weight), terms = study.outcomes, []
+        terms = []
         for way in product(*sides):
             values = [value for side in way for value in side.values]
             term = np.full(max(map(len, values)), log(prod(side.chance for side in way)))
-            if len(dlts):
-                log_p, log_q = logs_at_logit(self._logits(values, study.amounts))
-                for row in np.flatnonzero(weight < 1):
-                    log_q[row] = np.log1p(-weight[row] * np.exp(log_p[row]))
-                term = term + dlts @ log_p + clear @ log_q
+            if study.groups.rows:
+                logs = logs_at_logit(self._logits(values, study.amounts))
+                term = term + study.groups.log_likelihood(*logs)
             terms.append(term)
         return terms
 
@@ -176,7 +174,10 @@ class JointRoute(Route):
 
     def _chains(self, rng: np.random.Generator, draws: int, accept: float, first: int) -> Chains:
         start = rng.uniform(-1.5, 1.5, (self._dimension, CHAINS))
-        return sample_hamiltonian(lambda z: self._log_joint(z, first), start, rng, draws, accept)
+        density, warmup = partial(self._log_joint, first=first), max(200, draws // 3)
+        return sample_hamiltonian(
+            density, start, rng, draws=draws, warmup=warmup, target_accept=accept
+        )
 
     def sample(self, rng: np.random.Generator, draws: int, target_accept: float) -> Chains:
         return self._chains(rng, max(draws // 8 * 2, 400), target_accept, 0)
@@ -189,7 +190,7 @@ class JointRoute(Route):
         before, its_error = bridge(lambda z: self._log_joint(z, 1), earlier, rng)
         return joint - before, hypot(error, its_error)
 
-    def parameters(self, draws: Floats) -> tuple[Floats, float]:
+    def parameters(self, draws: Floats) -> Floats:
         """The last coordinate, which the likelihood ignores, draws the current trial's sides."""
         points = draws.reshape(len(draws), -1)
         sides = self._sides(Coordinates(points))[0]
@@ -202,16 +203,16 @@ class JointRoute(Route):
             values[taken, :, np.arange(len(taken))].T,
             together.reshape(-1, len(ways)) @ chances,
         ]
-        return np.vstack(rows).reshape(-1, *draws.shape[1:]), 0.0
+        return np.vstack(rows).reshape(-1, *draws.shape[1:])
 
     def curves(self, points: Points) -> Floats:
         return np.exp(logs_at_logit(self._logits(points[: self._size], self._amounts))[0])
 
     def from_prior(self, rng: np.random.Generator) -> Floats:
-        return self.parameters(rng.standard_normal((self._dimension, 1)))[0][:, 0]
+        return self.parameters(rng.standard_normal((self._dimension, 1)))[:, 0]
 
     def probe(self, point: Floats) -> Probe:
-        return Probe(point[: self._size], self.curves(point[:, None])[:, 0])
+        return Probe(parameter=point[: self._size], curve=self.curves(point[:, None])[:, 0])
 
     def reported(self, parameters: Mapping[str, Any]) -> dict[int, tuple[float, float]]:
         parts = [*parameters["drugs"], *parameters["interactions"]]

@@ -5,19 +5,23 @@ A route reads the settings of its model as the user wrote them, and calls none o
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Any, ClassVar, Literal, NamedTuple, TypeAlias
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, ClassVar, Literal, TypeAlias
 
 import numpy as np
 
 from dosefind.core.arrays import Floats
-from dosefind.numerics.nuts import Chains, sample_nuts
+from dosefind.numerics.hamiltonian import Chains, sample_hamiltonian
 from dosefind.verification.bridge import bridge
 from dosefind.verification.integration import Integrals, Integrator, Points, Surface
 
 Method: TypeAlias = Literal["grid", "adaptive"]
+CHAINS = 4
 
 
-class Probe(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Probe:
     """A point at which to compare likelihoods."""
 
     parameter: Floats
@@ -28,7 +32,7 @@ class Probe(NamedTuple):
 class Route(ABC):
     """Built as `Route(model, ladder, patients)`."""
 
-    sampler: ClassVar[str]
+    sampler: ClassVar[str] = "Hamiltonian Monte Carlo"
     names: tuple[str, ...]
     """Of the parameters that are sampled."""
 
@@ -47,9 +51,9 @@ class Route(ABC):
     def from_prior(self, rng: np.random.Generator) -> Floats:
         """One value of the parameters. A rough draw will do, except for checks of calibration."""
 
-    def parameters(self, draws: Floats) -> tuple[Floats, Floats | float]:
-        """The model's parameters at the sampler's draws, and the log Jacobian of that map."""
-        return draws, 0.0
+    def parameters(self, draws: Floats) -> Floats:
+        """The model's parameters, from points in the sampler's coordinates."""
+        return draws
 
     def integrate(self, method: Method, cuts: Floats, size: int) -> Integrals | None:
         """The posterior without sampling, where the model has few enough parameters."""
@@ -60,7 +64,7 @@ class Route(ABC):
 
     def probe(self, point: Floats) -> Probe | None:
         """None where `dosefind.likelihood` takes other parameters than those that are sampled."""
-        return Probe(point, self.curves(point[:, None])[:, 0])
+        return Probe(parameter=point, curve=self.curves(point[:, None])[:, 0])
 
     def reported(self, parameters: Mapping[str, Any]) -> dict[int, tuple[float, float]]:
         """The analysis's own mean and sd, by place in `names`, for those that it summarises."""
@@ -69,38 +73,25 @@ class Route(ABC):
 
 
 class SmoothRoute(Route):
-    """A model with a gradient: NUTS for the draws, and bridge sampling for the evidence.
+    """A model with a smooth density: HMC for the draws, and bridge sampling for the evidence.
 
     The sampler may move in coordinates of its own, in which the posterior is easier to explore.
     """
 
-    sampler = "NUTS"
+    path: ClassVar[float] = 2.0
 
     @abstractmethod
-    def log_joint(self, points: Points) -> Floats:
-        """log(likelihood × prior), with every constant of the prior, at many points."""
-
-    @abstractmethod
-    def log_density(self, point: Floats) -> tuple[float, Floats]:
-        """At one point in the sampler's coordinates: up to a constant, and with its gradient."""
+    def log_density(self, points: Floats) -> Floats:
+        """log(likelihood × prior × Jacobian), with every constant, at (coordinates, points)."""
 
     def start(self, rng: np.random.Generator) -> Floats:
         """A first point, in the sampler's coordinates: more dispersed than the posterior."""
         return self.from_prior(rng)
 
     def sample(self, rng: np.random.Generator, draws: int, target_accept: float) -> Chains:
-        return sample_nuts(
-            self.log_density,
-            self.start,
-            rng,
-            draws=draws,
-            warmup=max(400, draws // 8),
-            target_accept=target_accept,
-        )
+        start = np.transpose([self.start(rng) for _ in range(CHAINS)])
+        sample = partial(sample_hamiltonian, target_accept=target_accept, path=self.path)
+        return sample(self.log_density, start, rng, draws=draws, warmup=max(300, draws // 8))
 
     def log_evidence(self, draws: Floats, rng: np.random.Generator) -> tuple[float, float]:
-        def log_joint(moved: Floats) -> Floats:
-            points, log_jacobian = self.parameters(moved)
-            return self.log_joint(points) + log_jacobian
-
-        return bridge(log_joint, draws, rng)
+        return bridge(self.log_density, draws, rng)
