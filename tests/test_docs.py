@@ -21,12 +21,12 @@ ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 EVERY_PAGE = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 BLOCK = re.compile(r"^```(\w+)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
-NOT_HERE = re.compile(r"^uv run (pytest|dosefind serve).*$", re.MULTILINE)
+NOT_HERE = re.compile(r"^uv run (pytest|.*dosefind serve).*$", re.MULTILINE)
 """These are this test run itself, and a server that the app's own tests start."""
 
 
 def run_shell(text):
-    text = NOT_HERE.sub("", text).replace("uv run ", "").replace("\\\n", " ")
+    text = re.sub("uv run (--no-dev )?", "", NOT_HERE.sub("", text)).replace("\\\n", " ")
     lines = [line for line in text.splitlines() if line.strip()]
     if all(line.startswith("dosefind ") and not re.search(r"[|<>*${]", line) for line in lines):
         # The same as a shell would do, without starting an interpreter for each line.
