@@ -57,7 +57,7 @@ class Mcmc:
             reported = route.reported(row.parameters)
             for place, name in enumerate(route.names):
                 own, sd = reported.get(place, (None, 0))
-                found = run.parameters.at(place) | {"allowance": error * (1 + sd)}
+                found: dict[str, Any] = run.parameters.at(place) | {"allowance": error * (1 + sd)}
                 yield estimate(kind="parameter", name=name, analysis=own, **found)
             found = {"mean": run.log_evidence, "mcse": run.evidence_error}
             found["allowance"] = error + 1e-13 * abs(run.log_evidence)
