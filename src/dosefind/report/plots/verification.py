@@ -71,7 +71,7 @@ def autocorrelation_plot(mcmc: "Mcmc", shown: Sequence[tuple[int, int]]) -> Figu
     for ax, (model, place) in zip(axes, shown, strict=True):
         for chain, colour in zip(mcmc.autocorrelation(model)[place], SERIES, strict=False):
             ax.plot(chain, color=colour, marker="o", markersize=2, linewidth=0.9)
-        ax.set_ylim(-0.5, 1.05)
+        ax.set_ylim(-0.7, 1.05)
         ax.grid(axis="y", linewidth=0.4)
     _chain_key(figure, axes[0])
     return figure

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from dosefind.core.wording import count, fixed, listed, percent, significant
 from dosefind.report import plots
+from dosefind.report.colours import SERIES
 from dosefind.report.document import Block, Callout, Facts, Full, Heading, Paragraph, Plot
 from dosefind.report.labels import dose_heading, dose_names
 from dosefind.report.table import Cell, Table
@@ -51,8 +52,8 @@ def sampling(result: Verification) -> Iterator[Block]:
     if (mcmc := result.mcmc) is None:
         return
     samplers = listed(dict.fromkeys(route.sampler for route in mcmc.subject.routes.values()))
-    each = " for each model" * (len(mcmc.runs) > 1)
-    again = f" (round {mcmc.rounds}, after shorter chains left a doubt)" * (mcmc.rounds > 1)
+    each = " for each model" if len(mcmc.runs) > 1 else ""
+    again = f" (round {mcmc.rounds}, after shorter chains left a doubt)" if mcmc.rounds > 1 else ""
     yield Heading("MCMC")
     yield Facts(
         [
@@ -104,7 +105,9 @@ def _details(mcmc: "Mcmc") -> Iterator[Block]:
     order = (-mcmc.weights).argsort(kind="stable").tolist()
     every = [(i, place) for i in order for place in range(len(mcmc.runs[i].points))]
     shown = every[:MAX_PLOTTED]
-    which = f" These are {len(shown)} of {len(every)} parameters." * (len(every) > len(shown))
+    which = f" These are {len(shown)} of {len(every)} parameters." if every != shown else ""
+    if mcmc.chains > len(SERIES):
+        which += f" The first {len(SERIES)} of {mcmc.chains} chains are shown."
     yield Plot(
         "traces",
         lambda: plots.verification.traces_plot(mcmc, shown),

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from numpy.typing import ArrayLike
@@ -28,6 +29,10 @@ class Case:
             return basis.numbers(step, name, expected, self.observe())
         except Exception as error:  # A broken installation fails checks; it does not end them.
             return basis.words(step, name, str(expected), f"{type(error).__name__}: {error}")
+
+
+summary, evidence = partial(Case, "summaries"), partial(Case, "evidence")
+"""Cases of the two commonest steps."""
 
 
 def exact(source: str) -> Basis:

@@ -14,9 +14,11 @@ from dosefind.verification.cases.case import (
     column,
     crm,
     design,
+    evidence,
     integrated,
     log_evidence,
     posterior,
+    summary,
 )
 from dosefind.verification.check import Basis
 
@@ -58,25 +60,20 @@ def _crm() -> Iterator[Case]:
         lambda: dosefind.likelihood(CRM, data, 0),
     )
     tails = [NormalDist(0, sqrt(1.34)).cdf(log(log(0.3) / log(s))) for s in SKELETON]
-    yield Case("summaries", "CRM prior: P(p > 0.30)", NORMAL, tails, lambda: column("p_over", CRM))
-    yield Case(
-        "summaries",
-        "CRM prior: the medians are the skeleton",
-        NORMAL,
-        SKELETON,
-        lambda: column("median", CRM),
+    yield summary("CRM prior: P(p > 0.30)", NORMAL, tails, lambda: column("p_over", CRM))
+    yield summary(
+        "CRM prior: the medians are the skeleton", NORMAL, SKELETON, lambda: column("median", CRM)
     )
     for spread in ({"variance": 1.34}, {"sd": sqrt(1.34)}):
         settings = design(crm(SKELETON, **spread))
-        yield Case(
-            "evidence",
+        yield evidence(
             f"CRM with its {next(iter(spread))} stated: log evidence",
             IN_R,
             -4.541580019688,
             partial(log_evidence, settings, data),
         )
     means = [0.1079626104, 0.1915965748, 0.3232493812, 0.4630313587, 0.5982440359]
-    yield Case("summaries", "CRM: means", IN_R, means, lambda: column("mean", CRM, data))
+    yield summary("CRM: means", IN_R, means, lambda: column("mean", CRM, data))
     chances = [0.3494868496, 0.3851986099, 0.2113940879, 0.0539204526]
     yield Case(
         "predictive",
@@ -92,23 +89,16 @@ def _average() -> Iterator[Case]:
     three = design([crm(weight=0.5), crm(late, weight=0.3), crm(early, weight=0.2)])
     data, weights = "1NNN 2NNN 3NTT", [0.5979379847, 0.2347509180, 0.1673110973]
     means = [0.1170514912, 0.1961146328, 0.3126104501, 0.4372161975, 0.5572413178]
-    yield Case(
-        "evidence",
-        "Three skeletons: weights",
-        IN_R,
-        weights,
-        lambda: posterior(three, data).weights,
+    yield evidence(
+        "Three skeletons: weights", IN_R, weights, lambda: posterior(three, data).weights
     )
-    yield Case(
-        "summaries", "Three skeletons: means", IN_R, means, lambda: column("mean", three, data)
-    )
+    yield summary("Three skeletons: means", IN_R, means, lambda: column("mean", three, data))
 
 
 def _blrm() -> Iterator[Case]:
     data = "1TNN 2NNN 3TTN"
     tail = 1 - NormalDist(-1, 2).cdf(log(0.3 / 0.7))
-    yield Case(
-        "summaries",
+    yield summary(
         "BLRM prior: P(p > 0.30) at the reference dose",
         NORMAL,
         tail,
@@ -116,26 +106,21 @@ def _blrm() -> Iterator[Case]:
     )
     centred = design(BLRM["model"] | {"mean": [0, 0.5], "corr": 0.6}, 3)
     symmetry = integrated("Algebra: α is symmetric about 0, so either outcome has probability 1/2")
-    yield Case(
-        "evidence",
+    yield evidence(
         "BLRM, one patient at the reference dose",
         symmetry,
         log(0.5),
         lambda: posterior(centred, "2T").log_evidence,
     )
-    yield Case(
-        "evidence",
-        "BLRM: log evidence",
-        IN_R,
-        -6.622797714541,
-        lambda: posterior(BLRM, data).log_evidence,
+    yield evidence(
+        "BLRM: log evidence", IN_R, -6.622797714541, lambda: posterior(BLRM, data).log_evidence
     )
     means, tails = (
         [0.1982997959, 0.3140655902, 0.4773725099],
         [0.2057460748, 0.4989043809, 0.8120655001],
     )
-    yield Case("summaries", "BLRM: means", IN_R, means, lambda: column("mean", BLRM, data))
-    yield Case("summaries", "BLRM: P(p > 0.30)", IN_R, tails, lambda: column("p_over", BLRM, data))
+    yield summary("BLRM: means", IN_R, means, lambda: column("mean", BLRM, data))
+    yield summary("BLRM: P(p > 0.30)", IN_R, tails, lambda: column("p_over", BLRM, data))
     yield Case(
         "predictive",
         "BLRM: one more patient",
@@ -146,8 +131,7 @@ def _blrm() -> Iterator[Case]:
     sampled = Basis(
         IN_R.source, "Five standard errors of a mean of 20,000 independent draws.", 0.008
     )
-    yield Case(
-        "summaries",
+    yield summary(
         "BLRM: the mean of whole-curve draws",
         sampled,
         means,

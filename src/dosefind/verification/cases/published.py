@@ -19,6 +19,7 @@ from dosefind.verification.cases.case import (
     design,
     posterior,
     printed,
+    summary,
 )
 from dosefind.verification.check import Basis
 
@@ -45,16 +46,11 @@ def _neuenschwander() -> Iterator[Case]:
         "Read from a plot by eye; trialr's own test allows 0.04.",
         0.04,
     )
-    yield Case(
-        "summaries",
-        "Neuenschwander's BLRM: means",
-        by_eye,
-        figure,
-        lambda: column("mean", blrm, trial),
+    yield summary(
+        "Neuenschwander's BLRM: means", by_eye, figure, lambda: column("mean", blrm, trial)
     )
     jags = [0.0127, 0.0319, 0.0652, 0.1326, 0.1973, 0.2576, 0.3128, 0.3631, 0.4496, 0.5200]
-    yield Case(
-        "summaries",
+    yield summary(
         "Neuenschwander's BLRM: means by JAGS",
         Basis(f"{NEUENSCHWANDER}, rerun with the R package bcrm", _SHORT_RUN, 0.01),
         [*jags, 0.6450, 0.7236, 0.8128, 0.8603, 0.8892],
@@ -75,8 +71,7 @@ def _neuenschwander() -> Iterator[Case]:
     medians = [0.0592, 0.0759, 0.0906, 0.1038, 0.1161, 0.1386, 0.1589, 0.2432, 0.3369, 0.4775]
     source = f"{NEUENSCHWANDER}, rerun by MCMC with 17 of its 18 patients"
     for name, values in {"mean": means, "median": medians}.items():
-        yield Case(
-            "summaries",
+        yield summary(
             f"Neuenschwander's CRM: {name}s",
             Basis(source, _SHORT_RUN, 0.01),
             values,
@@ -103,8 +98,7 @@ def _cheung() -> Iterator[Case]:
     def theta(settings: Settings, data: str | list[Settings]) -> float:
         return float(posterior(settings, data).parameters[0]["theta"]["mean"])
 
-    yield Case(
-        "summaries",
+    yield summary(
         "Cheung's trial: θ after each of 20 patients",
         printed(table, 2),
         thetas,
@@ -120,8 +114,7 @@ def _cheung() -> Iterator[Case]:
     )
 
     page = f"{CHEUNG}, page 21, as dfcrm prints it"
-    yield Case(
-        "summaries",
+    yield summary(
         "Cheung's trial: the variance of θ after 5 patients",
         Basis(
             f"dfcrm 0.2-2.1, crm on the trial of {CHEUNG}, page 21",
@@ -131,8 +124,7 @@ def _cheung() -> Iterator[Case]:
         0.0907029,
         lambda: posterior(logistic, trials[4]).parameters[0]["theta"]["variance"],
     )
-    yield Case(
-        "summaries",
+    yield summary(
         "Cheung's trial: plug-in estimates after 5 patients",
         Basis(page, "The source gives 3 digits: half a unit in the last of the largest.", 5e-4),
         [0.00768, 0.0265, 0.0817, 0.182, 0.331],
@@ -142,12 +134,8 @@ def _cheung() -> Iterator[Case]:
     timed = CRM | rules | {"followup": {"window": 126}}
     waiting = [{"dose": 40, "dlt": "pending", "followup": days} for days in (73, 66, 35, 28)]
     page = f"{CHEUNG}, page 124"
-    yield Case(
-        "summaries",
-        "Cheung's time-to-event CRM: θ",
-        printed(page, 2),
-        0.49,
-        lambda: theta(timed, waiting),
+    yield summary(
+        "Cheung's time-to-event CRM: θ", printed(page, 2), 0.49, lambda: theta(timed, waiting)
     )
     yield decision(
         "Cheung's time-to-event CRM: the dose", "escalate 80", timed, waiting, Basis(page)

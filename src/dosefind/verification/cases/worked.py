@@ -15,9 +15,11 @@ from dosefind.verification.cases.case import (
     curves,
     decision,
     design,
+    evidence,
     exact,
     posterior,
     printed,
+    summary,
 )
 
 FOUR = printed("Arithmetic", 4)
@@ -36,30 +38,26 @@ def _model_weights() -> Iterator[Case]:
     equal = design([low, high], 1)
     unequal = design([low | {"weight": 0.25}, high | {"weight": 0.75}], 1)
     basis = exact("Algebra: (0.9 + 0.6) / 2 and (0.8 + 0.5) / 2, times the prior weights")
-    yield Case(
-        "evidence",
+    yield evidence(
         "Two finite priors, no DLT in 1: log evidences",
         basis,
         [log(0.75), log(0.65)],
         lambda: posterior(equal, "1N").log_evidence,
     )
-    yield Case(
-        "evidence",
+    yield evidence(
         "Two finite priors: weights",
         basis,
         [15 / 28, 13 / 28],
         lambda: posterior(equal, "1N").weights,
     )
-    yield Case(
-        "evidence",
+    yield evidence(
         "Two finite priors, prior weights 1:3: weights",
         basis,
         [5 / 18, 13 / 18],
         lambda: posterior(unequal, "1N").weights,
     )
     # 0.4583 was worked from the unrounded weights.
-    yield Case(
-        "summaries",
+    yield summary(
         "Means 0.39 and 0.4846 under weights 5:13",
         FOUR,
         0.4583,
@@ -70,15 +68,13 @@ def _model_weights() -> Iterator[Case]:
     rounded = replace(
         FIVE, tolerance=1e-5, reason="Both the inputs and the answer have 5 decimals."
     )
-    yield Case(
-        "evidence",
+    yield evidence(
         "Weights from evidences 0.09460 and 0.10046",
         FIVE,
         [0.48498, 0.51502],
         lambda: dosefind.model_weights(evidences),
     )
-    yield Case(
-        "summaries",
+    yield summary(
         "Two curves averaged under those weights",
         rounded,
         [0.09116, 0.22708, 0.45579],
@@ -88,15 +84,13 @@ def _model_weights() -> Iterator[Case]:
     pair = [curves(means[0], weight=0.48498), curves(means[1], weight=0.51502)]
     fixed = design(pair, 3, select={"combine": "prior"}, limits={"max_step_up": False})
     yield decision("That average is nearest 25% at the second dose", "escalate 20", fixed, "1NNN")
-    yield Case(
-        "evidence",
+    yield evidence(
         "Weights from evidences 0.30 and 0.20",
         ALGEBRA,
         [0.6, 0.4],
         lambda: dosefind.model_weights([0.3, 0.2]),
     )
-    yield Case(
-        "summaries",
+    yield summary(
         "Means 0.20 and 0.50 under weights 7:3",
         ALGEBRA,
         0.29,
@@ -114,13 +108,7 @@ def _model_weights() -> Iterator[Case]:
         both = found and "10.0%" in found[0].message and "40.0%" in found[0].message
         return "a warning with both means" if both else "no such warning"
 
-    yield Case(
-        "summaries",
-        "Models at 10% and 40%: the average, and each",
-        ALGEBRA,
-        [0.25, 0.1, 0.4],
-        shown,
-    )
+    yield summary("Models at 10% and 40%: the average, and each", ALGEBRA, [0.25, 0.1, 0.4], shown)
     yield Case(
         "decision", "Models at 10% and 40% disagree", BY_RULE, "a warning with both means", warned
     )
@@ -140,13 +128,7 @@ def _ways_of_choosing() -> Iterator[Case]:
         settings = design(models, 3, select={"combine": combine}, limits=free)
         means = [weight * a + (1 - weight) * b for a, b in zip(steep, flat, strict=True)]
         name = f'One trial under combine = "{combine}"'
-        yield Case(
-            "summaries",
-            f"{name}: means",
-            basis,
-            means,
-            partial(column, "mean", settings, "1NNNNNN"),
-        )
+        yield summary(f"{name}: means", basis, means, partial(column, "mean", settings, "1NNNNNN"))
         yield decision(f"{name}: the dose", advice, settings, "1NNNNNN")
 
     # The curves agree at 10 mg, so they stay equally likely. The means are 0.05, 0.17 and 0.25;
@@ -167,19 +149,14 @@ def _posterior_curves() -> Iterator[Case]:
         [0.1536, 0.375],
         lambda: [dosefind.likelihood(two, "2TTNN", curve) for curve in (0, 1)],
     )
-    yield Case(
-        "evidence",
+    yield evidence(
         "Two curves: posterior masses",
         basis,
         [256 / 881, 625 / 881],
         lambda: posterior(two, "2TTNN").parameters[0]["masses"],
     )
-    yield Case(
-        "summaries",
-        "Two curves: means",
-        FOUR,
-        [0.1936, 0.4128, 0.6491],
-        lambda: column("mean", two, "2TTNN"),
+    yield summary(
+        "Two curves: means", FOUR, [0.1936, 0.4128, 0.6491], lambda: column("mean", two, "2TTNN")
     )
 
     rows = (
@@ -189,16 +166,11 @@ def _posterior_curves() -> Iterator[Case]:
         [0.4974, 0.6, 0.6946],
     )
     four = design(curves(*rows), 3)
-    yield Case(
-        "summaries",
-        "Four curves: means",
-        ALGEBRA,
-        [0.277375, 0.4, 0.53795],
-        lambda: column("mean", four),
+    yield summary(
+        "Four curves: means", ALGEBRA, [0.277375, 0.4, 0.53795], lambda: column("mean", four)
     )
     inverse = exact("Algebra: the smallest value whose cumulative probability reaches the level")
-    yield Case(
-        "summaries",
+    yield summary(
         "Four curves: 50% intervals",
         inverse,
         [[0.1111, 0.2, 0.3333], [0.3034, 0.5, 0.6946]],
@@ -244,9 +216,7 @@ def _conjugate() -> Iterator[Case]:
     for (name, outcomes), expected in zip(
         counts.items(), ([1, 1], [2, 3], [1, 5], [5, 1]), strict=True
     ):
-        yield Case(
-            "summaries", f"Beta(1, 1) after {name}", ALGEBRA, expected, partial(shapes, outcomes)
-        )
+        yield summary(f"Beta(1, 1) after {name}", ALGEBRA, expected, partial(shapes, outcomes))
     yield Case(
         "likelihood",
         "1 DLT in 3 at p = 0.3",
@@ -254,30 +224,23 @@ def _conjugate() -> Iterator[Case]:
         3 * 0.3 * 0.7**2,
         lambda: dosefind.likelihood(UNIFORM, "1TNN", 0.3),
     )
-    yield Case(
-        "evidence",
+    yield evidence(
         "Beta(1, 1), 1 in 3: log evidence",
         exact("Algebra: B(2, 3) = 1/12"),
         log(1 / 12),
         lambda: posterior(UNIFORM, "1TNN").log_evidence,
     )
     tail = exact("Algebra: 0.7⁴ + 4 × 0.3 × 0.7³. The wrong tail is 0.3483")
-    yield Case(
-        "summaries",
-        "Beta(2, 3): P(p > 0.30)",
-        tail,
-        0.6517,
-        lambda: posterior(UNIFORM, "1TNN").above(0.3),
+    yield summary(
+        "Beta(2, 3): P(p > 0.30)", tail, 0.6517, lambda: posterior(UNIFORM, "1TNN").above(0.3)
     )
-    yield Case(
-        "summaries",
+    yield summary(
         "Beta(2, 3): P(under), P(target), P(over) as shown",
         tail,
         [0.1808, 0.1675, 0.6517],
         lambda: [column(name, UNIFORM, "1TNN")[0] for name in ("p_under", "p_target", "p_over")],
     )
-    yield Case(
-        "summaries",
+    yield summary(
         "Beta(2, 3): mean and sd",
         ALGEBRA,
         [0.4, 0.2],
