@@ -13,6 +13,7 @@ from .analysis.steps import model_weights as model_weights
 from .core.errors import InputError as InputError
 from .design.design import Design as Design
 from .files.design_file import load_design as load_design
+from .files.listings.read import read as read
 from .models.posterior import Posterior as Posterior
 from .planning.check import Check as Check
 from .planning.check import check as check

@@ -11,9 +11,13 @@ from dosefind.core.errors import InputError
 from dosefind.core.ladder import amounts_of
 from dosefind.design.design import Design
 from dosefind.files.listings import cells
-from dosefind.files.listings.headers import Wanted, dose_role, find_layout
-from dosefind.files.listings.listing import Listing
-from dosefind.files.tables.grid import read_grid
+from dosefind.files.listings.listing import SHEET, Listing
+from dosefind.files.listings.questions import OpenQuestions
+from dosefind.files.listings.reader import wanted_by
+from dosefind.files.listings.roles import dose_role
+from dosefind.files.listings.sheets import open_table
+from dosefind.files.listings.steps import require_columns
+from dosefind.files.tables.grid import Grid
 from dosefind.files.tables.source import Upload
 
 _PER_PATIENT = ("patient", "cohort", "backfill", "followup", "start_date", "dlt_date")
@@ -22,23 +26,20 @@ _PER_COHORT = ("cohort", "pending", "not_evaluable", "backfill")
 
 def open_listing(design: Design, file: Upload, tab: str | None = None) -> Sheet:
     """The file's table, faulty cells and all, if its header is that of a listing."""
-    wanted = _wanted(design)
-    grid = read_grid(file, wanted.fit, tab or design.columns.sheet)
-    if wanted.fit(grid.header) < 1:
-        find_layout(grid.header, wanted, grid.place)
-    if grid.merged:
-        # The grid cannot merge cells, so it takes them as the reader spreads them over their rows.
-        listing, rows = Listing(grid, wanted), [list(row) for row in grid.rows]
-        listing.refuse()
-        for role, column in listing.layout.where.items():
-            for number, cell in zip(listing.numbers, listing.cells[role], strict=True):
-                rows[number - grid.first][column] = cell
-        grid = grid._replace(rows=rows)
-    return sheet_of(grid, file)
+    wanted = wanted_by(design)
+    grid, questions = open_table(file, wanted, tab)
+    if questions:  # The grid holds one table, so an edit would lose the other sheets.
+        raise OpenQuestions.of(questions)
+    require_columns(Listing(grid, wanted))
+    sheet = sheet_of(grid, file)
+    # Rows from several sheets have other numbers here than in the file.
+    return (
+        sheet.model_copy(update={"file": None, "tab": "Listing"}) if SHEET in grid.header else sheet
+    )
 
 
 def blank_listing(design: Design) -> Sheet:
-    named = dict(_wanted(design).named)
+    named = wanted_by(design).named
     doses = [dose_role(drug) for drug in design.ladder.drugs]
     roles = ["patient", "cohort", *doses, "dlt", *(["followup"] if design.followup else [])]
     if "patients" in named or "dlts" in named:
@@ -63,7 +64,7 @@ def guidance(design: Design, sheet: Sheet) -> dict[str, Any]:
         for text in {row[column] for row in sheet.rows}:
             with suppress(ValueError):
                 marks[text] = cells.outcome(text).name.lower()
-    optional = _PER_COHORT if "patients" in where else _PER_PATIENT
+    optional = _PER_COHORT if "dlts" in where else _PER_PATIENT
     return {
         "read": [*where.values()],
         "choices": choices,
@@ -87,14 +88,14 @@ def next_cohort(result: Recommendation, sheet: Sheet) -> list[list[str]]:
     if "cohort" in where:
         used = {row[where["cohort"]].strip() for row in sheet.rows}
         entries["cohort"] = _after([label for label in trial.cohorts if label in used], used)
-    if "patients" not in where:
+    if "dlts" not in where:
         del entries["pending"]
     elif "pending" in where:
-        entries |= {"patients": "0", "dlts": "0"}
+        entries |= {"patients": "0", "dlts": "0", "treated": str(result.cohort_size)}
     row = [""] * len(sheet.header)
     for role in where.keys() & entries.keys():
         row[where[role]] = entries[role]
-    return [row] * (1 if "patients" in where else result.cohort_size)
+    return [row] * (1 if "dlts" in where else result.cohort_size)
 
 
 def _after(ordered: list[str], used: set[str]) -> str:
@@ -109,12 +110,9 @@ def _amount(amount: float) -> str:
     return f"{amount:.12g}"
 
 
-def _wanted(design: Design) -> Wanted:
-    return Wanted.of(design.ladder.drugs, design.columns, timed=design.followup is not None)
-
-
 def _columns(design: Design, sheet: Sheet) -> dict[str, int]:
+    grid = Grid(name=sheet.name, header=sheet.header, rows=sheet.rows)
     try:
-        return dict(find_layout(sheet.header, _wanted(design), sheet.name).where)
+        return Listing(grid, wanted_by(design)).where
     except InputError:
         return {}

@@ -10,7 +10,7 @@ from pathlib import PurePath
 from typing import TypedDict
 
 from dosefind.app.request import File, Sheet
-from dosefind.core.errors import InputError
+from dosefind.core.errors import MAX_SHOWN, InputError
 from dosefind.files.tables.grid import Grid, text_of
 from dosefind.files.tables.source import Upload
 
@@ -18,10 +18,11 @@ MAX_ROWS = 2000
 MAX_CELLS = 40_000
 
 _FORMULA = re.compile(r"\s*[-=+@](?![\d.,]*\s*$)")
-_CELL = re.compile(r'row (\d+)(?: \(also ([^)]*)\))?(?:, column "(.*?)")?: (.*)')
+_CELL = re.compile(r'row (\d+)(?: \(also ([^)]*)\))?(?:, column "(.*?)")?: (.*)', re.S)
 _OPTIONS = {
     "--current (current= in Python)": "“Current dose”, under the table",
     "as_of (--as-of)": "“As of”",
+    "--as-of": "“As of”",
     "--current": "“Current dose”",
     "as_of": "“As of”",
 }
@@ -100,7 +101,7 @@ def faults(error: InputError, sheet: Sheet) -> list[Fault]:
     """Each problem, with the cells of the grid that it names."""
     found = []
     first = len(sheet.above) + 2
-    for problem in map(in_page_words, str(error).split("\n")):
+    for problem in map(in_page_words, error.problems[:MAX_SHOWN]):
         fault = Fault(message=problem, rows=[], column=None)
         if (cell := _CELL.search(problem)) and int(cell[1]) >= first:
             numbers = [cell[1], *re.findall(r"row (\d+)", cell[2] or "")]

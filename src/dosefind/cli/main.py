@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 # Each verb is the function or App of that name in the module of that name, imported when it is run.
 VERBS = {
     "init": "Start a trial folder with a commented design, a patient sheet and scenarios.",
+    "read": "Show how a listing is understood, and any questions that it raises.",
     "recommend": "Give the next dose, the reason for it, and the posterior behind it.",
     "sensitivity": "Show whether another prior, model or outcome would change the dose.",
     "verify": "Check the installation, or repeat one analysis by independent routes.",

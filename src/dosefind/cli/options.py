@@ -42,7 +42,11 @@ class DataOptions:
         str | None, Parameter(metavar="DATE", help="Show the trial as it was on that date.")
     ] = None
     sheet: Annotated[
-        str | None, Parameter(metavar="NAME", help="The sheet to read in a workbook.")
+        str | None, Parameter(metavar="NAME", help='The sheet to read in a workbook, or "all".')
+    ] = None
+    events: Annotated[
+        Path | None,
+        Parameter(metavar="FILE", help="Adverse events (ADAE), beside one row a patient (ADSL)."),
     ] = None
 
     def read(self, design: "Design", file: Path | None) -> "Trial":
@@ -53,7 +57,14 @@ class DataOptions:
         if file is not None and self.outcomes is not None:
             raise InputError(f"Both {file} and --outcomes give the patients. Leave one out.")
         data = file if self.outcomes is None else read_outcomes(self.outcomes, design.ladder)
-        return read_trial(design, data, current=self.current, as_of=self.as_of, sheet=self.sheet)
+        return read_trial(
+            design,
+            data,
+            current=self.current,
+            as_of=self.as_of,
+            sheet=self.sheet,
+            events=self.events,
+        )
 
 
 @Parameter(name="*", group=Group("Output", sort_key=2))

@@ -9,6 +9,20 @@ from dosefind.core.errors import ResultWarning
 from dosefind.core.ladder import Dose, amounts_of, plain
 
 
+@dataclass(frozen=True, kw_only=True)
+class Details:
+    """What a committee asks about a patient, as far as the listing says. No analysis uses it."""
+
+    term: str = ""
+    """What the DLT was, such as `ALT increased`."""
+    grade: str = ""
+    """The grade of the DLT."""
+    onset: date | None = None
+    """The day on which the DLT began."""
+    reason: str = ""
+    """Why the patient is not evaluable."""
+
+
 class Record(NamedTuple):
     """One patient, or several who share a dose and a cohort.
 
@@ -29,6 +43,7 @@ class Record(NamedTuple):
     start: date | None = None
     patient: str = ""
     """The patient's id, or failing that the place of the row, such as `row 7`."""
+    details: Details | None = None
 
     @property
     def treated(self) -> int:
@@ -59,6 +74,8 @@ class Reading:
     notes: tuple[str, ...] = ()
     """Sentences: the sheet, rows and columns passed over, how the current dose was found."""
     as_of: date | None = None
+    events: tuple[str, str | None] | None = None
+    """The name and checksum of the file of adverse events, if one was read."""
 
 
 @dataclass(frozen=True)
@@ -121,11 +138,12 @@ class Trial:
 
     def to_dict(self) -> dict[str, Any]:
         """How the data were read, and where every patient went."""
-        reading = self.reading
+        reading, events = self.reading, self.reading.events
         counts = self.accounting._asdict()
         return {
             "source": reading.source,
             "sha256": reading.sha256,
+            "events": events and {"source": events[0], "sha256": events[1]},
             "columns": dict(reading.columns),
             "notes": list(reading.notes),
             "as_of": reading.as_of.isoformat() if reading.as_of else None,

@@ -11,11 +11,12 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from dosefind.core.errors import InputError, refuse
 from dosefind.core.ladder import Dose, Ladder
 from dosefind.core.settings import show
+from dosefind.core.wording import listed
 from dosefind.files.listings.cells import Marks, fold, probability
 from dosefind.files.listings.doses import parse_dose
-from dosefind.files.listings.headers import key_of
-from dosefind.files.listings.listing import is_remark, listed
 from dosefind.files.listings.reader import Frame
+from dosefind.files.listings.roles import key_of
+from dosefind.files.listings.rows import is_remark
 from dosefind.files.tables.grid import Grid, is_frame, read_grid, text_of
 from dosefind.files.tables.source import Upload
 
@@ -133,7 +134,10 @@ def _is_probability(text: str) -> bool:
 
 
 def _dose_of(header: str, ladder: Ladder) -> Dose | None:
-    for marks in (Marks("."), Marks(None)):  # 1.250 is whichever of its readings is a dose.
+    for marks in (
+        Marks(decimal="."),
+        Marks(decimal=None),
+    ):  # 1.250 is whichever of its readings is a dose.
         with suppress(ValueError):
             return parse_dose(fold(header).removeprefix("dose").lstrip(" _:"), ladder, marks)
     return None

@@ -1,10 +1,10 @@
 """What one cell means. Each parser takes text, and raises ValueError with the cause and remedy."""
 
 import re
+from dataclasses import dataclass
 from enum import Enum
 from functools import lru_cache
-from math import isfinite
-from typing import NamedTuple
+from math import isclose, isfinite
 from unicodedata import normalize
 
 from dosefind.core.ladder import Drug
@@ -16,21 +16,29 @@ class Outcome(Enum):
     NO = "no"
     PENDING = "pending"
     NOT_EVALUABLE = "not evaluable"
+    NOT_DOSED = "not dosed"
     BLANK = ""
 
 
 _WORDS = {
-    Outcome.YES: "y|yes|true|t|1|ja|oui|sí|si|wahr|vrai",
+    Outcome.YES: "y|yes|true|t|1|ja|j|oui|sí|si|wahr|vrai",
     Outcome.NO: "n|no|false|f|0|nein|non|falsch|faux",
     Outcome.PENDING: "pending|p|ongoing|on going|in follow up|in followup|in progress",
     Outcome.NOT_EVALUABLE: "ne|n e|not evaluable|non evaluable|nonevaluable|unevaluable"
     "|inevaluable|not dlt evaluable",
 }
-_ANSWERS = {word: answer for answer, words in _WORDS.items() for word in words.split("|")}
-_OUTCOMES = _ANSWERS | {"dlt": Outcome.YES, "no dlt": Outcome.NO}
+ANSWERS = {word: answer for answer, words in _WORDS.items() for word in words.split("|")}
+_OUTCOMES = ANSWERS | {"dlt": Outcome.YES, "no dlt": Outcome.NO}
+_OUTCOMES |= dict.fromkeys(("not dosed", "screen failure"), Outcome.NOT_DOSED)
 
-MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "nat", "null", "none", ".", "-", "–", "—"})
+MISSING = frozenset({"", "na", "n/a", "nan", "nat", "null", "none", ".", "-", "–", "—"})
 """How programs and people leave an optional cell empty. In `dlt`, only a blank will do."""
+
+ERROR = re.compile(r"#[A-ZÄÖÜ¡¿][A-Z/0_]+[!?]|#N/?[AVD]|#NUM|#{3,}|Err:\d{3}")
+"""A spreadsheet's error, in any language, which a CSV export keeps as text."""
+
+SINGLE_PRECISION = 1.2e-7
+"""The relative error of a dose that has been stored as a float32, such as 0.10000000149."""
 
 _NUMBER = re.compile(r"\+?((?:\d[\d.,' ]*\d|[.,]\d+|\d)\.?)(e[-+]?\d{1,3})?\s*(.*)", re.A | re.S)
 _GROUPED = re.compile(r"([1-9]\d{0,2}([.,' ])\d{3}(?:\2\d{3})*)(?:(?!\2)[.,](\d+))?")
@@ -44,10 +52,14 @@ _SPELLINGS = (
     ("nano", "n"),
     ("kilo", "k"),
     ("gram(me)?s?", "g"),
+    (r"/(d|die|24h)$", "/day"),
+    (r"/wk$", "/week"),
+    ("sqm", "m2"),
 )
 
 
-class Marks(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Marks:
     """What is known about a file's decimal mark, which matters only for such as 1,250 and 1.250."""
 
     decimal: str | None = "."
@@ -62,7 +74,12 @@ def fold(text: str) -> str:
     return " ".join(text.casefold().split())
 
 
-def _word(text: str) -> str:
+def is_missing(text: str) -> bool:
+    return fold(text) in MISSING
+
+
+def word_of(text: str) -> str:
+    """A short answer without its punctuation: `Non-evaluable` is `non evaluable`."""
     word = fold(text)
     if digit := re.fullmatch(r"([01])[.,]0+", word):
         return digit[1]
@@ -73,7 +90,7 @@ def _word(text: str) -> str:
 def outcome(text: str) -> Outcome:
     if not fold(text):
         return Outcome.BLANK
-    if found := _OUTCOMES.get(_word(text)):
+    if found := _OUTCOMES.get(word_of(text)):
         return found
     raise ValueError(
         "is not an outcome. Write yes (Y, 1, TRUE), no (N, 0, FALSE), pending, "
@@ -81,28 +98,30 @@ def outcome(text: str) -> Outcome:
     )
 
 
-def evaluable(text: str) -> Outcome:
-    """YES, NO, PENDING or BLANK."""
-    if fold(text) in MISSING:
+def answer(text: str) -> Outcome:
+    """Is the patient evaluable, or dosed, or through the window? YES, NO, PENDING or BLANK."""
+    if is_missing(text):
         return Outcome.BLANK
-    word = _word(text)
-    if found := Outcome.YES if word == "evaluable" else _ANSWERS.get(word):
+    word = word_of(text)
+    if word in ("evaluable", "complete", "completed", "x"):
+        return Outcome.YES
+    if found := ANSWERS.get(word):
         return Outcome.NO if found is Outcome.NOT_EVALUABLE else found
-    raise ValueError("does not say whether the patient is evaluable. Write yes, no or pending.")
+    raise ValueError("is not yes, no or pending. Write one of those.")
 
 
 def flag(text: str) -> bool:
     """A mark on a few rows, so that a blank is no."""
-    word = _word(text)
-    if _ANSWERS.get(word) is Outcome.YES or word == "x":
+    word = word_of(text)
+    if ANSWERS.get(word) is Outcome.YES or word == "x":
         return True
-    if _ANSWERS.get(word) is Outcome.NO or fold(text) in MISSING:
+    if ANSWERS.get(word) is Outcome.NO or fold(text) in MISSING:
         return False
     raise ValueError("is neither yes nor no. Write yes, or no, or leave it blank.")
 
 
 def backfill(text: str) -> bool:
-    word = _word(text).removeprefix("dose ")
+    word = word_of(text).removeprefix("dose ")
     return word != "escalation" and (word in ("backfill", "back fill", "bf") or flag(text))
 
 
@@ -162,7 +181,7 @@ def amount(text: str, drug: Drug, marks: Marks) -> tuple[float, str]:
     if not text:
         raise ValueError(
             "where a dose is needed. Write it in every row (merged cells leave blanks), with 0 "
-            "for a drug of a combination that was not given. Label a total row Total."
+            "for a drug of a combination that was not given."
         )
     found = quantity(text, marks, drug.doses)
     if found is None and re.match(r"(dl|(dose ?)?level|l|d)[ _]?-?\d", fold(text)):
@@ -173,7 +192,8 @@ def amount(text: str, drug: Drug, marks: Marks) -> tuple[float, str]:
         value, unit = found[0], unit_of(found[1])
         if not unit or unit == unit_of(drug.unit) or is_unit(unit):
             check_unit(unit, drug)
-            return drug.snap(value), unit
+            near = [dose for dose in drug.doses if isclose(dose, value, rel_tol=SINGLE_PRECISION)]
+            return near[0] if len(near) == 1 else drug.snap(value), unit
     example = f"{drug.doses[-1]:.10g}" if drug.doses else "25"
     raise ValueError(
         f"is not a dose. Write one amount, such as {example} {drug.unit}".strip() + "."
@@ -191,16 +211,16 @@ def count(text: str, marks: Marks) -> int | None:
 
 
 def days(text: str, marks: Marks) -> float | None:
-    if fold(text) in MISSING:
+    if is_missing(text):
         return None
-    found = quantity(text, marks)
+    found = quantity(text.removesuffix(" 00:00:00"), marks)  # As pandas writes a duration.
     if found is None or found[1] not in ("", "d", "day", "days") or found[0] > 36_500:
         raise ValueError("is not a number of days. Write the days since the first dose, from 0.")
     return found[0]
 
 
 def probability(text: str) -> float:
-    found = quantity(text, Marks(",", True) if "," in text else Marks())
+    found = quantity(text, Marks(decimal=",", stated=True) if "," in text else Marks())
     if found is not None and found[1] in ("", "%"):
         value = found[0] / 100 if found[1] else found[0]
         if value <= 1:

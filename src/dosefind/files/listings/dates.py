@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import date, timedelta
 
 from dosefind.core.errors import InputError
@@ -29,6 +30,10 @@ _EXCEL_DAYS = range(32_874, 73_051)
 """1990 to 2099. SAS's day numbers lie below this range until 2050."""
 
 
+class UnsettledOrder(ValueError):
+    """A date such as 03/04/2026, with nothing to say whether the day or the month is first."""
+
+
 def settled_order(texts: Iterable[str]) -> str | None:
     """The order of day and month that the dates prove, if they prove exactly one."""
     orders = set()
@@ -53,6 +58,9 @@ def half_converted(texts: Iterable[str]) -> bool:
 
 
 def parse_date(text: str, order: str | None) -> date | None:
+    if len(text) == 10 and text[4] == text[7] == "-" and "1950" <= text < "2100":
+        with suppress(ValueError):
+            return date.fromisoformat(text)
     text = fold(text)
     if text in MISSING:
         return None
@@ -66,15 +74,26 @@ def parse_date(text: str, order: str | None) -> date | None:
         if match := re.fullmatch(_NUMERIC, text, re.A):
             day, month = int(match[1]), int(match[3])
             if order is None and day != month and match[2] != ".":
-                raise ValueError(
+                raise UnsettledOrder(
                     "could have the day or the month first, and the other dates do not settle it. "
-                    'Write dates as 2026-03-04, or add date_order = "day-first" or "month-first" '
-                    "under [columns] in the design."
+                    "Write dates as 2026-03-04, or state the date_order."
                 )
             if order == "month-first":
                 day, month = month, day
             return _checked(match[4], month, day)
     raise ValueError("is not a whole date. Write it as 2026-03-04 or 04MAR2026.")
+
+
+def dates_among(texts: Iterable[str], order: str | None) -> dict[str, date]:
+    """Those of the texts that are dates."""
+    texts = set(texts)
+    order = order or settled_order(texts)
+    found = {}
+    for text in texts:
+        with suppress(ValueError):
+            if day := parse_date(text, order):
+                found[text] = day
+    return found
 
 
 def _checked(year: str, month: int, day: int) -> date:

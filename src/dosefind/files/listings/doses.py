@@ -7,9 +7,11 @@ from math import isclose
 from dosefind.core.errors import InputError, ResultWarning
 from dosefind.core.ladder import Dose, Drug, Ladder, amounts_of, dose_of
 from dosefind.core.settings import MAX_DOSES, show
+from dosefind.core.wording import listed
 from dosefind.files.listings import cells
-from dosefind.files.listings.headers import dose_role, key_of
-from dosefind.files.listings.listing import Listing, listed
+from dosefind.files.listings.labels import amount_in
+from dosefind.files.listings.listing import Listing, rows_by
+from dosefind.files.listings.roles import dose_role, key_of, split_unit
 from dosefind.files.tables.grid import text_of
 
 _FAULTY = (-1.0, "")
@@ -17,42 +19,47 @@ _POINT = cells.Marks()
 
 
 def read_amounts(listing: Listing, drug: Drug, *, blank_is_zero: bool = False) -> list[float]:
-    """One drug's column. A faulty cell, which the listing has recorded, reads as negative."""
-    role, marks = dose_role(drug), listing.marks
+    """One drug's column. A cell that is in question reads as negative."""
+    role = dose_role(drug)
+    column, header = listing.where[role], listing.header(role)
 
     def parse(text: str) -> tuple[float, str]:
-        if blank_is_zero and cells.fold(text) in cells.MISSING:
+        if blank_is_zero and cells.is_missing(text):
             return 0.0, ""
-        return cells.amount(text, drug, marks)
+        return amount_in(text, drug, listing.marks)
 
     def parse_unit(text: str) -> str:
         cells.check_unit(text, drug)
         return text
 
     parsed = listing.parse(role, parse, _FAULTY)
-    units = {unit for _, unit in parsed}
-    if "unit" in listing.cells and len(listing.drugs) == 1:
+    units = {unit for _, unit in set(parsed)}
+    try:
+        units.add(parse_unit(split_unit(header, drug)[1]))
+    except ValueError as error:
+        listing.ask_about(f"the header {error}", columns=[column])
+    if "unit" in listing and len(listing.wanted.drugs) == 1:
         units.update(listing.parse("unit", parse_unit, ""))
-    units = {cells.unit_of(unit) for unit in (*units, listing.layout.units[role]) if unit}
+    units = {cells.unit_of(unit) for unit in units if unit}
     if len(units) > 1:
-        fault = f"is in a column that mixes the units {listed(sorted(units))}. Use one unit."
-        listing.complain([0], role, fault)
+        listing.ask_about(f"mixes the units {listed(sorted(units))}. Use one.", columns=[column])
     amounts = [amount for amount, _ in parsed]
-    if not units and amounts and re.search("level|^dosen$", key_of(listing.header(role))):
+    if not units and amounts and re.search("level|^dosen$", key_of(header)):
         levels = dict(enumerate(drug.doses, 1))
         if all(a in levels for a in amounts) and any(levels[int(a)] != a for a in amounts):
             fault = "may be a dose level. Write amounts, in a column headed dose or with the unit."
-            listing.complain([0], role, fault)
+            listing.ask([0], role, fault)
     return amounts
 
 
 def read_doses(listing: Listing, ladder: Ladder, accepts_unplanned: bool) -> list[Dose]:
     columns = [read_amounts(listing, drug) for drug in ladder.drugs]
     doses: list[Dose] = list(columns[0] if len(columns) == 1 else zip(*columns, strict=True))
-    off: dict[Dose, list[int]] = {}
-    for row, dose in enumerate(doses):
-        if dose not in ladder.rows and min(amounts_of(dose)) >= 0:
-            off.setdefault(dose, []).append(row)
+    off = {
+        dose: rows
+        for dose, rows in rows_by(doses).items()
+        if dose not in ladder.rows and min(amounts_of(dose)) >= 0
+    }
     if not off:
         return doses
     # Levels 1, 2, 3 can meet the doses by chance, so for them half of the rows is enough.
@@ -79,11 +86,11 @@ def read_doses(listing: Listing, ladder: Ladder, accepts_unplanned: bool) -> lis
             fault += f" At most {MAX_DOSES} different doses may be unplanned."
         else:
             continue
-        listing.complain(rows, dose_role(drug), fault)
+        listing.ask(rows, dose_role(drug), fault)
     return doses
 
 
-def unplanned_caution(given: Iterable[Dose], ladder: Ladder) -> tuple[ResultWarning, ...]:
+def unplanned_warning(given: Iterable[Dose], ladder: Ladder) -> tuple[ResultWarning, ...]:
     unplanned = sorted({dose for dose in given if dose not in ladder.rows}, key=amounts_of)
     if not unplanned:
         return ()
@@ -127,7 +134,7 @@ def read_current(value: object, ladder: Ladder, given: Iterable[Dose]) -> Dose:
         if dose not in ladder.rows and dose not in given:
             raise ValueError(
                 "is neither a dose of the design nor one that was given. "
-                f"Write an amount, not a level: {listed(ladder.labels)}."
+                f"Write an amount, not a level: {listed(ladder.labels, 'or')}."
             )
     except ValueError as error:
         shown = value if isinstance(value, list | tuple) else text_of(value)

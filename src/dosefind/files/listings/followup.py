@@ -1,8 +1,7 @@
 """What was known of a patient on a given day. Follow-up is never taken from the clock."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
-from typing import NamedTuple
 
 from dosefind.core.trial import Trial
 from dosefind.files.listings.cells import Outcome
@@ -17,13 +16,17 @@ COUNTS = {
 """One patient as (evaluated, dlts, pending, not_evaluable)."""
 
 
-class Calendar(NamedTuple):
+SHORTEST_WINDOW = 21
+"""Days. Where a design states no window, a "no" after less than one usual cycle is in doubt."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Calendar:
     """What the design and the caller say about time."""
 
     window: float | None = None
     adaptive: bool = False
     as_of: date | None = None
-    date_order: str | None = None
 
 
 def settle(
@@ -85,8 +88,8 @@ def as_it_stood(trial: Trial, day: date, window: float) -> Trial:
     for record in trial.records:
         start, days = record.start, record.followup
         onset = start + timedelta(days) if start and record.dlts and days is not None else None
-        calendar = Calendar(window, as_of=day)
-        if settled := settle(outcomes[record[1:5]], start, onset, days, calendar):
+        outcome = outcomes[record.evaluated, record.dlts, record.pending, record.not_evaluable]
+        if settled := settle(outcome, start, onset, days, Calendar(window=window, as_of=day)):
             evaluated, dlts, pending, _ = COUNTS[settled[0]]
             records.append(
                 record._replace(

@@ -7,13 +7,12 @@ from typing import NamedTuple
 from dosefind.core.errors import InputError, ResultWarning
 from dosefind.core.ladder import Drug, dose_of
 from dosefind.core.trial import Reading
-from dosefind.files.listings.cells import MISSING, fold
+from dosefind.files.listings.cells import fold, is_missing
 from dosefind.files.listings.doses import read_amounts
 from dosefind.files.listings.followup import Calendar
-from dosefind.files.listings.headers import Wanted, dose_role
-from dosefind.files.listings.layouts import read_rows
-from dosefind.files.listings.listing import Listing
-from dosefind.files.tables.grid import read_grid
+from dosefind.files.listings.headers import Wanted
+from dosefind.files.listings.steps import open_listing, read_rows, select_rows
+from dosefind.files.listings.unread import check_unread
 
 
 class HistoryRow(NamedTuple):
@@ -33,12 +32,14 @@ class History(NamedTuple):
 
 def read_history(drugs: Sequence[Drug], source: object, *, sheet: str | None = None) -> History:
     """Read a path, an Upload, a data frame or a list of dicts."""
-    wanted = Wanted(tuple(drugs), history=True)
-    listing = Listing(read_grid(source, wanted.fit, sheet), wanted)
+    listing = open_listing(source, Wanted(drugs=tuple(drugs), history=True), sheet)
+    select_rows(listing)
     grid = listing.grid
     columns = [read_amounts(listing, drug, blank_is_zero=len(drugs) > 1) for drug in drugs]
     amounts = list(zip(*columns, strict=True))
-    records = read_rows(listing, [*map(dose_of, amounts)], Calendar()).records
+    found = read_rows(listing, [*map(dose_of, amounts)], Calendar(), cohort_size=None)
+    check_unread(listing, found, latest=(), calendar=Calendar())
+    records = found.records
     trials = listing.parse("trial", _trial, "")
     spelling = {fold(name): name for name in sorted(set(trials), reverse=True)}
     patients: Counter[tuple[str, tuple[float, ...]]] = Counter()
@@ -46,11 +47,11 @@ def read_history(drugs: Sequence[Drug], source: object, *, sheet: str | None = N
     for row, record in records.items():
         if not any(amounts[row]):
             fault = "means that no drug was given. Write the dose, or remove the row."
-            listing.complain([row], dose_role(drugs[0]), fault)
+            listing.ask([row], listing.wanted.dose_roles[0], fault)
         key = (spelling[fold(trials[row])], amounts[row])
         patients[key] += record.evaluated
         dlts[key] += record.dlts
-    listing.refuse()
+    listing.stop_if_asked()
     rows = tuple(HistoryRow(*key, n, dlts[key]) for key, n in sorted(patients.items()) if n)
     if not rows:
         raise InputError(
@@ -64,6 +65,6 @@ def read_history(drugs: Sequence[Drug], source: object, *, sheet: str | None = N
 
 
 def _trial(text: str) -> str:
-    if fold(text) in MISSING:
+    if is_missing(text):
         raise ValueError("where the trial's name is needed. Write it in every row.")
     return text

@@ -1,209 +1,207 @@
-"""The data rows of a table, by role, with every faulty cell collected for one message."""
+"""A table while it is being understood: its columns by role, and the questions so far."""
 
-import re
 from collections.abc import Callable, Iterable, Sequence
 from datetime import date
-from typing import TypeVar
+from itertools import zip_longest
+from typing import Any, TypeVar
 
-from dosefind.core.errors import refuse
 from dosefind.core.settings import show
 from dosefind.core.trial import Reading
-from dosefind.files.listings.cells import MISSING, Marks, amount, fold, outcome
-from dosefind.files.listings.headers import Wanted, dose_role, find_layout
+from dosefind.core.wording import listed
+from dosefind.files.listings.cells import ERROR, Marks, fold, is_missing
+from dosefind.files.listings.headers import Wanted, assign_roles
+from dosefind.files.listings.questions import Answer, OpenQuestions, Question
 from dosefind.files.tables.grid import Grid, text_of
-from dosefind.files.tables.source import MAX_ROWS, check_size
+from dosefind.files.tables.source import check_size
 
 T = TypeVar("T")
 
-MAX_PROBLEMS = 1000
+MAX_QUESTIONS = 1000
+MAX_CHOICES = 6
+"""Of the values that a question offers to keep."""
 
-_TOTAL = re.compile(
-    r"\b(sub)?totals?\b|^(sum|summe|gesamt|overall|all (doses|cohorts|patients|subjects))$", re.I
-)
-_PLAIN_TOTAL = re.compile(r"(grand |sub-?)?totals?\W*(n ?=.*)?|sum|overall", re.I)
-"""In a column of unknown meaning, `Total gastrectomy` is no total."""
-_PROSE = re.compile(r"# |[*†]|.*[^\W\d]: |.*:$|\S+ \S+ \S+|end of|page \d|\(?\d+ rows", re.I)
+SHEET, SHEET_ROW, STRUCK = "(sheet)", "(row)", "(struck through)"
+"""The headers of columns that `sheets` adds, to hold what a workbook shows in other ways."""
 
 
-def listed(names: Sequence[object], most: int = 12) -> str:
-    """`a, b, c`, cut short if there are many."""
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(map(str, names[:most])) + more
+def columns_of(grid: Grid) -> list[list[str]]:
+    """The cells under each header, as text."""
+    width = len(grid.header)
+    check_size(grid.place, len(grid.rows), len(grid.rows) * width)
+    rows = (row if len(row) <= width else row[:width] for row in grid.rows)
+    columns = []
+    for _, *cells in zip_longest(grid.header, *rows, fillvalue=""):
+        columns.append([cell.strip() if type(cell) is str else text_of(cell) for cell in cells])
+    return columns
 
 
-def is_remark(row: Iterable[object]) -> bool:
-    """Does the row begin like a footnote or a comment?"""
-    return _PROSE.match(next(filter(None, map(text_of, row)), "")) is not None
-
-
-def marks_of(grid: Grid, amounts: Iterable[str], decimal: str | None = None) -> Marks:
-    """The decimal mark is a point, unless the design says otherwise or the file casts doubt."""
-    if decimal and grid.kind == "text":
-        return Marks(decimal, stated=True)
-    return Marks(None if grid.separator == ";" or "," in "".join(amounts) else ".")
+def rows_by(values: Sequence[T], rows: Iterable[int] | None = None) -> dict[T, list[int]]:
+    """The rows that have each value."""
+    found: dict[T, list[int]] = {}
+    for row in range(len(values)) if rows is None else rows:
+        found.setdefault(values[row], []).append(row)
+    return found
 
 
 class Listing:
-    """Rows are indexed from 0 here; `numbers` turns an index into the user's row number."""
+    """Here a row is an index, from 0, among the rows that have not been passed over.
 
-    def __init__(self, grid: Grid, wanted: Wanted, decimal: str | None = None) -> None:
-        check_size(grid.place, len(grid.rows), len(grid.rows) * len(grid.header))
+    A column is given by its index, or by its role.
+    """
+
+    def __init__(self, grid: Grid, wanted: Wanted) -> None:
         self.grid = grid
-        self.drugs = wanted.drugs
-        self.ignored = wanted.ignore
-        self.layout = find_layout(grid.header, wanted, grid.place)
+        self.wanted = wanted
+        self.settings = wanted.settings
+        self.headers = list(grid.header)
+        self.columns = columns_of(grid)
+        self.where = assign_roles(self.headers, self.columns, wanted)
+        """The column of each role."""
+        self.kept: Sequence[int] = range(len(grid.rows))
+        """The place of each row among the grid's rows."""
+        self.passed: dict[int, str] = {}
+        """Why each of the grid's other rows was passed over, unless it is blank."""
+        self.verdicts: dict[int, str] = {}
+        """Why each column without a role could be passed over."""
         self.notes = list(grid.notes)
-        self.problems: list[tuple[int, str]] = []
-        self.numbers: Sequence[int] = range(grid.first, grid.first + len(grid.rows))
-        """Each data row's number, as the user's spreadsheet shows it."""
-        self.cells = {role: self.column(index) for role, index in self.layout.where.items()}
-        self.marks = marks_of(grid, self.cells.get("dose", ()), decimal)
-        grid.refuse_data_above(self._is_data)
-        if grid.merged:
-            self._fill_merged()
-        self._drop_other_rows()
-        check_size(grid.place, len(self.numbers), 0, MAX_ROWS)
-        if grid.kind == "text":
-            self._check_widths()
-        if self.layout.unread:
-            unread = [show(grid.header[index]) for index in self.layout.unread]
-            self.notes.append(f"Columns not read: {listed(unread)}.")
+        self.questions: list[Question] = []
+        self._origins = [
+            self.columns[i] for i, h in enumerate(grid.header) if h in (SHEET, SHEET_ROW)
+        ]
+        if self.settings.decimal and grid.kind == "text":
+            self.marks = Marks(decimal=self.settings.decimal, stated=True)
+        else:
+            doubtful = grid.separator == ";" or "," in "".join(set(self.cells("dose")))
+            self.marks = Marks(decimal=None if doubtful else ".")
 
-    def column(self, index: int) -> list[str]:
-        rows, first = self.grid.rows, self.grid.first
-        if len(self.numbers) < len(rows):
-            rows = [rows[number - first] for number in self.numbers]
-        cells = [row[index] if index < len(row) else "" for row in rows]
-        return [cell.strip() if type(cell) is str else text_of(cell) for cell in cells]
+    def __len__(self) -> int:
+        return len(self.kept)
+
+    def __contains__(self, role: str) -> bool:
+        return role in self.where
+
+    def cells(self, role: str) -> list[str]:
+        """The cells of a role, which are all blank if no column has it."""
+        return self.columns[self.where[role]] if role in self.where else [""] * len(self)
 
     def header(self, role: str) -> str:
-        return self.grid.header[self.layout.where[role]]
+        return self.headers[self.where[role]]
 
     def filled(self, role: str) -> bool:
-        """Is there such a column, with anything in it?"""
-        return role in self.cells and any(fold(text) not in MISSING for text in self.cells[role])
+        return role in self.where and not all(map(is_missing, self.cells(role)))
+
+    def unread(self) -> list[int]:
+        """The columns that have no role, and of which the design says nothing."""
+        settled = self.wanted.ignored | {SHEET_ROW}
+        read = set(self.where.values())
+        return [i for i, h in enumerate(self.headers) if i not in read and fold(h) not in settled]
+
+    def origin(self, place: int) -> tuple[str | None, int]:
+        """The sheet and number of one of the grid's rows, as the user's spreadsheet shows them."""
+        if len(self._origins) == 2 and self._origins[1][place].isdecimal():
+            return self._origins[0][place], int(self._origins[1][place])
+        return self.grid.sheet, self.grid.first + place
+
+    def number(self, row: int) -> int:
+        return self.origin(self.kept[row])[1]
+
+    def pass_over(self, reasons: dict[int, str]) -> None:
+        """Take these rows out. Each has a reason, which is blank for a blank row."""
+        if not reasons:
+            return
+        self.passed |= {self.kept[row]: reason for row, reason in reasons.items() if reason}
+        rows = [row for row in range(len(self)) if row not in reasons]
+        self.kept = [self.kept[row] for row in rows]
+        self.columns = [[cells[row] for row in rows] for cells in self.columns]
 
     def parse(self, role: str, parser: Callable[[str], T], otherwise: T) -> list[T]:
-        """A column's values; `otherwise` stands for a faulty cell or an absent column."""
-        cells = self.cells.get(role)
-        if cells is None:
-            return [otherwise] * len(self.numbers)
+        """A role's values. `otherwise` stands for an absent column, and for a cell in question."""
+        if role not in self.where:
+            return [otherwise] * len(self)
+        cells = self.cells(role)
         values, faults = {}, {}
         for text in set(cells):
             try:
-                values[text] = parser(text)
+                values[text] = otherwise if ERROR.fullmatch(text) else parser(text)
             except ValueError as error:
                 values[text], faults[text] = otherwise, str(error)
         if faults:
-            self.complain_by_value(role, faults)
+            for text, rows in rows_by(cells).items():
+                if text in faults:
+                    self.ask(rows, role, faults[text])
         return [values[text] for text in cells]
 
-    def complain_by_value(self, role: str, faults: dict[str, str]) -> None:
-        """One problem for each faulty value, with all the rows that have it."""
-        rows: dict[str, list[int]] = {}
-        for row, text in enumerate(self.cells[role]):
-            if text in faults:
-                rows.setdefault(text, []).append(row)
-        for text, found in rows.items():
-            self.complain(found, role, faults[text])
+    def ask(self, rows: Sequence[int], column: str | int, text: str, *answers: Answer) -> None:
+        """Ask about the cell of the first of these rows, which `text` follows as its subject."""
+        index = self.where.get(column) if isinstance(column, str) else column
+        if index is not None:
+            cell = self.columns[index][rows[0]]
+            text = f"{show(cell) if cell else 'a blank'} {text}"
+        self.ask_about(text, *answers, rows=rows, columns=[] if index is None else [index])
 
-    def complain(self, rows: Sequence[int], role: str, fault: str) -> None:
-        """Record a fault of the cell that these rows share."""
-        if len(self.problems) < MAX_PROBLEMS:
-            numbers = [self.numbers[row] for row in rows]
-            place = f"row {numbers[0]}"
-            if len(rows) > 1:
-                place += f" (also {listed([f'row {number}' for number in numbers[1:]], 5)})"
-            if role in self.cells:
-                text = self.cells[role][rows[0]]
-                place += f", column {show(self.header(role))}"
-                fault = f"{show(text) if text else 'a blank'} {fault}"
-            self.problems.append((numbers[0], f"{self.grid.place}, {place}: {fault}"))
+    def ask_about(
+        self, text: str, *answers: Answer, rows: Sequence[int] = (), columns: Sequence[int] = ()
+    ) -> None:
+        if len(self.questions) >= MAX_QUESTIONS:
+            return
+        if self.wanted.history and answers:  # No [columns] table describes a history file.
+            text, answers = f"{text} Correct the file, or remove what does not belong.", ()
+        origins = [self.origin(self.kept[row]) for row in rows] or [(self.grid.sheet, 0)]
+        for sheet in dict.fromkeys(sheet for sheet, _ in origins):
+            question = Question(
+                text=text,
+                source=self.grid.name + (f", sheet {show(sheet)}" if sheet else ""),
+                rows=tuple(number for name, number in origins if name == sheet and number),
+                columns=tuple(self.headers[index] for index in columns),
+                answers=answers,
+            )
+            self.questions.append(question)
+
+    def reading_as(self, role: str, column: int, meaning: str) -> Answer:
+        """The answer that gives a column a role, in place of any column that has it."""
+        header = self.headers[column]
+        settings: dict[str, Any] = {role: header}
+        if role.startswith("dose "):
+            named = self.settings.dose if isinstance(self.settings.dose, dict) else {}
+            settings = {"dose": {**named, role.removeprefix("dose "): header}}
+        if self.where.get(role, column) != column:
+            settings |= self.ignoring(self.where[role]).settings
+        return Answer(meaning=meaning, settings=settings)
+
+    def ignoring(self, column: int, meaning: str = "It does not matter") -> Answer:
+        ignored = [*self.settings.ignore, self.headers[column]]
+        return Answer(meaning=meaning, settings={"ignore": ignored})
+
+    def keeping(self, column: int, groups: Iterable[Sequence[str]]) -> list[Answer]:
+        """For each group of a column's values, the answer that reads only its rows."""
+        header = self.headers[column]
+        others = {k: list(v) for k, v in self.settings.where.items() if fold(k) != fold(header)}
+        return [
+            Answer(
+                meaning=f"Read only the rows with {listed(map(show, values), 'or', 3)}",
+                settings={"where": others | {header: [*values] if values[1:] else values[0]}},
+            )
+            for values in list(groups)[:MAX_CHOICES]
+        ]
+
+    def meaning(self, text: str, meaning: str) -> Answer:
+        meanings = {**self.settings.meanings, text: meaning}
+        return Answer(meaning=f"{show(text)} means {meaning}", settings={"meanings": meanings})
+
+    def stop_if_asked(self) -> None:
+        if self.questions:
+            raise OpenQuestions.of(sorted(self.questions, key=lambda q: (q.source, q.rows[:1])))
 
     def reading(self, as_of: date | None = None) -> Reading:
-        headers = {role: self.header(role) for role in self.layout.where}
-        return Reading(self.grid.name, self.grid.sha256, headers, tuple(self.notes), as_of)
-
-    def refuse(self) -> None:
-        if self.problems:
-            refuse([problem for _, problem in sorted(self.problems)])
-
-    def _is_data(self, row: Sequence[str]) -> bool:
-        where = self.layout.where
-        dose = row[where[dose_role(self.drugs[0])]]
-        answer = row[where.get("dlt", where.get("dlts", 0))]
-        try:
-            amount(dose, self.drugs[0], self.marks)
-            return answer.isdigit() or outcome(answer) is not None
-        except ValueError:
-            return False
-
-    def _fill_merged(self) -> None:
-        """A merged cell stands for each of its rows, except where that would count twice."""
-        shared = {"cohort", "trial", "backfill", "unit", *map(dose_role, self.drugs)}
-        for role, cells in self.cells.items():
-            for (top, left), (bottom, _) in self.grid.merged:
-                start, end = top + 1 - self.grid.first, bottom + 2 - self.grid.first
-                if left == self.layout.where[role] and 0 <= start < min(end, len(cells)) - 1:
-                    if role in shared:
-                        cells[start:end] = [cells[start]] * len(cells[start:end])
-                    elif cells[start]:
-                        self.complain([start], role, "is merged over several rows. Unmerge it.")
-
-    def _drop_other_rows(self) -> None:
-        """Pass over blank rows, totals, repeated headers and footnotes, and say which."""
-        doses = [cells for role, cells in self.cells.items() if role.startswith("dose")]
-        odd = {text for text in set(doses[0]) if not text.replace(".", "").isdigit()}
-        labels = [self.cells[role] for role in ("cohort", "patient", "trial") if role in self.cells]
-        totals = {text for text in odd.union(*labels) if not text.isdigit() and _TOTAL.search(text)}
-        for index, header in enumerate(self.grid.header):
-            if (index in self.layout.unread or not header) and (not index or "dlts" in self.cells):
-                labels.append(self.column(index))
-                totals.update(filter(_PLAIN_TOTAL.fullmatch, set(labels[-1])))
-        # In any other column, ALL may be initials or a diagnosis.
-        totals.update(odd.union(self.cells.get("cohort", ())) & {"All", "all", "ALL"})
-        if not odd and not totals:
-            return
-        outcomes = self.cells.get("dlt") or self.cells["dlts"]
-        kept: list[int] = []
-        passed: dict[str, list[int]] = {}
-        for row in reversed(range(len(self.numbers))):
-            cells = self.grid.rows[row]
-            dosed = any(column[row][:1].isdigit() for column in doses)
-            label = next((c[row] for c in (doses[0], *labels) if c[row] in totals), "")
-            if dosed and not label:
-                kept.append(row)
-                continue
-            if not any(map(text_of, cells)):
-                continue
-            if label:
-                kind = "totals"
-            elif tuple(map(text_of, cells)) == self.grid.header:
-                kind = "repeated headers"
-            elif text_of(cells[0]).startswith("# ") or (
-                not kept
-                and len(outcomes[row].split()) != 1
-                and not any(column[row].isdigit() for column in self.cells.values())
-                and is_remark(cells)
-            ):
-                kind = "remarks"
-            else:
-                kept.append(row)
-                continue
-            passed.setdefault(kind, []).append(self.numbers[row])
-        kept.reverse()
-        self.notes += [f"Rows passed over as {k}: {listed(n[::-1])}." for k, n in passed.items()]
-        self.numbers = [self.numbers[row] for row in kept]
-        self.cells = {role: [cells[row] for row in kept] for role, cells in self.cells.items()}
-
-    def _check_widths(self) -> None:
-        width = len(self.grid.header)
-        for row, number in enumerate(self.numbers):
-            cells = self.grid.rows[number - self.grid.first]
-            if len(cells) > width and any(map(text_of, cells[width:])):
-                self.complain(
-                    [row],
-                    "",
-                    f"{show(cells)} has more cells than the {width} headers. Put quotation marks "
-                    f"around a value that holds {show(self.grid.separator)}, or add a header.",
-                )
+        notes = list(self.notes)
+        reasons = list(self.passed.values())
+        places = list(self.passed)
+        for reason, found in rows_by(reasons).items():
+            numbers = listed(str(self.origin(places[index])[1]) for index in found)
+            notes.append(f"Rows passed over as {reason} ({len(found):,}): {numbers}.")
+        read = set(self.where.values())
+        unread = [h for i, h in enumerate(self.headers) if h and i not in read]
+        if unread := [show(h) for h in unread if h not in (SHEET, SHEET_ROW, STRUCK)]:
+            notes.append(f"Columns not read: {listed(unread)}.")
+        headers = {role: self.header(role) for role in self.where}
+        return Reading(self.grid.name, self.grid.sha256, headers, tuple(notes), as_of)

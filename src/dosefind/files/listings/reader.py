@@ -10,24 +10,26 @@ from datetime import date
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 from dosefind.core.errors import InputError, ResultWarning
-from dosefind.core.ladder import Dose, Ladder, amounts_of, dose_of
-from dosefind.core.settings import show
+from dosefind.core.ladder import Dose, Ladder, amounts_of, dose_of, plain
 from dosefind.core.trial import Record, Trial
+from dosefind.core.wording import listed
 from dosefind.files.listings.dates import read_as_of
-from dosefind.files.listings.doses import read_current, read_doses, unplanned_caution
+from dosefind.files.listings.doses import read_current, read_doses, unplanned_warning
+from dosefind.files.listings.events import add_events
 from dosefind.files.listings.followup import Calendar
 from dosefind.files.listings.headers import Wanted
-from dosefind.files.listings.layouts import read_rows, undatable
-from dosefind.files.listings.listing import Listing, listed
-from dosefind.files.listings.order import Order, put_in_order
+from dosefind.files.listings.listing import Listing
+from dosefind.files.listings.order import TRUST_DATES, Order, put_in_order
 from dosefind.files.listings.outcomes import is_outcomes, read_outcomes
-from dosefind.files.tables.grid import read_grid
+from dosefind.files.listings.questions import Answer
+from dosefind.files.listings.steps import UNDATABLE, open_listing, read_rows, select_rows
+from dosefind.files.listings.unread import check_unread
 from dosefind.files.tables.source import Upload
 
 if TYPE_CHECKING:
     from dosefind.design.design import Design
 
-__all__ = ["AsOf", "Current", "Data", "Frame", "Upload", "read_trial"]
+__all__ = ["AsOf", "Current", "Data", "Events", "Frame", "Upload", "read_trial"]
 
 
 class Frame(Protocol):
@@ -37,16 +39,16 @@ class Frame(Protocol):
     def columns(self) -> Any: ...
 
 
-Data: TypeAlias = (
+Events: TypeAlias = (
     str
     | os.PathLike[str]
     | Upload
     | Frame
     | Sequence[Mapping[str, object]]
     | Mapping[str, Sequence[object]]
-    | Trial
     | None
 )
+Data: TypeAlias = Events | Trial
 Current: TypeAlias = float | str | Sequence[float] | None
 AsOf: TypeAlias = date | str | None
 
@@ -60,30 +62,42 @@ def read_trial(
     current: Current = None,
     as_of: AsOf = None,
     sheet: str | None = None,
+    events: Events = None,
 ) -> Trial:
     """Read a file, a data frame, a list of dicts or an outcome string such as "1NNN 2NTN".
 
     `current` overrides the dose of the last cohort. `as_of` gives the trial as it stood on that
-    date. `sheet` chooses among the sheets of a workbook.
+    date. `sheet` chooses among the sheets of a workbook. `events` holds the adverse events of the
+    patients in `data`. A listing that is not understood raises `OpenQuestions`.
     """
+    if is_table(data):
+        with _collector_paused():
+            listing = open_listing(data, wanted_by(design, events), sheet)
+            return understand(design, listing, current=current, as_of=as_of, events=events)[0]
+    if events is not None:
+        raise InputError("events: give the table of patients too, with one row for each.")
     day = None if as_of is None else read_as_of(as_of, design.columns.date_order)
-    if data is None:
-        trial = Trial()
-    elif isinstance(data, Trial):
-        trial = data
-    elif isinstance(data, str) and _meant_as_outcomes(data):
+    trial = data if isinstance(data, Trial) else Trial()
+    if isinstance(data, str):
         trial = read_outcomes(data, design.ladder)
         if design.followup is not None and "P" in data.upper():
             raise InputError(
                 "outcome string: P does not say how long a patient has been followed, which "
                 "[followup] needs. Give one row per patient, with a followup column."
             )
-    else:
-        with _collector_paused():
-            trial = _read_table(design, data, current, day, sheet)
     if day and trial.records and trial.reading.as_of != day:
-        raise undatable(trial.reading.source)
+        raise InputError(f"{trial.reading.source}: {UNDATABLE}")
     return trial if current is None else _with_current(trial, current, design.ladder)
+
+
+def is_table(data: Data) -> bool:
+    if isinstance(data, str):
+        return not _meant_as_outcomes(data)
+    return not isinstance(data, Trial | None)
+
+
+def wanted_by(design: "Design", events: Events = None) -> Wanted:
+    return Wanted(drugs=design.ladder.drugs, settings=design.columns, has_events=events is not None)
 
 
 @contextmanager
@@ -106,82 +120,99 @@ def _meant_as_outcomes(text: str) -> bool:
     return re.match(r"\s*([\d.]+ ?[NTP]|[NTP]+\b|\d+[A-Z]*(\s|$))", text[:200], re.I) is not None
 
 
-def _read_table(
-    design: "Design", data: Data, current: Current, as_of: date | None, sheet: str | None
-) -> Trial:
-    if not isinstance(sheet, str | None):
-        raise InputError(f"sheet: {show(sheet)} is not a name. Give the sheet's name as text.")
-    ladder, columns, followup = design.ladder, design.columns, design.followup
-    wanted = Wanted.of(ladder.drugs, columns, timed=followup is not None)
-    grid = read_grid(data, wanted.fit, sheet or columns.sheet)
-    if not grid.header and not grid.rows:
-        return Trial()
-    if sheet and grid.kind != "workbook":
-        raise InputError(f"sheet: {show(sheet)} was asked for, but {grid.name} is not a workbook.")
-    listing = Listing(grid, wanted, columns.decimal)
-    calendar = Calendar(None, False, as_of, columns.date_order)
-    if followup is not None:
-        calendar = calendar._replace(window=followup.window, adaptive=followup.weight == "adaptive")
-    rows = read_rows(listing, read_doses(listing, ladder, design.accepts_unplanned), calendar)
-    order = put_in_order(listing, rows.records, design.cohort_size)
-    listing.refuse()
+def understand(
+    design: "Design", listing: Listing, *, current: Current, as_of: AsOf, events: Events
+) -> tuple[Trial, Mapping[int, Record]]:
+    """The trial in a listing, and the record of each of the listing's rows."""
+    ladder, followup = design.ladder, design.followup
+    calendar = Calendar(
+        window=None if followup is None else followup.window,
+        adaptive=followup is not None and followup.weight == "adaptive",
+        as_of=None if as_of is None else read_as_of(as_of, design.columns.date_order),
+    )
+    if not listing.grid.header and not listing.grid.rows:
+        return Trial(), {}
+    events_file = None if events is None else add_events(listing, events)
+    select_rows(listing)
+    doses = read_doses(listing, ladder, design.accepts_unplanned)
+    rows = read_rows(listing, doses, calendar, design.cohort_size)
+    sound = not listing.questions  # If not, the order may be unclear only as a result.
+    order = put_in_order(listing, rows.records, rows.starts, design.cohort_size)
+    check_unread(listing, replace(rows, records=order.records), order.last, calendar)
+    dose = None
+    if order.records and current is None and sound:
+        dose = _find_current(listing, order, ladder)
+    listing.stop_if_asked()
 
-    records = tuple(sorted(order.records, key=_canonical))
-    given = {record.dose for record in records}
-    warnings = [*rows.warnings, *unplanned_caution(given, ladder)]
-    notes, dose = listing.notes, None
-    if as_of and (later := len(listing.numbers) - len(records)):
-        notes.append(f"Patients first dosed after {as_of}, and left out: {later:,}.")
-    if records and current is None:
-        dose, note = _find_current(order, ladder, grid.place)
-        notes.append(_CURRENT + note)
-        if "start_date" in listing.cells:
-            warnings += _check_against_dates(records, dose, ladder)
-    return Trial(records, dose, order.cohorts, listing.reading(as_of), tuple(warnings))
-
-
-def _canonical(record: Record) -> tuple[object, ...]:
-    return (record.cohort or 0, record.start or date.min, record[:5], record.backfill,
-            record.followup or 0, record.patient)  # fmt: skip
-
-
-def _find_current(order: Order, ladder: Ladder, place: str) -> tuple[Dose, str]:
-    if len(order.last) == 1:
-        return next(iter(order.last)), f"is that of {order.basis}."
-    if order.last:
-        doses = listed([ladder.label(dose) for dose in sorted(order.last, key=amounts_of)])
-        raise InputError(
-            f"{place}: the current dose is unclear, since {order.basis} has several doses: "
-            f"{doses}. Mark backfill patients in a backfill column, or state it with --current."
+    records = tuple(sorted(order.records.values(), key=_canonical))
+    if calendar.as_of and (later := len(listing) - len(records)):
+        listing.notes.append(
+            f"Patients first dosed after {calendar.as_of}, and left out: {later:,}."
         )
-    given = {r.dose for r in order.records if not r.backfill} or {r.dose for r in order.records}
-    if len(given) == 1:
-        return given.pop(), "is the only one given, backfill aside."
+    warnings = (*rows.warnings, *unplanned_warning({record.dose for record in records}, ladder))
+    reading = replace(listing.reading(calendar.as_of), events=events_file)
+    trial = Trial(records, dose, order.cohorts, reading, warnings)
+    return trial if current is None else _with_current(trial, current, ladder), order.records
+
+
+def _canonical(r: Record) -> tuple[object, ...]:
+    return (r.cohort or 0, r.start or date.min, r.dose, r.evaluated, r.dlts, r.pending,
+            r.not_evaluable, r.backfill, r.followup or 0, r.patient)  # fmt: skip
+
+
+def _find_current(listing: Listing, order: Order, ladder: Ladder) -> Dose | None:
+    """The dose of the last cohort, with a note of how it was found; or else a question."""
+
+    def choices(doses: set[Dose]) -> list[Answer]:
+        return [
+            Answer(
+                meaning=f"The trial is at {ladder.label(dose)}",
+                options={"current": "+".join(str(plain(a)) for a in amounts_of(dose))},
+            )
+            for dose in sorted(doses, key=amounts_of)
+        ]
+
+    records = order.records
+    main = {row: r for row, r in records.items() if not r.backfill} or records
+    given, last = {r.dose for r in main.values()}, {records[row].dose for row in order.last}
     highest = dose_of(map(max, zip(*map(amounts_of, given), strict=True)))
-    if highest in given and not any(record.dlts for record in order.records):
-        return highest, f"is the highest given, since there is no DLT and {order.basis}."
-    raise InputError(
-        f"{place}: the current dose is unknown, since {order.basis}, and the order of the rows is "
-        "never used. Number the cohorts in a cohort column, or state the dose with --current "
-        "(current= in Python)."
-    )
-
-
-def _check_against_dates(
-    records: Sequence[Record], dose: Dose, ladder: Ladder
-) -> list[ResultWarning]:
-    dated = [(r.start, r.dose == dose, r) for r in records if r.start and not r.backfill]
-    if not dated:
-        return []
-    start, agrees, latest = max(dated, key=lambda entry: entry[:2])
-    if agrees or not any(at_current for _, at_current, _ in dated):
-        return []
-    message = (
-        f"The current dose was taken as {ladder.label(dose)}, but the latest patient "
-        f"({latest.patient}, {start}) had {ladder.label(latest.dose)}. If the trial has moved "
-        "there, number that cohort last or use --current; if not, mark the patient as backfill."
-    )
-    return [ResultWarning("order-conflict", message)]
+    if len(last) > 1:
+        listing.ask_about(
+            f"the current dose is unclear, since {order.basis} has several doses: "
+            f"{listed(ladder.label(dose) for dose in sorted(last, key=amounts_of))}. Mark backfill "
+            "patients in a backfill column, or state it with --current.",
+            *choices(last),
+            rows=order.last,
+        )
+        return None
+    if last:
+        dose, note = last.pop(), f"is that of {order.basis}."
+        opened = max(records[row].start or date.min for row in order.last)
+        later = [row for row, r in main.items() if r.start and r.start > opened > date.min]
+        others = {main[row].dose for row in later} - {dose}
+        if others and listing.settings.check_dates:
+            listing.ask(
+                [row for row in later if main[row].dose != dose],
+                "start_date",
+                f"is later than every patient of {order.basis}, and at another dose. If the trial "
+                "has moved there, number that cohort last; if not, mark the patient as backfill.",
+                *choices({dose, *others}),
+                TRUST_DATES,
+            )
+    elif len(given) == 1:
+        dose, note = given.pop(), "is the only one given, backfill aside."
+    elif highest in given and not any(record.dlts for record in records.values()):
+        dose, note = highest, f"is the highest given, since there is no DLT and {order.basis}."
+    else:
+        listing.ask_about(
+            f"the current dose is unknown, since {order.basis}, and the order of the rows is "
+            "never used. Number the cohorts in a cohort column, or state the dose with --current "
+            "(current= in Python).",
+            *choices(given),
+        )
+        return None
+    listing.notes.append(_CURRENT + note)
+    return dose
 
 
 def _with_current(trial: Trial, current: Current, ladder: Ladder) -> Trial:
@@ -191,7 +222,7 @@ def _with_current(trial: Trial, current: Current, ladder: Ladder) -> Trial:
         return trial
     notes = [note for note in trial.reading.notes if not note.startswith(_CURRENT)]
     reading = replace(trial.reading, notes=(*notes, _CURRENT + "was stated, not read."))
-    warnings = [w for w in trial.warnings if w.code not in ("order-conflict", "current-untried")]
+    warnings = [w for w in trial.warnings if w.code != "current-untried"]
     if dose not in given:
         message = f"The current dose was stated as {ladder.label(dose)}, which no patient has had."
         warnings.append(ResultWarning("current-untried", message))

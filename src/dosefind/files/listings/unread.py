@@ -1,56 +1,75 @@
-"""Signs, in the columns that were passed over, that they should have been read."""
+"""A column is passed over only if it cannot matter.
 
-import re
-from collections.abc import Iterator, Mapping
+Each column without a role goes through every check. A check looks at the header, at the values
+and at their pattern over the rows, and compares what they could mean with what was counted.
+"""
 
-from dosefind.core.errors import InputError, ResultWarning
-from dosefind.core.settings import show
-from dosefind.core.trial import Record
-from dosefind.files.listings.cells import fold
-from dosefind.files.listings.headers import key_of
-from dosefind.files.listings.listing import Listing, listed
+from collections.abc import Sequence
+from dataclasses import replace
 
-_COUNT_LIKE = r"\b(n|num|number|count|total|size|patients|subjects|pts|treated)\b"
-_DIVIDING = ("study", "studyid", "trial", "part", "studypart", "schedule", "regimen")
-_TELLING = re.compile(r"(back.?fill)|(not |non.?|un|in)evaluable|^pending$", re.I)
+from dosefind.files.listings.counted import Counted
+from dosefind.files.listings.doubts import outcome, time, treatment
+from dosefind.files.listings.doubts.column import Column, Context
+from dosefind.files.listings.followup import Calendar
+from dosefind.files.listings.listing import STRUCK, Listing
+from dosefind.files.listings.roles import role_of
+from dosefind.files.listings.rows import ask_about_errors
 
-
-def check_unread(listing: Listing, records: Mapping[int, Record]) -> Iterator[ResultWarning]:
-    for index in listing.layout.unread:
-        header = listing.grid.header[index]
-        if fold(header) in listing.ignored:
-            continue
-        column = listing.column(index)
-        values = set(column) - {""}
-        if values and _may_count_patients(listing, header, values):
-            raise InputError(
-                f"{listing.grid.place}: column {show(header)} may count patients. If so, head it "
-                f'"patients"; if not, add ignore = [{show(header)}] under [columns] in the design.'
-            )
-        if key_of(header) in _DIVIDING and len(values) > 1 and "trial" not in listing.cells:
-            message = f"Column {show(header)} was not read, so {show(sorted(values))} are pooled."
-            yield ResultWarning("unread-column", message)
-        elif telling := {text: match for text in values if (match := _TELLING.search(text))}:
-            doubted = [
-                (record.patient, column[row])
-                for row, record in records.items()
-                if column[row] in telling
-                and (not record.backfill if telling[column[row]][1] else record.evaluated)
-            ]
-            if doubted:
-                names = [f"{who} ({show(text)})" for who, text in sorted(doubted)]
-                message = (
-                    f"Column {show(header)} was not read, but it casts doubt on how these were "
-                    f"counted: {listed(names)}."
-                )
-                yield ResultWarning("unread-column", message)
+CHECKS = (
+    treatment.another_dose,
+    treatment.another_unit,
+    treatment.several_arms,
+    treatment.another_cohort,
+    outcome.flag,
+    outcome.count,
+    outcome.status,
+    outcome.description,
+    time.days,
+    time.dates,
+    time.exposure,
+    outcome.pattern,
+)
 
 
-def _may_count_patients(listing: Listing, header: str, values: set[str]) -> bool:
-    """Could rows that were taken for single patients be cohorts?"""
-    return (
-        "patient" not in listing.cells
-        and "dlt" in listing.cells
-        and re.search(_COUNT_LIKE, fold(header).replace("_", " ")) is not None
-        and all(text[:1].isdigit() for text in {*values, *listing.cells["dlt"]} if text)
-    )
+def check_unread(
+    listing: Listing, counted: Counted, latest: Sequence[int], calendar: Calendar
+) -> None:
+    """Ask about each column that could change the result. `latest` is the last cohort's rows."""
+    context = Context(listing=listing, counted=counted, last_cohort=latest, calendar=calendar)
+    filtered = {header.casefold() for header in listing.settings.where}
+    for index in listing.unread():
+        column = Column.of(listing, index)
+        role = role_of(column.header, listing.wanted.drugs)
+        if column.header == STRUCK:
+            _ask_about_struck_rows(listing, column)
+        elif not column.values:
+            listing.verdicts[index] = "it is empty"
+        elif column.header.casefold() in filtered:
+            listing.verdicts[index] = "columns.where chooses rows by it"
+        elif role in listing.wanted.named and column.header != listing.wanted.named[role]:
+            listing.verdicts[index] = f"the design names another column as {role}"
+        elif column.is_background:
+            listing.verdicts[index] = "it is background"
+        elif not (column.is_topical and ask_about_errors(listing, index)):
+            checks = (outcome.status,) if column.is_comment else CHECKS
+            if not any(check(column, context) for check in checks):
+                listing.verdicts[index] = "nothing in it contradicts what was read"
+    # These have a role, but can say more than the role takes from them.
+    further = {"status": outcome.status, "reason": outcome.description}
+    further |= dict.fromkeys(("dlt_term", "dlt_grade"), outcome.description)
+    further |= dict.fromkeys(listing.wanted.dose_roles, treatment.several_arms)
+    further |= {"cohort": treatment.several_arms}
+    for role, check in further.items():
+        if role in listing:
+            check(Column.of(listing, listing.where[role], role), context)
+
+
+def _ask_about_struck_rows(listing: Listing, column: Column) -> None:
+    if rows := column.values.get("yes"):
+        (dropping,) = listing.keeping(column.index, [["no"]])
+        listing.ask_about(
+            "this row is struck through. Is it withdrawn, or does it count?",
+            replace(dropping, meaning="Leave such rows out"),
+            listing.ignoring(column.index, "Count them"),
+            rows=rows,
+        )

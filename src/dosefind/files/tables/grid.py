@@ -4,13 +4,15 @@ import csv
 import io
 import os
 from collections.abc import Callable, Mapping, Sequence
-from datetime import date
+from dataclasses import dataclass, replace
+from datetime import date, timedelta
 from hashlib import sha256
 from itertools import chain, islice
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from dosefind.core.errors import InputError
 from dosefind.core.settings import show
+from dosefind.files.tables.sas import is_sas, read_sas
 from dosefind.files.tables.source import (
     MAX_COLUMNS,
     MAX_ROWS,
@@ -30,7 +32,10 @@ HEADER_WITHIN = 50
 """Rows, not counting blank ones."""
 
 
-class Grid(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Grid:
+    """One table, with what its file says about it besides the cells."""
+
     name: str
     header: tuple[str, ...]
     rows: Rows
@@ -44,6 +49,14 @@ class Grid(NamedTuple):
     notes: tuple[str, ...] = ()
     above: Rows = ()
     """The rows above the header, from row 1."""
+    labels: Sequence[str] = ()
+    """What a SAS file says that each variable is."""
+    struck: Sequence[tuple[int, int]] = ()
+    """The (row, column) of each cell that is struck through, counted from A1 as (0, 0)."""
+    from_1904: bool = False
+    """Does the workbook count its days from 1904, as old Excel for the Mac did?"""
+    cut_short: bool = False
+    """Does a text file stop in the middle of its last row?"""
 
     @property
     def place(self) -> str:
@@ -71,6 +84,13 @@ def text_of(cell: object) -> str:
         return "" if cell != cell else str(cell).removesuffix(".0")
     if isinstance(cell, bytes):
         return cell.decode(errors="replace").strip()
+    if getattr(getattr(cell, "dtype", None), "kind", "") == "m":  # A NumPy duration.
+        cell = cell.astype("timedelta64[s]").item()  # type: ignore[attr-defined]
+        return text_of(cell)
+    if isinstance(cell, timedelta):
+        return f"{cell / timedelta(days=1):.10g} days"
+    if type(cell).__name__ == "CellError":
+        return str(cell.value)  # type: ignore[attr-defined]
     text = str(cell)
     if text in ("nan", "NaT", "<NA>"):
         return ""
@@ -78,19 +98,36 @@ def text_of(cell: object) -> str:
 
 
 def read_grid(source: object, fit: Fit, sheet: str | None = None) -> Grid:
-    """Read a path, an Upload, a data frame, a list of dicts or a dict of columns."""
+    """The one table of a source that has the wanted header, or else the nearest."""
+    grids = read_grids(source, fit, [] if sheet is None else [sheet])
+    fitting = [grid.sheet for grid in grids if fit(grid.header) == 1]
+    if len(fitting) > 1:
+        raise InputError(
+            f"{grids[0].name}: several sheets could hold the data: {show(fitting)}. "
+            "Choose one with --sheet (sheet= in Python)."
+        )
+    return max(grids, key=lambda grid: fit(grid.header))
+
+
+def read_grids(source: object, fit: Fit, sheets: Sequence[str] = ()) -> list[Grid]:
+    """Read a path, an Upload, a data frame, a list of dicts or a dict of columns.
+
+    Only a workbook gives several tables: those of `sheets`, or else of every visible sheet.
+    """
     if isinstance(source, str | os.PathLike | Upload):
         file = load(source)
-        return _from_file(file, fit, sheet)._replace(sha256=sha256(file.content).hexdigest())
+        checksum = sha256(file.content).hexdigest()
+        return [replace(grid, sha256=checksum) for grid in _from_file(file, fit, sheets)]
     if isinstance(source, list | tuple) and all(isinstance(row, dict | Mapping) for row in source):
         keys = tuple(dict.fromkeys(chain.from_iterable(source)))
         _check_width("data", len(keys))
         check_size("data", len(source), len(source) * len(keys), MAX_ROWS)
-        return Grid("data", tuple(map(text_of, keys)), [[*map(row.get, keys)] for row in source])
+        rows = [[*map(row.get, keys)] for row in source]
+        return [Grid(name="data", header=tuple(map(text_of, keys)), rows=rows)]
     if isinstance(source, Mapping):
-        return _from_columns("data", list(source), list(source.values()))
+        return [_from_columns("data", list(source), list(source.values()))]
     if is_frame(source):
-        return _from_frame(source)
+        return [_from_frame(source)]
     raise InputError(
         f"data: cannot read a table from this {type(source).__name__}. "
         "Give a path, a data frame or a list of dicts."
@@ -125,16 +162,17 @@ def _from_columns(name: str, header: Sequence[object], columns: Sequence[Any]) -
     rows = max(lengths, default=0)
     _check_width(name, len(columns))
     check_size(name, rows, rows * len(columns), MAX_ROWS)
-    return Grid(name, tuple(map(text_of, header)), list(zip(*columns, strict=True)))
+    return Grid(name=name, header=tuple(map(text_of, header)), rows=[*zip(*columns, strict=True)])
 
 
-def _from_file(file: Upload, fit: Fit, sheet: str | None) -> Grid:
-    suffix = file.name.rpartition(".")[2].lower()
+def _from_file(file: Upload, fit: Fit, sheets: Sequence[str]) -> list[Grid]:
     if file.content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        return _from_workbook(file, fit, sheet)
-    if suffix in ("xpt", "sas7bdat"):
-        return _from_sas(file, suffix)
-    return _from_text(file, fit)
+        return _from_workbook(file, fit, sheets)
+    if is_sas(file):
+        columns, labels = read_sas(file)
+        grid = _from_columns(file.name, list(columns), list(columns.values()))
+        return [replace(grid, labels=labels)]
+    return [_from_text(file, fit)]
 
 
 def _from_text(file: Upload, fit: Fit) -> Grid:
@@ -143,6 +181,7 @@ def _from_text(file: Upload, fit: Fit) -> Grid:
         raise InputError(
             f"{file.name}: not a table that can be read. Save it as CSV (UTF-8) or as .xlsx."
         )
+    last_line = text[text.rfind("\n") + 1 :].rpartition("\r")[2]
     text = text.rstrip(SEPARATORS + " \r\n\x1a")
     lines = max(text.count("\n"), text.count("\r"))
     check_size(file.name, lines, lines + max(map(text.count, SEPARATORS)))
@@ -164,46 +203,31 @@ def _from_text(file: Upload, fit: Fit) -> Grid:
             f'{file.name}, row {len(rows) + 1}: a quotation mark (") does not close at the end of '
             "its cell. Remove it, or save the file again from a spreadsheet."
         ) from None
-    return _under_header(file.name, rows, fit)._replace(kind="text", separator=separator)
+    grid = _under_header(file.name, rows, fit)
+    # Some people leave off the blank cells that end a row, but then they do so in other rows too.
+    cut_short = (
+        len(grid.rows) > 1
+        and bool(last_line.strip(" \x1a"))
+        and last_line.count(separator) + 1 < min(map(len, filter(None, grid.rows[:-1])), default=0)
+    )
+    return replace(grid, kind="text", separator=separator, cut_short=cut_short)
 
 
-def _from_workbook(file: Upload, fit: Fit, wanted: str | None) -> Grid:
+def _from_workbook(file: Upload, fit: Fit, wanted: Sequence[str]) -> list[Grid]:
     from dosefind.files.tables.workbook import read_sheets
 
     sheets = read_sheets(file, wanted)
-    fits = [_find_header(sheet.rows, fit)[0] for sheet in sheets]
-    fitting = [sheet.name for sheet, found in zip(sheets, fits, strict=True) if found[0] == 1]
-    if len(fitting) > 1:
-        raise InputError(
-            f"{file.name}: several sheets could hold the data: {show(fitting)}. Remove or hide the "
-            f"others, or for patients add sheet = {show(fitting[0])} under [columns] in the design."
+    return [
+        replace(
+            _under_header(file.name, sheet.rows, fit),
+            kind="workbook",
+            sheet=sheet.name,
+            merged=sheet.merged,
+            struck=sheet.struck,
+            from_1904=sheet.from_1904,
         )
-    sheet = sheets[fits.index(max(fits))]
-    grid = _under_header(file.name, sheet.rows, fit)
-    others = [other.name for other in sheets if other is not sheet and other.rows]
-    note = f"Read sheet {show(sheet.name)}" + (f", and not {show(others)}." if others else ".")
-    return grid._replace(
-        kind="workbook", sheet=sheet.name, merged=sheet.merged, notes=(note, *grid.notes)
-    )
-
-
-def _from_sas(file: Upload, suffix: str) -> Grid:
-    import pyreadstat
-
-    read: Any = pyreadstat.read_xport if suffix == "xpt" else pyreadstat.read_sas7bdat
-    try:
-        _, about = read(io.BytesIO(file.content), metadataonly=True, output_format="dict")
-        rows = about.number_rows or 0
-        check_size(file.name, rows, rows * about.number_columns, MAX_ROWS)
-        columns, _ = read(io.BytesIO(file.content), row_limit=MAX_ROWS + 1, output_format="dict")
-    except InputError:
-        raise
-    except Exception as error:
-        raise InputError(
-            f"{file.name}: not a SAS .{suffix} file that can be read ({show(error)}). "
-            "Export it again, or as CSV."
-        ) from None
-    return _from_columns(file.name, list(columns), list(columns.values()))
+        for sheet in [sheet for sheet in sheets if any(map(any, sheet.rows))] or sheets
+    ]
 
 
 def _check_width(name: str, columns: int) -> None:
@@ -234,4 +258,5 @@ def _under_header(name: str, rows: Rows, fit: Fit) -> Grid:
     if any(header[MAX_COLUMNS:]):
         _check_width(name, len(header))
     header = header[:MAX_COLUMNS]  # Spreadsheets pad rows with blank cells.
-    return Grid(name, header, rows[index + 1 :], index + 2, notes=notes, above=rows[:index])
+    below, above = rows[index + 1 :], rows[:index]
+    return Grid(name=name, header=header, rows=below, first=index + 2, notes=notes, above=above)

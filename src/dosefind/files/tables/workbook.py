@@ -4,35 +4,41 @@ import io
 import re
 import zipfile
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
-from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
 from dosefind.core.errors import InputError
 from dosefind.core.settings import show
+from dosefind.files.tables.markup import Markup, column_number
 from dosefind.files.tables.source import MAX_LINES, Upload, check_size, too_large
 
 MAX_UNPACKED = 60_000_000
+NOT_CALCULATED = "#UNCALCULATED!"
+"""Stands, like one of Excel's own errors, for a formula that has no current value."""
 
 # The reference of a cell that has content; one that is only formatted closes itself with "/>".
 _COLUMN = re.compile(rb"""r=["']([A-Za-z]{1,12})\d++[^<>/]{0,200}+>""")
 _ROW = re.compile(rb"""r=["'][A-Za-z]{1,12}(\d{1,18})[^<>/]{0,200}+>""")
 
 
-class Sheet(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Sheet:
     name: str
     rows: Sequence[Sequence[object]]
     """From cell A1."""
     merged: Sequence[tuple[tuple[int, int], tuple[int, int]]]
     """The first and the last (row, column) of each merged range."""
+    struck: Sequence[tuple[int, int]]
+    from_1904: bool
 
 
-def read_sheets(file: Upload, wanted: str | None) -> list[Sheet]:
-    """The wanted sheet, or else every visible one."""
+def read_sheets(file: Upload, wanted: Sequence[str]) -> list[Sheet]:
+    """The wanted sheets, or else every visible one."""
     try:
-        if file.content.startswith(b"PK"):
-            _check_package(file)
-        return list(_sheets(file, wanted))
+        markup = Markup(_unpack(file) if file.content.startswith(b"PK") else {})
+        return list(_sheets(file, wanted, markup))
     except (InputError, KeyboardInterrupt, SystemExit):
         raise
     except BaseException as error:  # A panic in the Rust parser is not an Exception.
@@ -42,17 +48,18 @@ def read_sheets(file: Upload, wanted: str | None) -> list[Sheet]:
         ) from None
 
 
-def _sheets(file: Upload, wanted: str | None) -> Iterator[Sheet]:
+def _sheets(file: Upload, wanted: Sequence[str], markup: Markup) -> Iterator[Sheet]:
     book = CalamineWorkbook.from_filelike(io.BytesIO(file.content))
     sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
-    if wanted is None:
-        chosen = [sheet for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
+    names = {name.strip().casefold(): name for name in wanted}
+    if names:
+        chosen = [s for s in sheets if names.pop(s.name.strip().casefold(), None) is not None]
     else:
-        chosen = [s for s in sheets if s.name.strip().casefold() == wanted.strip().casefold()]
-    if not chosen:
+        chosen = [sheet for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
+    if names or not chosen:
+        missing = f"sheet {show(next(iter(names.values())))}" if names else "visible sheet"
         raise InputError(
-            f"{file.name}: no {'visible sheet' if wanted is None else f'sheet {show(wanted)}'}. "
-            f"Choose one of {show([sheet.name for sheet in sheets])}."
+            f"{file.name}: no {missing}. Choose one of {show([sheet.name for sheet in sheets])}."
         )
     cells = 0
     for entry in chosen:
@@ -60,31 +67,41 @@ def _sheets(file: Upload, wanted: str | None) -> Iterator[Sheet]:
         row, column = sheet.end or (0, 0)
         cells += (row + 1) * (column + 1)
         check_size(file.name, row + 1, cells)
-        rows = sheet.to_python(skip_empty_area=False)
+        rows: list[list[Any]] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+        for down, across in markup.not_calculated(entry.name):
+            rows += [[] for _ in range(down + 1 - len(rows))]
+            rows[down] += [""] * (across + 1 - len(rows[down]))
+            if not isinstance(rows[down][across], CellError):
+                rows[down][across] = NOT_CALCULATED
         merged = sheet.merged_cell_ranges or ()
         # The last rows may hold nothing but the lower part of a merged cell.
         bottom = min(max((last[0] + 1 for _, last in merged), default=0), MAX_LINES)
-        yield Sheet(entry.name, [*rows, *[()] * (bottom - len(rows))], merged)
+        yield Sheet(
+            name=entry.name,
+            rows=[*rows, *[()] * (bottom - len(rows))],
+            merged=merged,
+            struck=markup.struck(entry.name),
+            from_1904=markup.from_1904,
+        )
 
 
-def _check_package(file: Upload) -> None:
-    """Refuse what would exhaust memory: the parser fills the whole rectangle around the cells."""
+def _unpack(file: Upload) -> dict[str, bytes]:
+    """The parts of the package, by name.
+
+    What would exhaust memory is refused: the parser fills the whole rectangle around the cells.
+    """
     with zipfile.ZipFile(io.BytesIO(file.content)) as package:
-        if "xl/workbook.xml" not in package.namelist():
-            raise InputError(f"{file.name}: not an .xlsx workbook. Save it as .xlsx or as CSV.")
         if sum(part.file_size for part in package.infolist()) > MAX_UNPACKED:
             raise too_large(file.name, f"{MAX_UNPACKED // 10**6} MB unpacked")
+        parts = {}
         for part in package.infolist():
             with package.open(part) as stream:
-                xml = stream.read(part.file_size)
+                parts[part.filename] = xml = stream.read(part.file_size)
             rows = max(map(int, set(_ROW.findall(xml))), default=0)
-            columns = max(map(_column_number, set(_COLUMN.findall(xml))), default=0)
+            columns = max(map(column_number, set(_COLUMN.findall(xml))), default=0)
             try:
                 check_size(file.name, rows, rows * columns)
             except InputError as error:
                 reach = f"A sheet has cells as far as row {rows:,} and column {columns:,}."
                 raise InputError(f"{error} {reach}") from None
-
-
-def _column_number(letters: bytes) -> int:
-    return sum((letter - 64) * 26**place for place, letter in enumerate(letters.upper()[::-1]))
+    return parts

@@ -45,6 +45,33 @@ def patients(result: Recommendation) -> Iterator[Block]:
         yield Sheets(lambda: [table])
     else:
         yield Paragraph("The data do not give the order of the cohorts.")
+    yield from _details(result)
+
+
+def _details(result: Recommendation) -> Iterator[Block]:
+    """What the listing tells of each DLT, and of each patient who is not evaluable."""
+    rows: list[list[Cell]] = [
+        [
+            record.patient,
+            result.ladder.label(record.dose),
+            "DLT" if record.dlts else "Not evaluable",
+            details.term,
+            details.grade,
+            str(details.onset or ""),
+            details.reason,
+        ]
+        for record in result.trial.records
+        if (details := record.details) and (record.dlts or record.not_evaluable)
+    ]
+    if not rows:
+        return
+    header = ["Patient", "Dose", "Outcome", "Term", "Grade", "Onset", "Reason"]
+    table = Table(header, rows, "DLTs, and patients who are not evaluable", "details")
+    table = table.select([n for n in range(len(header)) if any(table.column(n))])
+    earlier = len(rows) - MAX_ROWS
+    notes = [f"Not shown: the first {count(earlier, 'row')}."] if earlier > 0 else []
+    yield replace(table, rows=table.rows[-MAX_ROWS:], name="", notes=notes)
+    yield Sheets(lambda: [table])
 
 
 def _by_cohort(result: Recommendation) -> Table:

@@ -1,0 +1,119 @@
+"""A column under examination, and what it is compared with."""
+
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+from dosefind.core.ladder import amounts_of
+from dosefind.files.listings import cells, vocabulary
+from dosefind.files.listings.counted import Counted
+from dosefind.files.listings.followup import Calendar
+from dosefind.files.listings.listing import Listing, rows_by
+from dosefind.files.listings.questions import Answer
+
+_TOPICS = (
+    vocabulary.DLT, vocabulary.OUTCOME, vocabulary.REQUIRED, vocabulary.EXCLUDING, vocabulary.DOSE,
+    vocabulary.SCHEDULE_HEADER, vocabulary.ARM_HEADER, vocabulary.TIME, vocabulary.EXPOSURE,
+)  # fmt: skip
+
+
+@dataclass(frozen=True, kw_only=True)
+class Column:
+    index: int
+    header: str
+    role: str | None
+    words: str
+    """The words of its header, and of its label in a SAS file."""
+    cells: Sequence[str]
+
+    @classmethod
+    def of(cls, listing: Listing, index: int, role: str | None = None) -> Self:
+        header, labels = listing.headers[index], listing.grid.labels
+        words = vocabulary.words_of(f"{header} {labels[index] if index < len(labels) else ''}")
+        return cls(index=index, header=header, role=role, words=words, cells=listing.columns[index])
+
+    @cached_property
+    def values(self) -> Mapping[str, list[int]]:
+        """The rows of each value that is not missing."""
+        return {t: rows for t, rows in rows_by(self.cells).items() if not cells.is_missing(t)}
+
+    @cached_property
+    def numbers(self) -> Mapping[str, tuple[float, str]]:
+        """Each value as a number and the words after it; empty unless most values are numbers."""
+        found = {}
+        for text in self.values:
+            if match := re.fullmatch(r"[<>≥≤]? ?(\d{1,9}(?:[.,]\d+)?)\+? ?([^\d]{0,12})", text):
+                found[text] = float(match[1].replace(",", ".")), cells.fold(match[2])
+        return found if 2 * len(found) > len(self.values) else {}
+
+    def says(self, topic: re.Pattern[str] | str) -> bool:
+        return re.search(topic, self.words) is not None
+
+    @cached_property
+    def is_background(self) -> bool:
+        decisive = self.says(vocabulary.DLT) or self.says(vocabulary.DECISIVE)
+        return self.says(vocabulary.BACKGROUND) and not decisive and not self.is_comment
+
+    @cached_property
+    def is_comment(self) -> bool:
+        return self.says(vocabulary.COMMENT)
+
+    @cached_property
+    def is_status(self) -> bool:
+        return self.role == "status" or vocabulary.STATUS.fullmatch(self.words) is not None
+
+    @cached_property
+    def is_topical(self) -> bool:
+        """Does the header speak of anything that could change the result?"""
+        return not self.is_comment and (self.is_status or any(map(self.says, _TOPICS)))
+
+    def rows_where(self, holds: Callable[[str], object], among: Iterable[int]) -> list[int]:
+        chosen = {text for text in set(self.cells) if holds(text)}
+        return [row for row in among if self.cells[row] in chosen] if chosen else []
+
+
+@dataclass(frozen=True, kw_only=True)
+class Context:
+    listing: Listing
+    counted: Counted
+    last_cohort: Sequence[int]
+    calendar: Calendar
+
+    @cached_property
+    def clear(self) -> Sequence[int]:
+        """The rows that count a patient as free of DLT, which is what allows an escalation."""
+        return sorted(row for row, r in self.counted.records.items() if r.evaluated > r.dlts)
+
+    @cached_property
+    def unvouched(self) -> Sequence[int]:
+        """Those of them that have nothing but "no DLT" to show for a whole window."""
+        return [row for row in self.clear if row not in self.counted.vouched_for]
+
+    @cached_property
+    def without_dlt(self) -> Sequence[int]:
+        return sorted(row for row in self.counted.records if row not in self.counted.with_dlt)
+
+    @cached_property
+    def latest(self) -> Collection[int]:
+        """The last cohort or, where the order is unknown, the highest dose."""
+        records = self.counted.records
+        if self.last_cohort or self.listing.wanted.history:
+            return set(self.last_cohort)
+        highest = max((record.dose for record in records.values()), key=amounts_of, default=None)
+        return {row for row, record in records.items() if record.dose == highest}
+
+    def ask(self, column: Column, rows: Sequence[int], text: str, *answers: Answer) -> bool:
+        """Ask, if there are any such rows. To ignore the column is always an answer."""
+        if rows:
+            self.listing.ask(
+                rows, column.index, text, *answers, self.listing.ignoring(column.index)
+            )
+        return bool(rows)
+
+    def reading_as(self, column: Column, **meanings: str) -> list[Answer]:
+        """An answer for each of these roles, with what it would mean."""
+        if not column.header or self.listing.headers.count(column.header) > 1:
+            return []
+        return [self.listing.reading_as(r, column.index, text) for r, text in meanings.items()]

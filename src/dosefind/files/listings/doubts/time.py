@@ -1,0 +1,120 @@
+"""Could a column show that a patient who counts as free of DLT has not had the whole window?"""
+
+from datetime import date
+
+from dosefind.core.settings import show
+from dosefind.files.listings import vocabulary as words
+from dosefind.files.listings.dates import dates_among
+from dosefind.files.listings.doubts.column import Column, Context
+from dosefind.files.listings.roles import role_of
+from dosefind.files.listings.timing import too_short
+
+USUAL_EXPOSURE = 0.75
+"""The share of the planned doses that most protocols ask of an evaluable patient."""
+
+_DAYS_IN = {"week": 7, "wk": 7, "month": 30, "day": 1}
+_OF_DOSING = r"treat|trt|dos|expos|drug"
+_SHORT = "suggests less than a whole window, for a patient who counts as free of DLT."
+
+
+def _short(followed: dict[int, float], context: Context) -> list[int]:
+    window = context.calendar.window
+    if window is None:
+        return [] if context.listing.settings.no_is_final else too_short(followed)
+    return [row for row, value in followed.items() if value < window]
+
+
+def days(column: Column, context: Context) -> bool:
+    """Days, weeks or months on study."""
+    if not column.numbers or column.says(r"\b(min|hour|hr|infusion|delay|missed|interrupt|to )"):
+        return False
+    units = " ".join({unit for _, unit in column.numbers.values()})
+    named = [length for name, length in _DAYS_IN.items() if name in f"{units} {column.words}"]
+    timed = context.calendar.window is not None and not column.says(_OF_DOSING)
+    followed = {
+        row: column.numbers[column.cells[row]][0] * (named[0] if named else 1)
+        for row in (context.clear if timed else context.unvouched)
+        if column.cells[row] in column.numbers
+    }
+    if column.says(r"remain|left|outstanding"):
+        return context.ask(column, [row for row, value in followed.items() if value], _SHORT)
+    if column.says(words.DOSE) and not column.says("days|since|dur"):
+        return False  # Such as a dose per day.
+    rows = _short(followed, context)
+    if not (column.says(words.TIME) or (units and named)):
+        # With no word to go by: every earlier patient has the same days, and the latest fewer.
+        earlier = [value for row, value in followed.items() if row not in context.latest]
+        if len(earlier) < 3 or len(set(earlier)) > 1 or not set(rows) <= set(context.latest):
+            return False
+    in_days = named[:1] in ([], [1]) and "dlt" in context.listing
+    answers = context.reading_as(column, followup="It is the days followed") * in_days
+    return context.ask(column, rows, _SHORT, *answers)
+
+
+def dates(column: Column, context: Context) -> bool:
+    """Dates that end follow-up early, or that put the cohorts in another order."""
+    listing, records = context.listing, context.counted.records
+    if not dates_among(list(column.values)[:5], "day-first") | dates_among(
+        list(column.values)[:5], "month-first"
+    ):
+        return False
+    others = [
+        text for role in listing.where if role.endswith("_date") for text in listing.cells(role)
+    ]
+    parsed = dates_among([*column.values, *others], listing.settings.date_order)
+    day = {row: parsed[text] for row in records if (text := column.cells[row]) in parsed}
+    role = role_of(column.header, listing.wanted.drugs)
+    if role in ("start_date", "dlt_date") and role in listing:
+        read = listing.cells(role)
+        rows = [row for row in day if day[row] != parsed.get(read[row])]
+        answers = context.reading_as(column, **{role: "It is the one to read"})
+        return context.ask(column, rows, f"disagrees with {show(listing.header(role))}.", *answers)
+    if column.says(words.END_DATE):
+        as_of, starts = context.calendar.as_of, context.counted.starts
+        # The last day of a window of 28 days is often written as 27 days after the first.
+        followed = {
+            row: float((day[row] - start).days + 1)
+            for row in context.unvouched
+            if row in day and (start := starts[row])
+        }
+        rows = _short(followed, context)
+        if as_of and column.says("dlt|window|period") and context.calendar.window is None:
+            rows += [row for row in context.unvouched if day.get(row, date.min) > as_of]
+        answers = context.reading_as(column, last_date="It is the last assessment") * bool(followed)
+        return context.ask(column, rows, _SHORT, *answers)
+    if "start_date" in listing or not context.last_cohort or not listing.settings.check_dates:
+        return False
+    if column.is_topical and not column.says(r"start|first|dos|treat|day 1"):
+        return False
+    closed = max((day[row] for row in context.last_cohort if row in day), default=date.max)
+    current = records[context.last_cohort[0]].dose
+    rows = [
+        r for r in day if day[r] > closed and records[r].dose != current and not records[r].backfill
+    ]
+    answers = context.reading_as(column, start_date="It is the first dose") * ("dlt" in listing)
+    return context.ask(column, rows, "is later than the last cohort, at another dose.", *answers)
+
+
+def exposure(column: Column, context: Context) -> bool:
+    """Doses taken, compliance or cycles, far short of what the others had."""
+    if not column.says(words.EXPOSURE) or "dlts" in context.listing:
+        return False
+    records, taken = context.counted.records, {}
+    for row in context.clear:
+        part, _, whole = column.cells[row].partition("/")
+        if part.strip().isdecimal() and whole.strip().isdecimal():
+            taken[row] = int(part) / max(int(whole), 1)
+        elif column.cells[row] in column.numbers:
+            dose = records[row].dose
+            amount = dose if column.says("cum") and isinstance(dose, float) and dose else 1
+            taken[row] = column.numbers[column.cells[row]][0] / amount
+    if not taken:
+        return False
+    # Those who go on for longer take more, so the median stands for a whole window.
+    enough = (
+        1 if column.says("cycles") else USUAL_EXPOSURE * sorted(taken.values())[len(taken) // 2]
+    )
+    rows = [row for row in context.unvouched if taken.get(row, enough) < enough]
+    return context.ask(
+        column, rows, "is little treatment, for a patient who counts as free of DLT."
+    )

@@ -1,0 +1,131 @@
+"""Adverse events in a file of their own (ADAE), joined to one row a patient (ADSL)."""
+
+import re
+from dataclasses import replace
+
+from dosefind.core.settings import show
+from dosefind.files.listings import cells
+from dosefind.files.listings.cells import Outcome
+from dosefind.files.listings.dates import dates_among
+from dosefind.files.listings.identity import id_key
+from dosefind.files.listings.listing import STRUCK, Listing, rows_by
+from dosefind.files.listings.roles import key_of
+from dosefind.files.listings.rows import ask_about_errors
+from dosefind.files.listings.sheets import open_table
+from dosefind.files.listings.vocabulary import DLT, words_of
+
+_OTHER_HEADERS = {
+    "dlt": ("aedlt(fl|yn)?",),
+    "dlt_term": ("aedecod|preferredterm", "aeterm|(ae|adverseevent|event)?term|adverseevent|event"),
+    "dlt_grade": ("a?e?toxgrn?|(ctcae|ae|toxicity)?grade",),
+    "dlt_date": ("astdt|aestdtc?|(ae|event)?(start|onset)(date)?",),
+}
+"""What else heads each role in a file of events, the best first."""
+
+
+def add_events(listing: Listing, source: object) -> tuple[str, str | None]:
+    """Give each patient the outcome that the events show. Returns their name and checksum.
+
+    A patient with no event that is flagged as a DLT has had none.
+    """
+    events = _open(listing, source)
+    flags = events.parse("dlt", cells.outcome, Outcome.NO)
+    blank_is_no = Outcome.NO not in flags
+    patients = _join(listing, events)
+    known = set(patients[0])
+    found: dict[str, list[int]] = {}
+    for key, rows in rows_by(patients[1]).items():
+        unsure = (Outcome.PENDING, Outcome.NOT_EVALUABLE, None if blank_is_no else Outcome.BLANK)
+        dlts = [row for row in rows if flags[row] is Outcome.YES]
+        open_rows = [row for row in rows if flags[row] in unsure and key]
+        if (dlts or key) and (not key or key not in known) and (dlts or not known & {*patients[1]}):
+            events.ask(rows, "patient", f"is not a patient in {listing.grid.name}. Correct the id.")
+        found[key] = dlts or open_rows
+    listing.questions += events.questions
+    texts = {role: events.cells(role) for role in _OTHER_HEADERS}
+    days = dates_among(texts["dlt_date"], listing.settings.date_order)
+    added: dict[str, list[str]] = {role: [] for role in texts}
+    for key in patients[0]:
+        rows = found.get(key, [])
+        dlts = [row for row in rows if flags[row] is Outcome.YES]
+        term, grade, onset = ([texts[role][row] for row in dlts] for role in list(texts)[1:])
+        added["dlt"].append("yes" if dlts else "pending" if rows else "no" if key else "")
+        added["dlt_term"].append("; ".join(dict.fromkeys(filter(None, term))))
+        added["dlt_grade"].append(max(grade, default=""))
+        # An onset that cannot be read comes first, so that it is asked about.
+        added["dlt_date"].append(min(onset, key=lambda t: str(days.get(t, "")), default=""))
+    if "dlt" in listing:
+        _compare(listing, added.pop("dlt"), events.grid.name)
+    for role, column in added.items():
+        if role in events and role not in listing:
+            listing.where[role] = len(listing.headers)
+            listing.headers.append(f"{events.header(role)} in {events.grid.name}")
+            listing.columns.append(column)
+    return events.grid.name, events.grid.sha256
+
+
+def _open(listing: Listing, source: object) -> Listing:
+    settings = listing.settings.model_copy(update={"sheet": None})
+    wanted = replace(listing.wanted, settings=settings)
+    grid, questions = open_table(source, wanted, None)
+    events = Listing(grid, wanted)
+    events.questions += [replace(question, answers=()) for question in questions]
+    keys = list(map(key_of, grid.header))
+    for role, patterns in _OTHER_HEADERS.items():
+        fitting = (i for p in patterns for i, key in enumerate(keys) if re.fullmatch(p, key))
+        if role not in events and (index := next(fitting, None)) is not None:
+            events.where[role] = index
+    of_dlts = [i for i in events.unread() if DLT.search(words_of(grid.header[i]))]
+    for table, role in ((listing, "patient"), (events, "patient"), (events, "dlt")):
+        if role not in table:
+            answers = [
+                events.reading_as(role, i, "It flags DLTs") for i in of_dlts if role == "dlt"
+            ]
+            text = f"no column for {role}, which events need, among {show(table.headers)}."
+            table.ask_about(text, *answers)
+    if "patient" not in listing or not {"patient", "dlt"} <= events.where.keys():
+        listing.questions += events.questions
+        listing.stop_if_asked()
+    for index in events.where.values():
+        ask_about_errors(events, index)
+    marks = [cells.ANSWERS.get(cells.word_of(text)) is Outcome.YES for text in events.cells("dlt")]
+    for index in [*of_dlts, *(i for i, header in enumerate(grid.header) if header == STRUCK)]:
+        says = [cells.word_of(text) in ("y", "yes") for text in events.columns[index]]
+        struck = grid.header[index] == STRUCK
+        rows = [row for row, yes in enumerate(says) if yes and marks[row] == struck]
+        if rows and not re.search("eval|evl|period|window", key_of(grid.header[index])):
+            fault = f"casts doubt on {show(events.header('dlt'))}. Which events are DLTs?"
+            events.ask(rows, index, fault, events.ignoring(index))
+    return events
+
+
+def _join(listing: Listing, events: Listing) -> tuple[list[str], list[str]]:
+    """The ids of both tables, from a column that they share if there is one."""
+    ours, theirs = (t.wanted.candidates(t.headers)["patient"] for t in (listing, events))
+    pairs = [(i, j) for i in ours for j in theirs]
+    i, j = next(
+        ((i, j) for i, j in pairs if key_of(listing.headers[i]) == key_of(events.headers[j])),
+        pairs[0],
+    )
+    keys = list(map(id_key, listing.columns[i])), list(map(id_key, events.columns[j]))
+    if len(set(keys[0]) - {""}) == sum(map(bool, keys[0])):
+        return keys
+    if "site" not in listing or "site" not in events:
+        listing.ask_about("an id is in several rows, so events cannot be joined.", columns=[i])
+    ours_by_site, theirs_by_site = (
+        [key and f"{id_key(site)} {key}" for site, key in zip(t.cells("site"), ids, strict=True)]
+        for t, ids in zip((listing, events), keys, strict=True)
+    )
+    return ours_by_site, theirs_by_site
+
+
+def _compare(listing: Listing, outcomes: list[str], name: str) -> None:
+    """Where the patients have an outcome of their own, it must agree with the events."""
+    column = listing.cells("dlt")
+    stated = [cells.ANSWERS.get(cells.word_of(text)) for text in column]
+    rows = [row for row, s in enumerate(stated) if (s is Outcome.YES) != (outcomes[row] == "yes")]
+    if rows:
+        listing.ask(rows, "dlt", f"disagrees with the DLTs in {name}. Correct one of the files.")
+    for row, outcome in enumerate(outcomes):
+        if (not column[row] and Outcome.NO not in stated) or (stated[row] is Outcome.NO):
+            column[row] = outcome
