@@ -40,7 +40,7 @@ def test_a_file_is_remembered_when_its_scenarios_are_passed_on():
 @pytest.mark.parametrize(
     ("given", "cause"),
     [
-        (csv("scenario,1,2,3\na,0,0,0"), "no column for 2.5 mg, 5 mg"),
+        (csv("scenario,1,2,3\na,0,0,0"), "no column for 2.5 mg and 5 mg"),
         (csv("scenario,1,2.5,5,10\na,0,0,0,0"), "not doses of the design"),
         (csv("scenario,1,2.5,5,5.0\na,0,0,0,0"), "two columns"),
         (csv("scenario,1,2.5,5\na,0,0,30"), 'row 2, column "5": "30" .* write 0.3'),

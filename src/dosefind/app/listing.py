@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from dosefind.analysis.recommendation import Recommendation
@@ -11,6 +12,7 @@ from dosefind.core.errors import InputError
 from dosefind.core.ladder import amounts_of
 from dosefind.design.design import Design
 from dosefind.files.listings import cells
+from dosefind.files.listings.events import add_events
 from dosefind.files.listings.listing import SHEET, Listing
 from dosefind.files.listings.questions import OpenQuestions
 from dosefind.files.listings.reader import wanted_by
@@ -24,18 +26,30 @@ _PER_PATIENT = ("patient", "cohort", "backfill", "followup", "start_date", "dlt_
 _PER_COHORT = ("cohort", "pending", "not_evaluable", "backfill")
 
 
-def open_listing(design: Design, file: Upload, tab: str | None = None) -> Sheet:
-    """The file's table, faulty cells and all, if its header is that of a listing."""
-    wanted = wanted_by(design)
+def open_listing(
+    design: Design, file: Upload, tab: str | None = None, events: Upload | None = None
+) -> Sheet:
+    """The file's table, faulty cells and all, if its header is that of a listing.
+
+    A file of events becomes further columns of that table.
+    """
+    wanted = wanted_by(design, events)
     grid, questions = open_table(file, wanted, tab)
     if questions:  # The grid holds one table, so an edit would lose the other sheets.
         raise OpenQuestions.of(questions)
-    require_columns(Listing(grid, wanted))
+    listing = Listing(grid, wanted)
+    if events is not None:
+        add_events(listing, events)
+        roles = {index: role for role, index in listing.where.items()}
+        added = (roles[index] for index in range(len(grid.header), len(listing.headers)))
+        header = (*grid.header, *(wanted.named.get(role, role) for role in added))
+        grid = replace(grid, header=header, rows=list(zip(*listing.columns, strict=True)))
+    require_columns(listing)
     sheet = sheet_of(grid, file)
-    # Rows from several sheets have other numbers here than in the file.
-    return (
-        sheet.model_copy(update={"file": None, "tab": "Listing"}) if SHEET in grid.header else sheet
-    )
+    if events is None and SHEET not in grid.header:
+        return sheet
+    # The table is not one sheet of the file, so from now on it stands for itself.
+    return sheet.model_copy(update={"file": None, "tab": None if sheet.separator else "Listing"})
 
 
 def blank_listing(design: Design) -> Sheet:

@@ -42,10 +42,13 @@ def opening(
     current: str | None = None,
     as_of: str | None = None,
     sheet: str | None = None,
+    events: Path | None = None,
 ) -> Message:
     """The files are read here, once. Faults in them are raised as any other command would."""
-    if data is None and (current or as_of or sheet):
-        raise InputError("--current, --as-of and --sheet describe DATA. Give that file too.")
+    if data is None and (current or as_of or sheet or events):
+        raise InputError(
+            "--current, --as-of, --sheet and --events describe DATA. Give that file too."
+        )
     if design is None:
         start = example()
     else:
@@ -55,8 +58,9 @@ def opening(
         loaded = draft.load()
         if data is not None:
             listing = File.of(load(data)).upload()
-            recommend(loaded, listing, current=current, as_of=as_of, sheet=sheet)
-            patients = open_listing(loaded, listing, sheet)
+            adverse = None if events is None else load(events)
+            recommend(loaded, listing, current=current, as_of=as_of, sheet=sheet, events=adverse)
+            patients = open_listing(loaded, listing, sheet, adverse)
         start = Request(draft=draft, patients=patients, current=current or "", as_of=as_of or "")
     inputs = {"draft", "patients", "current", "as_of", "scenarios"}
     inputs |= {"previous", "previous_current", "previous_as_of"}

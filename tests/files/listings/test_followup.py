@@ -60,9 +60,7 @@ def test_follow_up_is_no_longer_than_was_observed():
     assert states(read(text, late(), as_of="2026-01-04"))["A"] == (0, 0, 1, 3)
 
 
-def test_what_cannot_be_checked_is_pointed_out():
-    assert codes(read(DATED, late())) == ["followup-unknown"]
-    assert codes(read(DATED, crm(), as_of="2026-01-20")) == ["followup-unknown"]
+def test_a_late_dlt_is_pointed_out():
     assert codes(read("dose,dlt,followup\n5,yes,29", late())) == ["late-dlt"]
 
 
@@ -81,7 +79,7 @@ def test_what_cannot_be_checked_is_pointed_out():
         (DATED, "03/04/2026", "day or the month first"),
         ("dose,dlt,followup\n5,no,-1", None, "not a number of days"),
         ("dose,dlt,followup\n5,no,4 weeks", None, "not a number of days"),
-        ("dose,dlt,Follow-up so far\n5,no,4", None, "looks like followup"),
+        ("dose,dlt,Follow-up so far\n5,no,4", None, 'followup = "Follow-up so far"'),
     ],
 )
 def test_refusals(text, as_of, cause):

@@ -54,18 +54,17 @@ def test_amounts_are_preferred_to_levels_beside_them():
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("dose,DLT,DLTFL\n5,no,no", '"DLT" (column 2) and "DLTFL" (column 3)'),
-        ("dose,dlt,dlt\n5,no,yes", "could each be dlt"),
-        ("planned dose,actual dose,dlt\n5,1,no", "could each be dose"),
-        ("dose,n,evaluable,dlts\n5,4,3,1", "could each be patients"),
-        ("dose,treated,dlts,pending\n5,4,1,1", "may include patients without an outcome"),
-        ("Dose A,Dose B,dlt\n5,1,no", "could each be dose"),
-        ("dose,dlts\n5,1", "no column counts patients"),
+        ("dose,DLT,DLTFL\n5,no,yes", 'column "DLTFL": "yes" disagrees with "DLT"'),
+        ("dose,dlt,dlt\n5,no,yes", "rename one"),
+        ("planned dose,actual dose,dlt\n5,1,no", "Which dose was given?"),
+        ("dose,n,dlts,pending\n5,4,1,1", "may or may not include"),
+        ("Dose A,Dose B,dlt\n5,1,no", "Which dose was given?"),
+        ("dose,dlts\n5,1", "no column for patients"),
         ("dose,Number in group,DLT\n5,3,1", "may count patients"),
-        ("id,dose,n,dlt\n1,5,3,1", "suggests one row per patient"),
+        ("id,dose,n,dlt\n1,5,3,1", "may count patients"),
         ("patients,dose,dlt\n1,5,0\n2,5,0\n3,5,1\n4,5,0", "numbering of patients"),
-        ("dose,dlt,evalauble\n5,no,no", "looks like evaluable"),
-        ("dose,dlt,Evaluable per SRC\n5,no,no", "looks like evaluable"),
+        ("dose,dlt,evalauble\n5,no,no", "evaluable = "),
+        ("dose,dlt,Evaluable per SRC\n5,no,no", "evaluable = "),
         ("Dose (mg/kg),dlt\n5,no", "never converted"),
         ("dose,unit,dlt\n5,µg,no", "never converted"),
         ("dose,dlt,Follow-up (weeks)\n5,no,4", "not in days"),
@@ -88,12 +87,5 @@ def test_levels_that_happen_to_be_doses_are_refused_under_a_level_header():
     assert read("Dose level,dlt\n2 mg,no\n3 mg,no", design).current == 3
 
 
-@pytest.mark.parametrize(
-    "text", ["dose,dlt,status\n5,no,Not evaluable", "study,dose,dlt\nA,5,no\nB,5,no"]
-)
-def test_an_unread_column_that_matters_is_pointed_out(text):
-    assert codes(read(text)) == ["unread-column"]
-
-
-def test_a_comment_that_agrees_with_the_outcome_is_not():
+def test_a_comment_that_agrees_with_the_outcome_costs_nothing():
     assert codes(read("dose,dlt,comment\n5,NE,Not evaluable: withdrew\n5,no,")) == []

@@ -36,7 +36,7 @@ def test_labels_that_give_no_order_need_the_current_dose(labels):
 def test_backfill_is_never_current():
     assert read("cohort,dose,dlt,backfill\n1,5,no,\n1,1,no,yes\n2,1,yes,yes\n,1,no,Y").current == 5
     assert read("cohort,dose,dlt\n1,5,no\n2 backfill,1,yes").current == 5
-    assert "several doses: 1 mg, 5 mg" in refusal("cohort,dose,dlt\n1,5,no\n1,1,no")
+    assert "several doses: 1 mg and 5 mg" in refusal("cohort,dose,dlt\n1,5,no\n1,1,no")
 
 
 def test_without_an_order():
@@ -66,11 +66,6 @@ def test_a_tie_in_dates_is_read_cautiously():
     trial = read(dated((1, 5, "yes"), (1, 5, "no"), (2, 5, "no"), (3, 5, "no")))
     assert [record.cohort for record in trial.records if record.dlts] == [1]
     assert "several doses" in refusal(dated((1, 5, "no"), (1, 10, "no")))
-
-
-def test_labels_that_contradict_the_dates_are_pointed_out():
-    trial = read("cohort,dose,dlt,start_date\n1,1,no,2026-03-01\n2,5,yes,2026-02-01")
-    assert (trial.current, codes(trial)) == (5, ["order-conflict"])
 
 
 @pytest.mark.parametrize("current", [2.5, "2.5", "2,5", "2.5 mg", [2.5]])

@@ -53,7 +53,7 @@ def test_splitting_rows_changes_nothing(trial, cut):
         ]  # fmt: skip
 
     def by_cohort(rows):
-        read = read_trial(DESIGN, rows)
+        read = read_trial(blrm(columns={"distinct_rows": True}), rows)
         return [(counts(read.through(c)), read.through(c).current) for c in range(len(trial))]
 
     whole = by_cohort(grouped(lambda dlts: [dlts]))

@@ -54,7 +54,7 @@ def test_clutter_changes_nothing(text):
 
 
 def test_rows_passed_over_are_reported():
-    assert "Rows passed over as totals: 6." in read(CLEAN + "Total,,1\n").reading.notes
+    assert "1 row passed over as totals: 6." in read(CLEAN + "Total,,1\n").reading.notes
 
 
 @pytest.mark.parametrize("total", ["Total,,9,1", ",All,9,1", "Subtotal,5,9,1"])
@@ -71,7 +71,7 @@ def test_a_patient_is_never_a_total():
     ("text", "cause"),
     [
         ("dose,patients,dlts\n1,3,0\n5,3,0\n10,3,1\n16,9,1", "sum of the other rows"),
-        ("dose,patients,dlts\n1,3,0\n,3,0", "Label a total row"),
+        ("dose,patients,dlts\n1,3,0\n,3,0", "where a dose is needed"),
         ("5,yes\n5,no\ndose,dlt", "row 1: this looks like data"),
         ("dlt,dose\nno,2,5", "more cells than the 2 headers"),
         ('dose,dlt,note\n5,no,"rash\n5,yes,\n', "row 2: a quotation mark"),
@@ -114,7 +114,7 @@ def test_sheets():
     book = workbook({"Notes": [["Read me"]], "Data": [["Title"], [], HEADER, *ROWS]})
     assert meaning(book) == MEANT
     both = workbook({"Old": [HEADER, ROWS[0]], "New": [HEADER, *ROWS]})
-    assert '["Old", "New"]' in refusal(both)
+    assert 'sheet = "New"' in refusal(both)
     assert meaning(both, sheet="New") == meaning(both, crm(columns={"sheet": "new"})) == MEANT
     assert 'no sheet "Newer"' in refusal(both, sheet="Newer")
 

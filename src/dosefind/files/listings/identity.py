@@ -52,6 +52,13 @@ def check_patients_count_once(
     has_ids = listing.filled("patient")
     if has_ids:
         _check_ids(listing)
+    for index in listing.unread():
+        sizes = [text for text in listing.columns[index] if text.isdecimal()]
+        numbering = len(set(sizes)) == len(sizes) > 3
+        counts = role_of(listing.headers[index], listing.wanted.drugs) == "patients"
+        counts &= has_ids and all(map(str.isdecimal, listing.cells("dlt")))
+        if counts and set(sizes) - {"1"} and not numbering:
+            _ask_if_counts(listing, index)
     # A column headed ID may only number the rows.
     if listing.settings.distinct_rows or (has_ids and key_of(listing.header("patient")) != "id"):
         return
@@ -66,6 +73,12 @@ def check_patients_count_once(
             fault = f"has {len(rows)} rows and no ids, where a cohort has {cohort_size} patients."
             listing.ask(rows, "cohort", f"{fault} Give each row an id.", DISTINCT_ROWS)
             return
+
+
+def _ask_if_counts(listing: Listing, index: int) -> None:
+    as_counts = listing.reading_as("patients", index, "Each row is a cohort of that many")
+    text = "this column may count patients."
+    listing.ask_about(text, as_counts, listing.ignoring(index), columns=[index])
 
 
 def _check_ids(listing: Listing) -> None:
@@ -98,8 +111,7 @@ def _check_for_ids(listing: Listing, index: int, groups: Sequence[Hashable], has
     if len(values) == len(texts) > 3:
         return headed_as_id or not numeric or len({len(text) for text in values}) == 1
     if numeric and _COUNT_HEADER.search(words) and not has_ids:
-        as_counts = listing.reading_as("patients", index, "Each row is a cohort of that many")
-        listing.ask_about("this column may count patients.", as_counts, ignoring, columns=[index])
+        _ask_if_counts(listing, index)
         return False
     # Ids divide the cohorts, and no id is in two of them.
     nested = all(len({groups[row] for row in rows}) == 1 for rows in values.values())

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from dosefind.core.settings import show
 from dosefind.core.trial import Reading
-from dosefind.core.wording import listed
+from dosefind.core.wording import count, listed
 from dosefind.files.listings.cells import ERROR, Marks, fold, is_missing
 from dosefind.files.listings.headers import Wanted, assign_roles
 from dosefind.files.listings.questions import Answer, OpenQuestions, Question
@@ -198,7 +198,7 @@ class Listing:
         places = list(self.passed)
         for reason, found in rows_by(reasons).items():
             numbers = listed(str(self.origin(places[index])[1]) for index in found)
-            notes.append(f"Rows passed over as {reason} ({len(found):,}): {numbers}.")
+            notes.append(f"{count(len(found), 'row')} passed over as {reason}: {numbers}.")
         read = set(self.where.values())
         unread = [h for i, h in enumerate(self.headers) if h and i not in read]
         if unread := [show(h) for h in unread if h not in (SHEET, SHEET_ROW, STRUCK)]:

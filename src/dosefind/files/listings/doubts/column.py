@@ -106,10 +106,11 @@ class Context:
 
     def ask(self, column: Column, rows: Sequence[int], text: str, *answers: Answer) -> bool:
         """Ask, if there are any such rows. To ignore the column is always an answer."""
-        if rows:
-            self.listing.ask(
-                rows, column.index, text, *answers, self.listing.ignoring(column.index)
-            )
+        listing = self.listing
+        if rows and column.header and listing.headers.count(column.header) > 1:
+            listing.ask(rows, column.index, f"{text} Two columns have this header: rename one.")
+        elif rows:
+            listing.ask(rows, column.index, text, *answers, listing.ignoring(column.index))
         return bool(rows)
 
     def reading_as(self, column: Column, **meanings: str) -> list[Answer]:
