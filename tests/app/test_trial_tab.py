@@ -70,7 +70,10 @@ def test_a_trial_can_be_run_from_the_keyboard(study):
     keys = study.page.keyboard
     study.button("Add a cohort at 10 mg").press("Enter")
     assert study.headline() == "Wait for the pending outcomes"
-    keys.type("P1")
+    for name in ("P1", "P2", "P3"):
+        keys.type(name)
+        keys.press("ArrowDown" if name != "P3" else "ArrowUp")
+    keys.press("ArrowUp")
     for _ in range(3):
         keys.press("Tab")
     for _ in range(3):

@@ -8,7 +8,7 @@ from dosefind.engine.live import reach_verdict
 from dosefind.engine.observed import observe
 from dosefind.engine.pending_analysis import PendingAnalysis
 from dosefind.files.design_file import DesignLike, load_design
-from dosefind.files.listings.reader import AsOf, Current, Data, read_trial
+from dosefind.files.listings.reader import AsOf, Current, Data, Events, read_trial
 
 HIGHEST_LEVEL = 0.999999
 
@@ -21,17 +21,19 @@ def recommend(
     as_of: AsOf = None,
     level: float = 0.95,
     sheet: str | None = None,
+    events: Events = None,
 ) -> Recommendation:
     """The posterior, the next dose and the reasons for it.
 
     `data` is a path, a data frame or an outcome string such as "1NNN 2NTN". `current` overrides the
     dose of the last cohort, `as_of` shows the trial as it stood on a date, `level` is that of the
-    credible intervals, and `sheet` chooses among the sheets of a workbook.
+    credible intervals, `sheet` chooses among the sheets of a workbook, and `events` holds the
+    adverse events of the patients in `data`.
     """
     design, level = load_design(design), probability("level", level)
     if level > HIGHEST_LEVEL:
         raise InputError(f"level: {level!r} is too near 1. Write at most {HIGHEST_LEVEL}.")
-    trial = read_trial(design, data, current=current, as_of=as_of, sheet=sheet)
+    trial = read_trial(design, data, current=current, as_of=as_of, sheet=sheet, events=events)
     observed = observe(design, trial)
     rulebook = design.rulebook_on(observed.ladder)
     verdict = reach_verdict(design, rulebook, observed.state, observed.counts)

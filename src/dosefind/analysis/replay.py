@@ -13,7 +13,7 @@ from dosefind.design.design import Design
 from dosefind.engine.advice import Advice
 from dosefind.files.design_file import DesignLike, load_design
 from dosefind.files.listings.followup import as_it_stood, is_dated
-from dosefind.files.listings.reader import AsOf, Current, Data, read_trial
+from dosefind.files.listings.reader import AsOf, Current, Data, Events, read_trial
 from dosefind.result import Result
 
 MAX_COHORTS = 500
@@ -94,6 +94,7 @@ def replay(
     current: Current = None,
     as_of: AsOf = None,
     sheet: str | None = None,
+    events: Events = None,
 ) -> Replay:
     """The design's advice before the first cohort and after each one, beside the dose given next.
 
@@ -101,7 +102,7 @@ def replay(
     own. With `[followup]` and dates, each step sees only the follow-up that there was by then.
     """
     design = load_design(design)
-    trial = read_trial(design, data, current=current, as_of=as_of, sheet=sheet)
+    trial = read_trial(design, data, current=current, as_of=as_of, sheet=sheet, events=events)
     if trial.records and not trial.cohorts:
         raise InputError(
             f"{trial.reading.source}: the order of the cohorts is unknown, so the trial cannot be "

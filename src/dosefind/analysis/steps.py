@@ -12,7 +12,7 @@ from dosefind.core.errors import InputError
 from dosefind.core.settings import show
 from dosefind.engine.observed import observe
 from dosefind.files.design_file import DesignLike, load_design
-from dosefind.files.listings.reader import AsOf, Current, Data, read_trial
+from dosefind.files.listings.reader import AsOf, Current, Data, Events, read_trial
 from dosefind.models.averaging import average, posterior_weights
 from dosefind.models.likelihood import log_likelihood as per_patient
 from dosefind.models.likelihood import logs_of
@@ -38,6 +38,7 @@ def likelihood(
     log: bool = False,
     current: Current = None,
     as_of: AsOf = None,
+    events: Events = None,
 ) -> float:
     """The grouped binomial likelihood, Π C(n, y) p^y (1 − p)^(n − y), at a parameter as in `curve`.
 
@@ -45,7 +46,9 @@ def likelihood(
     """
     design = load_design(design)
     chosen = design.models[whole_number("model", model, 0, len(design.models) - 1)]
-    observed = observe(design, read_trial(design, data, current=current, as_of=as_of))
+    observed = observe(
+        design, read_trial(design, data, current=current, as_of=as_of, events=events)
+    )
     counts, p = observed.counts, chosen.curve(observed.ladder, numbers("parameter", parameter))
     pairs = zip(counts.evaluated.tolist(), counts.dlts.tolist(), strict=True)
     ways = sum(lgamma(n + 1) - lgamma(y + 1) - lgamma(n - y + 1) for n, y in pairs)

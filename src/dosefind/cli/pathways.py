@@ -25,6 +25,6 @@ def pathways(
     output: Output = TERMINAL,
 ) -> None:
     """List every outcome of the next cohorts, with its advice and its probability."""
-    output.check(design, data)
+    output.check(design, data, given.events)
     loaded = dosefind.load_design(design)
     output.deliver(dosefind.pathways(loaded, given.read(loaded, data), cohorts=cohorts))

@@ -38,6 +38,9 @@ class Previous:
         str | None, Parameter(metavar="DOSE", help="Its current dose, if its data do not say.")
     ] = None
     previous_sheet: Annotated[str | None, Parameter(metavar="NAME", help="Its sheet.")] = None
+    previous_events: Annotated[
+        Path | None, Parameter(metavar="FILE", help="Its adverse events.")
+    ] = None
 
     def result(
         self, now: "Recommendation", data: Path | None, given: DataOptions
@@ -47,7 +50,10 @@ class Previous:
         if self.previous is None and not (data and (self.previous_as_of or self.previous_sheet)):
             raise InputError("--previous is missing. Give the file of the previous listing.")
         sheet = self.previous_sheet or (given.sheet if self.previous is None else None)
-        then = DataOptions(current=self.previous_current, as_of=self.previous_as_of, sheet=sheet)
+        events = self.previous_events or (given.events if self.previous is None else None)
+        then = DataOptions(
+            current=self.previous_current, as_of=self.previous_as_of, sheet=sheet, events=events
+        )
         try:
             trial = then.read(now.design, self.previous or data)
         except InputError as error:
@@ -96,7 +102,7 @@ def recommend(
     output: Output = TERMINAL,
 ) -> None:
     """Give the next dose, the reason for it, and the posterior behind it."""
-    output.check(design, data, earlier.previous)
+    output.check(design, data, given.events, earlier.previous, earlier.previous_events)
     loaded = dosefind.load_design(design)
     now = dosefind.recommend(loaded, given.read(loaded, data), level=level)
     before = earlier.result(now, data, given)

@@ -33,12 +33,18 @@ def sensitivity(
     output: Output = TERMINAL,
 ) -> None:
     """Show whether another prior, model or outcome would change the dose."""
-    output.check(design, data, *other)
+    output.check(design, data, given.events, *other)
     loaded = dosefind.load_design(design)
     if data is None or given.outcomes is not None:
         result = dosefind.sensitivity(loaded, given.read(loaded, data), others=other)
     else:  # Another design may have to read the file again, with its own DLT window.
         result = dosefind.sensitivity(
-            loaded, data, others=other, current=given.current, as_of=given.as_of, sheet=given.sheet
+            loaded,
+            data,
+            others=other,
+            current=given.current,
+            as_of=given.as_of,
+            sheet=given.sheet,
+            events=given.events,
         )
     output.deliver(result)

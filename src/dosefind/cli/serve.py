@@ -34,6 +34,9 @@ def serve(
     sheet: Annotated[
         str | None, Parameter(metavar="NAME", help="The sheet to read in a workbook.")
     ] = None,
+    events: Annotated[
+        Path | None, Parameter(metavar="FILE", help="Adverse events, to join to DATA.")
+    ] = None,
 ) -> None:
     """Open the web app, on this computer only. It never changes the files that it is given."""
     if not (find_spec("shiny") and find_spec("tomlkit")):
@@ -53,4 +56,4 @@ def serve(
             threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
 
     with suppress(KeyboardInterrupt):
-        run(opening(design, data, current, as_of, sheet), port, announce)
+        run(opening(design, data, current, as_of, sheet, events), port, announce)

@@ -35,7 +35,7 @@ def verify(
     from dosefind.core.arguments import whole_number
     from dosefind.verification.calibration import TRIALS
 
-    output.check(design, data)
+    output.check(design, data, given.events)
     if design is None and given != NO_DATA_OPTIONS:
         raise InputError("The data options need a design. Write: dosefind verify DESIGN [DATA]")
     if simulations is not None and (design is None or data or given != NO_DATA_OPTIONS):

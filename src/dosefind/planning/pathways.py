@@ -20,7 +20,7 @@ from dosefind.engine.advice import WAIT, Advice
 from dosefind.engine.batch import Engine
 from dosefind.engine.pending import groups, resolved
 from dosefind.files.design_file import DesignLike
-from dosefind.files.listings.reader import AsOf, Current, Data
+from dosefind.files.listings.reader import AsOf, Current, Data, Events
 from dosefind.planning.pathways_chances import (
     IMPOSSIBLE,
     Evidence,
@@ -107,6 +107,7 @@ def pathways(
     current: Current = None,
     as_of: AsOf = None,
     sheet: str | None = None,
+    events: Events = None,
 ) -> Pathways:
     """Every outcome of the next `cohorts` cohorts, with its advice and its predictive probability.
 
@@ -115,7 +116,7 @@ def pathways(
     """
     cohorts = whole_number("cohorts", cohorts, 1, MAX_COHORTS)
     return pathways_from(
-        recommend(design, data, current=current, as_of=as_of, sheet=sheet), cohorts
+        recommend(design, data, current=current, as_of=as_of, sheet=sheet, events=events), cohorts
     )
 
 

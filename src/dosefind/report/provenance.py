@@ -19,6 +19,12 @@ def data_source(trial: Trial, role: str = "Patient data") -> Source:
     return Source(role, reading.source, reading.sha256, content)
 
 
+def data_sources(trial: Trial) -> list[Source]:
+    """The patients, and their adverse events if those came in a file of their own."""
+    events = trial.reading.events
+    return [data_source(trial), *([Source("Adverse events", *events)] if events else [])]
+
+
 def _written_out(trial: Trial, role: str) -> Table:
     """The patients, with a row for those who differ in nothing that an analysis uses."""
     totals: dict[tuple[Cell, ...], list[int]] = {}

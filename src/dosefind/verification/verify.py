@@ -5,7 +5,7 @@ from dosefind.core.arguments import whole_number
 from dosefind.core.errors import InputError
 from dosefind.core.progress import Progress
 from dosefind.files.design_file import DesignLike
-from dosefind.files.listings.reader import AsOf, Current, Data
+from dosefind.files.listings.reader import AsOf, Current, Data, Events
 from dosefind.simulation.workers import checked_progress
 from dosefind.verification.check import by_step
 from dosefind.verification.result import Verification
@@ -18,6 +18,7 @@ def verify(
     current: Current = None,
     as_of: AsOf = None,
     sheet: str | None = None,
+    events: Events = None,
     seed: int = 1,
     progress: Progress | None = None,
 ) -> Verification:
@@ -28,7 +29,7 @@ def verify(
 
     Args:
         design: A design, its file or its settings. Without one, the installation is checked.
-        data: The patients so far. It, `current`, `as_of` and `sheet` are as in `recommend`.
+        data: The patients so far. It and the options for reading it are as in `recommend`.
         seed: The same seed gives the same draws.
         progress: A function that is called with the share of the work that is done.
 
@@ -39,7 +40,7 @@ def verify(
     seed = whole_number("seed", seed, 0, 2**63 - 1)
     progress = checked_progress(progress)
     if design is None:
-        if any(value is not None for value in (data, current, as_of, sheet)):
+        if any(value is not None for value in (data, current, as_of, sheet, events)):
             raise InputError(
                 "design: none is given, but patient data or their options are. Give the design "
                 "too, or give nothing to check the installation."
@@ -50,5 +51,5 @@ def verify(
 
     from dosefind.verification.analysis import crosscheck
 
-    analysis = recommend(design, data, current=current, as_of=as_of, sheet=sheet)
+    analysis = recommend(design, data, current=current, as_of=as_of, sheet=sheet, events=events)
     return crosscheck(analysis, seed, progress)

@@ -62,7 +62,8 @@ def test_doses(cell, dose):
 @pytest.mark.parametrize(
     ("cell", "cause"),
     [("50 µg", "never converted"), ("0.05 g", "never converted"), ("DL2", "dose level"),
-     ("-5", "not a dose"), ("5-10", "not a dose"), ("2 x 5 mg", "not a dose"), ("5-10 mg", "not a dose"),
+     ("-5", "not a dose"), ("5-10", "not a dose"), ("2 x 5 mg", "not a dose"),
+     ("5-10 mg", "not a dose"),
      ("1e999", "not a dose"), ("0", "no drug"), ("", "merged cells")],
 )  # fmt: skip
 def test_other_doses_are_refused_by_a_blrm_too(cell, cause):
@@ -111,7 +112,8 @@ def test_levels_are_never_tiny_amounts(doses):
 @pytest.mark.parametrize(
     ("row", "cause"),
     [("3,4", "more than the 3"), ("3,", "Write 0"), (",1", "Write 0"), ("2.5,0", "not a count"),
-     ("-3,0", "not a count"), ("3,1/4", "not out of 3"), ("3,1 (3)", "percentage"), ("2000000,0", "not a count")],
+     ("-3,0", "not a count"), ("3,1/4", "not out of 3"),
+     ("3,1 (3)", "percentage"), ("2000000,0", "not a count")],
 )  # fmt: skip
 def test_bad_counts(row, cause):
     assert cause in refusal(f"dose,patients,dlts\n5,{row}")

@@ -20,7 +20,7 @@ from dosefind.design.design import Design
 from dosefind.engine.advice import WAIT, Advice
 from dosefind.engine.pending_analysis import PendingAnalysis
 from dosefind.files.design_file import DesignLike, load_design
-from dosefind.files.listings.reader import AsOf, Current, Data
+from dosefind.files.listings.reader import AsOf, Current, Data, Events
 from dosefind.files.tables.source import Upload
 from dosefind.models.averaging import Combine
 from dosefind.result import Result
@@ -117,6 +117,7 @@ def sensitivity(
     current: Current = None,
     as_of: AsOf = None,
     sheet: str | None = None,
+    events: Events = None,
 ) -> Sensitivity:
     """The advice under other models and priors, under `others`, and with any one outcome reversed.
 
@@ -127,7 +128,7 @@ def sensitivity(
     listed = cast("Sequence[DesignLike]", others if several else [others])
     if len(listed) > MAX_OTHERS:
         raise InputError(f"others: {len(listed):,} designs pass the limit of {MAX_OTHERS}.")
-    today = recommend(design, data, current=current, as_of=as_of, sheet=sheet)
+    today = recommend(design, data, current=current, as_of=as_of, sheet=sheet, events=events)
     if not today.trial.records:
         raise InputError(
             "data: there are no patients, and the first dose does not rest on the prior. Give the "
@@ -147,7 +148,7 @@ def sensitivity(
             return recommend(other, snapped)
         # Another window makes other patients pending, so the listing is read again.
         reader = replace(other, columns=today.design.columns)
-        return recommend(reader, data, current=current, as_of=as_of, sheet=sheet)
+        return recommend(reader, data, current=current, as_of=as_of, sheet=sheet, events=events)
 
     return sensitivity_of(today, [under(load_design(other)) for other in listed])
 

@@ -181,10 +181,14 @@ def _check_for_running_totals(listing: Listing, counted: Counted, role: str, siz
         return all(b.treated - a.treated >= least and b.dlts >= a.dlts for a, b in steps)
 
     rows = list(records)
+    # Our own table by dose is taken at its word: there, more patients at each dose are usual.
+    as_documented = set(map(key_of, listing.headers)) >= {"patients", "dlts"}
+    if as_documented and "cohort" not in listing and len(rows) < 4:
+        return
     if len(rows) > 2 and growing(rows) and records[rows[-1]].treated > max(2 * size, 6):
         fault = f"ends counts that grow in every row, from {records[rows[0]].treated}."
         listing.ask(rows[-1:], role, f"{fault} Are they running totals?", CUMULATIVE, DISTINCT_ROWS)
-    elif "cohort" in listing and not set(map(key_of, listing.headers)) >= {"patients", "dlts"}:
+    elif "cohort" in listing and not as_documented:
         doses = [record and record.dose for record in map(records.get, range(len(listing)))]
         recurring = [rows for rows in rows_by(doses, records).values() if len(rows) > 1]
         totals = [records[rows[-1]].treated for rows in recurring]

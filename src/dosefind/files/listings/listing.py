@@ -203,5 +203,7 @@ class Listing:
         unread = [h for i, h in enumerate(self.headers) if h and i not in read]
         if unread := [show(h) for h in unread if h not in (SHEET, SHEET_ROW, STRUCK)]:
             notes.append(f"Columns not read: {listed(unread)}.")
-        headers = {role: self.header(role) for role in self.where}
+        headers = {
+            role: self.header(role) for role in sorted(self.where, key=self.where.__getitem__)
+        }
         return Reading(self.grid.name, self.grid.sha256, headers, tuple(notes), as_of)

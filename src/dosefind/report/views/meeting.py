@@ -18,7 +18,7 @@ from dosefind.report.document import (
     Paragraph,
     Signatures,
 )
-from dosefind.report.provenance import data_source, provenance
+from dosefind.report.provenance import data_source, data_sources, provenance
 from dosefind.report.sections import (
     advice,
     borrowing,
@@ -42,7 +42,7 @@ MAX_POSSIBILITIES = 40
 
 def document(result: Recommendation, since: "Changes | None" = None) -> Document:
     design, trial = result.design, result.trial
-    sources = [data_source(trial)]
+    sources = data_sources(trial)
     designs = [design, since.before.design] if since and since.design_changes else [design]
     if since:
         sources.append(data_source(since.before.trial, "Previous listing"))

@@ -7,7 +7,7 @@ from dosefind.planning.pathways import Path, Pathways
 from dosefind.report import plots
 from dosefind.report.document import Block, Brief, Callout, Document, Full, Paragraph, Plot
 from dosefind.report.labels import cohort_ahead, dose_heading, dose_names, sentence
-from dosefind.report.provenance import data_source, provenance
+from dosefind.report.provenance import data_sources, provenance
 from dosefind.report.sections.advice import accounting
 from dosefind.report.table import Cell, Table
 
@@ -16,7 +16,7 @@ MAX_LEAVES = 70
 
 
 def document(result: Pathways) -> Document:
-    today, sources = result.today, [data_source(result.today.trial)]
+    today, sources = result.today, data_sources(result.today.trial)
     several = len(result.stages) > 2 or bool(result.paths[0].pending_dlts)
     listing: Block = Paragraph(
         f"There are {len(result.paths):,} paths. For each one, use --json or --report."

@@ -6,12 +6,12 @@ from dosefind.analysis.replay import Replay
 from dosefind.core.wording import count, listed
 from dosefind.report.document import Block, Document, Heading
 from dosefind.report.labels import sentence
-from dosefind.report.provenance import data_source, provenance
+from dosefind.report.provenance import data_sources, provenance
 from dosefind.report.table import Cell, Table
 
 
 def document(result: Replay) -> Document:
-    sources = [data_source(result.trial)]
+    sources = data_sources(result.trial)
     blocks: list[Block] = [advice_and_doses(result), provenance([result.design], sources)]
     return Document("Advice and doses given", blocks, result.design.name, sources)
 

@@ -12,7 +12,7 @@ from dosefind.engine.advice import WAIT
 from dosefind.report import plots
 from dosefind.report.document import Block, Bullets, Callout, Document, Heading, Paragraph, Plot
 from dosefind.report.labels import dose_heading, dose_names, sentence
-from dosefind.report.provenance import data_source, provenance
+from dosefind.report.provenance import data_sources, provenance
 from dosefind.report.sections.advice import accounting
 from dosefind.report.table import Cell, Table
 
@@ -27,7 +27,7 @@ KINDS = {
 
 
 def document(result: Sensitivity) -> Document:
-    today, sources = result.today, [data_source(result.today.trial)]
+    today, sources = result.today, data_sources(result.today.trial)
     settings = [("Current dose", today.ladder.labels[today.observed.state.last_dose[0]])]
     if today.trial.reading.as_of:
         settings.append(("As of", str(today.trial.reading.as_of)))

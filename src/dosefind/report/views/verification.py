@@ -19,7 +19,7 @@ from dosefind.report.document import (
     Signatures,
 )
 from dosefind.report.labels import sentence
-from dosefind.report.provenance import data_source, provenance
+from dosefind.report.provenance import data_sources, provenance
 from dosefind.report.sections import crosscheck
 from dosefind.report.sections.advice import accounting
 from dosefind.report.table import Cell, Table
@@ -55,7 +55,7 @@ def document(result: Verification) -> Document:
     blocks += [Brief([Paragraph(_footer(result), quiet=True)]), Full(lambda: _record(result))]
     if result.design is None:
         return Document("Qualification record", blocks, "a check of this installation of dosefind")
-    sources = [data_source(analysis.trial)] if analysis else []
+    sources = data_sources(analysis.trial) if analysis else []
     blocks.append(provenance([result.design], sources, seed=result.seed))
     title = "Verification of an analysis" if analysis else "Simulation-based calibration"
     return Document(title, blocks, result.design.name, sources)
