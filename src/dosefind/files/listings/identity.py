@@ -178,7 +178,9 @@ def _check_for_running_totals(listing: Listing, counted: Counted, role: str, siz
     def growing(rows: Sequence[int]) -> bool:
         steps = [(records[before], records[row]) for before, row in pairwise(rows)]
         least = min(size, records[rows[0]].treated)
-        return all(b.treated - a.treated >= least and b.dlts >= a.dlts for a, b in steps)
+        return all(
+            least <= b.treated - a.treated <= 2 * size and b.dlts >= a.dlts for a, b in steps
+        )
 
     rows = list(records)
     # Our own table by dose is taken at its word: there, more patients at each dose are usual.
