@@ -115,11 +115,11 @@ def differences(design, histories, nearest, others):
         for level, dlts, without in cohorts:
             totals[:, int(level) - 1] += dlts + without, dlts
         level, dlts, without = cohorts[-1]
-        toxic = bool(design.plan.toxic_cohort(dlts + without, dlts))
+        toxic = dlts / (dlts + without) >= design.target
         distinct[(*totals.ravel().tolist(), int(level) - 1, toxic)] = text
     columns, doses = np.array(list(distinct)).T, len(design.doses)
-    given = columns[:doses]
-    states = States(given, columns[doses:-2], given, columns[-2], columns[-1] > 0)
+    tallies = columns[:-2].reshape(2, doses, -1)
+    states = States(tallies=tallies, current=columns[-2], toxic_cohort=columns[-1] > 0)
     texts = np.array(list(distinct.values()))[Engine(design).decide(states).margin.argsort()]
     found = []
     for text in [*texts[:nearest], *texts[nearest :: max(len(texts) // others, 1)]]:

@@ -5,8 +5,9 @@ from numpy.testing import assert_allclose
 from scipy import stats
 from scipy.special import comb
 
+from dosefind.core.counts import Counts, InFollowUp
 from dosefind.core.endpoints import BINARY, IMPOSSIBLE, Endpoint
-from dosefind.models.likelihood import Counts, InFollowUp, log_likelihood
+from dosefind.models.likelihood import log_likelihood
 
 
 class Graded(Endpoint):

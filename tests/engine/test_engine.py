@@ -6,13 +6,13 @@ from scipy.special import logit
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import dosefind
+from dosefind.core.counts import Counts, Partial
 from dosefind.core.states import States
 from dosefind.engine.advice import Advice
 from dosefind.engine.batch import Engine
 from dosefind.engine.observed import observe
 from dosefind.files.listings.reader import read_trial
 from dosefind.models.grid import TIERS
-from dosefind.models.likelihood import Counts, Partial
 from dosefind.models.posterior import Posterior
 from tests.designs import SKELETON, blrm, crm
 from tests.reference_trials import differences, simulated_states
@@ -99,9 +99,13 @@ def test_medians_of_an_average_are_within_the_error_claimed(tier):
     rng, engine = np.random.default_rng(2), Engine(design)
     evaluated = rng.multinomial(12, rng.dirichlet([0.4] * 5, 80)).T
     dlts = rng.binomial(evaluated, np.array([[0.15], [0.27], [0.42], [0.58], [0.7]]))
-    states = States(evaluated, dlts, evaluated, np.zeros(80, int), np.zeros(80, bool))
+    states = States(
+        tallies=np.array([evaluated, dlts]),
+        current=np.zeros(80, int),
+        toxic_cohort=np.zeros(80, bool),
+    )
     engine.decide(states)
-    found = engine.summaries(states, None, tier)
+    found = engine.summaries(states, tier)
     for trial in range(80):
         counts = Counts(tallies=np.array([evaluated, dlts])[..., trial])
         median = Posterior.of(design.ladder, design.models, counts, "average").median

@@ -97,14 +97,16 @@ def some(**keys):
 )
 def test_the_settings_in_force_make_the_same_rules_again(top, select, limits, stop):
     design = dosefind.load_design(blrm(select=select, limits=limits, stop=stop | STOP, **top))
-    again = {key: design.written[key] for key in ("doses", "model")}
+    again = {key: design.to_dict()[key] for key in ("doses", "model")}
     for key, value, stated in settings_in_force(design):
         *tables, name = key.split(".")
         reduce(lambda table, part: table.setdefault(part, {}), tables, again)[name] = value
-        assert stated == (name in (design.written.get(tables[0], {}) if tables else design.written))
+        assert stated == (
+            name in (design.to_dict().get(tables[0], {}) if tables else design.to_dict())
+        )
     rebuilt = dosefind.load_design(again)
     assert all(setting.stated for setting in settings_in_force(rebuilt))
-    assert rebuilt.rulebook.describe() == design.rulebook.describe()
+    assert rebuilt.policy.describe() == design.policy.describe()
     assert (rebuilt.plan, rebuilt.followup) == (design.plan, design.followup)
 
 

@@ -50,7 +50,7 @@ def test_a_setting_that_would_be_ignored_is_refused(settings, place):
 
 def test_a_setting_that_restates_the_design_is_accepted():
     loaded = dosefind.load_design(design(limits={"max_step_up": 1, "overdose": False}))
-    assert loaded.comparator.label == "BOIN"
+    assert loaded.counting.label == "BOIN"
 
 
 @pytest.mark.parametrize("kind", ["boin", "keyboard", "3+3"])
@@ -65,7 +65,7 @@ def test_a_batch_decides_as_recommend_does(kind):
 
     outcomes = [" ".join(cohort() for _ in range(rng.integers(1, 8))) for _ in range(120)]
     each = [observe(loaded, read_trial(loaded, text)).state for text in outcomes]
-    states = States(*(np.concatenate(arrays, -1) for arrays in list(zip(*each, strict=True))[:5]))
+    states = States.joined(list(each))
     decisions = Engine(loaded).decide(states)
     for trial, text in enumerate(outcomes):
         result = dosefind.recommend(loaded, text)

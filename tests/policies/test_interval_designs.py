@@ -68,7 +68,7 @@ def test_keyboard_finds_the_strongest_of_all_keys(low, width, n, rate):
     strength = np.diff(betainc(1 + y, 1 + n - y, edges)) / np.diff(edges)
     strongest = edges[np.flatnonzero(strength >= strength.max() * (1 - 1e-9))[-1]]
     loaded = dosefind.load_design(design("keyboard", None, interval=[low, high]))
-    move = loaded.rulebook.boundaries.moves(np.array([n]), np.array([y]))[0]
+    move = loaded.policy.boundaries.moves(np.array([n]), np.array([y]))[0]
     assert move == np.sign(round(low - strongest, 9))
 
 

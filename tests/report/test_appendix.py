@@ -50,8 +50,8 @@ def test_every_kind_of_design_has_its_rules_and_references_in_numbered_sections(
     result = appendix(KINDS[kind], trials=100)
     document = result.document()
     text = prose(document)
-    assert all(clause.text in text for clause in result.design.rulebook.describe())
-    if not result.design.comparator:
+    assert all(clause.text in text for clause in result.design.policy.describe())
+    if result.design.fits_curve:
         priors = (model.statement(result.design.ladder).prior for model in result.design.models)
         assert all(prior.replace("−", "-") in text.replace("−", "-") for prior in priors)
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import dosefind
-from dosefind.core.states import Summaries
+from dosefind.core.decisions import Summaries
 from tests.designs import SKELETON
 from tests.rules import oracle
 
@@ -103,11 +103,12 @@ def test_no_change_smaller_than_the_margin_alters_a_decision():
             moves = np.eye(arrays.size).reshape(*arrays.shape[:2], -1) * size
             moved = arrays + np.concatenate([moves, -moves], axis=-1)
             estimate = summaries.estimate + moved[0] - summaries.mean
-            return Summaries(moved[0], estimate, dict(zip(summaries.below, moved[1:], strict=True)))
+            below = dict(zip(summaries.below, moved[1:], strict=True))
+            return Summaries(mean=moved[0], estimate=estimate, below=below)
 
         known = result.verdict.trace.decisions
         states = result.observed.state.take(np.zeros(shaken(0).mean.shape[1], dtype=int))
-        within = result.rulebook.decide(states, shaken(margin * rng.uniform(0.9, 0.999)))
+        within = result.policy.decide(states, shaken(margin * rng.uniform(0.9, 0.999)))
         assert within.agree(known).all(), f"seed {seed}"
-        tight += not result.rulebook.decide(states, shaken(margin * 1.001)).agree(known).all()
+        tight += not result.policy.decide(states, shaken(margin * 1.001)).agree(known).all()
     assert tight > 40, "the margin should often be attained, not just a bound"

@@ -174,7 +174,7 @@ def test_the_protocol_states_every_rule_that_is_on():
             stop={"max_patients": 45, "enough": [{"patients_at_dose": 6, "p_target": 0.5}]},
         )
     )
-    text = {clause.key: clause.text for clause in design.rulebook.describe()}
+    text = {clause.key: clause.text for clause in design.policy.describe()}
     assert "coherent" not in text
     expected = {
         "overdose": "25%",

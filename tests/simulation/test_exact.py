@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import dosefind
-from dosefind.simulation import frontier
+from dosefind.core import states
 from dosefind.simulation.exact import exact
 from dosefind.simulation.truth import Truth
 from tests.designs import SKELETON, blrm, codes, crm, fixed
@@ -108,7 +108,7 @@ def test_dropped_mass_is_tracked_and_bounds_the_error():
 def test_clashing_hashes_change_nothing(monkeypatch):
     design = crm(stop={"max_patients": 18})
     expected = dosefind.simulate(design, TRUTHS).estimates
-    monkeypatch.setattr(frontier, "_multipliers", lambda doses: np.zeros((2, doses), np.uint64))
+    monkeypatch.setattr(states, "_multipliers", lambda count: np.zeros(count, np.int64))
     found = dosefind.simulate(design, TRUTHS).estimates
     assert found.states > expected.states
     assert found.figures.selected == pytest.approx(expected.figures.selected, abs=1e-6)

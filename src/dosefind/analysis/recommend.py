@@ -35,10 +35,10 @@ def recommend(
         raise InputError(f"level: {level!r} is too near 1. Write at most {HIGHEST_LEVEL}.")
     trial = read_trial(design, data, current=current, as_of=as_of, sheet=sheet, events=events)
     observed = observe(design, trial)
-    rulebook = design.rulebook_on(observed.ladder)
-    verdict = reach_verdict(design, rulebook, observed.state, observed.counts)
+    policy = design.policy_on(observed.ladder)
+    verdict = reach_verdict(policy, observed.state)
     known = verdict.trace.decisions
-    outlook = PendingAnalysis(design, observed, known)
+    outlook = PendingAnalysis(design, policy, observed, known)
     advice = Advice.of(observed.ladder, int(observed.state.last_dose[0]), known)
     advice = WAIT if outlook.must_wait() else advice
-    return Recommendation(design, trial, level, observed, rulebook, verdict, outlook, advice)
+    return Recommendation(design, trial, level, observed, policy, verdict, outlook, advice)

@@ -8,9 +8,9 @@ import numpy as np
 
 from dosefind.analysis.warnings import warnings_on
 from dosefind.core.arrays import Floats
+from dosefind.core.decisions import Decisions, Summaries
 from dosefind.core.errors import ResultWarning
 from dosefind.core.ladder import Dose, Ladder, plain
-from dosefind.core.states import Decisions, Summaries
 from dosefind.core.trial import Trial
 from dosefind.design.design import Design
 from dosefind.engine.advice import WAIT, Advice
@@ -19,8 +19,7 @@ from dosefind.engine.observed import Observed
 from dosefind.engine.pending_analysis import PendingAnalysis, Possibility
 from dosefind.models.averaging import Combine
 from dosefind.models.posterior import Posterior
-from dosefind.policies.explanation import Explanation
-from dosefind.policies.model_based import Rulebook
+from dosefind.policies.policy import Explanation, Policy
 from dosefind.result import Result
 
 if TYPE_CHECKING:
@@ -83,7 +82,7 @@ class Recommendation(Result):
     trial: Trial
     level: float
     observed: Observed
-    rulebook: Rulebook
+    policy: Policy
     verdict: Verdict
     """The decision on what is known, before the wait rule."""
     outlook: PendingAnalysis
@@ -109,7 +108,7 @@ class Recommendation(Result):
     def explanation(self) -> Explanation:
         """Why each dose is barred, and where the trial stands on each stopping rule."""
         verdict = self.verdict
-        return self.rulebook.explain(self.observed.state, verdict.summaries, verdict.trace)
+        return self.policy.explain(self.observed.state, verdict.summaries, verdict.trace)
 
     @cached_property
     def decision(self) -> Decision:
@@ -129,16 +128,16 @@ class Recommendation(Result):
     @cached_property
     def cohort_size(self) -> int:
         """Of the next cohort, as in `predictive`. A full trial has the usual size."""
-        return int(self.rulebook.plan.next_size(self.observed.state)[0]) or self.design.cohort_size
+        return int(self.policy.plan.next_size(self.observed.state)[0]) or self.design.cohort_size
 
     @cached_property
     def estimate(self) -> Floats:
         """The one that `select.estimate` names, or a comparator's own where it has one."""
-        own = self.rulebook.own_estimate(self.observed.state, self.verdict.summaries)
+        own = self.policy.own_estimate(self.observed.state)
         if own is not None:
             return np.where(np.isnan(own[:, 0]), self.posterior.mean, own[:, 0])
         kind = self.design.select.estimate
-        if kind == self.rulebook.estimate:
+        if kind == self.policy.needs.estimate:
             return self.verdict.summaries.estimate[:, 0]
         estimate: Floats = getattr(self.posterior, kind)
         return estimate
@@ -217,7 +216,7 @@ class Recommendation(Result):
         """On the known outcomes, for each column of prior model weights."""
         states = self.observed.state.take(np.zeros(prior.shape[1], dtype=int))
         summaries = self.verdict.summariser(prior, combine)
-        work = self.rulebook.work(states, summaries, caution=self.verdict.trace.caution)
+        work = self.policy.trace(states, summaries, caution=self.verdict.trace.caution)
         return summaries, work.decisions
 
     def to_dict(self) -> dict[str, Any]:

@@ -34,28 +34,6 @@ LABELS = {
     "p_tox": "Lowest rate that is too high",
     "corr": "Prior correlation",
     "intercept": "Intercept (logistic link)",
-    "select.rule": "Choose the dose by",
-    "select.combine": "With several models",
-    "select.final": "Select the MTD among",
-    "select.min_patients": "Known outcomes that an MTD needs",
-    "select.cuts": "Cuts (loss rule)",
-    "select.losses": "Losses (loss rule)",
-    "limits.overdose": "Bar a dose if P(overdosing) is above",
-    "limits.eliminate": "The same, from that dose's own patients alone",
-    "limits.max_step_up": "Most levels up in one step",
-    "limits.max_step_down": "Most levels down in one step",
-    "limits.max_fold": "Largest rise, as a multiple",
-    "limits.one_at_a_time": "Raise one drug at a time",
-    "limits.coherent": "No rise straight after a toxic cohort",
-    "limits.min_complete": "Known outcomes needed to go higher",
-    "limits.hold_above": "No rise once P(overdosing) reaches",
-    "limits.relative_to": "Count a rise from",
-    "stop.max_patients": "Most patients",
-    "stop.too_toxic": "Stop if P(lowest dose too toxic) is above",
-    "patients_at_dose": "Patients at the chosen dose",
-    "patients": "Patients in all",
-    "dlts": "DLTs in all",
-    "p_target": "P(on target) at the chosen dose",
     "followup.window": "DLT window, in days",
     "followup.weight": "Weight of partial follow-up",
     "accrual.gap": "Mean days between arrivals",
@@ -167,7 +145,7 @@ def in_force(design: Design) -> dict[str, str]:
     for key in ("select", "limits", "stop", "followup", "accrual"):
         values |= {f"{key}.{name}": value for name, value in getattr(design, key) or ()}
     values["stop.too_toxic"] = design.stop.too_toxic and design.stop.too_toxic.probability
-    for place, table in tables(design.written, "model"):
+    for place, table in tables(design.to_dict(), "model"):
         for name, field in model_class(table["type"]).model_fields.items():
             if isinstance(field.default, str | int | float) and name != "weight":
                 values[f"{place}.{name}"] = field.default
@@ -214,9 +192,12 @@ def _model(table: dict[str, Any], place: str, title: str, removable: bool) -> It
 
 def _fields(kind: type[Settings], table: Mapping[str, Any], place: str, *names: str) -> list[Field]:
     fields = list(_plain_fields(kind, table, place, *names))
-    if "reference_dose" in kind.model_fields:
-        for field in fields:
-            field["label"] = PAIRS.get(field["key"].rpartition(".")[2], field["label"])
+    for field in fields:
+        name = field["key"].rpartition(".")[2]
+        setting = kind.model_fields[name]
+        own = [setting.title, *(getattr(rule, "label", None) for rule in setting.metadata)]
+        own.append(PAIRS.get(name) if "reference_dose" in kind.model_fields else None)
+        field["label"] = next(filter(None, own), field["label"])
     return fields
 
 

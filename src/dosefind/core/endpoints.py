@@ -13,8 +13,9 @@ from collections.abc import Sequence
 from typing import ClassVar
 
 import numpy as np
+from scipy.special import gammaln
 
-from dosefind.core.arrays import Floats, Ints
+from dosefind.core.arrays import Bools, Floats, Ints
 
 IMPOSSIBLE = -1e200
 """Stands for log 0, so that an impossible outcome that nobody had still adds 0."""
@@ -35,6 +36,30 @@ class Endpoint(ABC):
     @abstractmethod
     def log_probabilities(self, rates: Floats) -> Sequence[Floats]:
         """For each outcome, its finite log probability under these rates: (doses, curves)."""
+
+    @abstractmethod
+    def cohort_outcomes(self, size: int) -> Ints:
+        """(tallies, outcomes): everything that so many patients can show, fewest DLTs first."""
+
+    @abstractmethod
+    def draw(self, tolerances: Floats, rates: Floats) -> Sequence[Bools]:
+        """For each tally after the first, whether each patient adds to it.
+
+        A patient's tolerance is a uniform random number, and the rates are those at their dose.
+        """
+
+    def log_ways(self, tallies: Ints) -> Floats:
+        """The log of the multinomial coefficient: in how many orders the outcomes could come."""
+        ways = gammaln(tallies[0] + 1)
+        for patients in self.by_outcome(tallies):
+            ways = ways - gammaln(patients + 1)
+        return np.asarray(ways)
+
+    def branches(self, sizes: Ints) -> tuple[Ints, Ints]:
+        """Every outcome of a cohort of each size: the place of its size, and its tallies."""
+        tables = {size: self.cohort_outcomes(size) for size in np.unique(sizes).tolist()}
+        each = [tables[size] for size in sizes.tolist()]
+        return np.arange(len(sizes)).repeat([table.shape[1] for table in each]), np.hstack(each)
 
     def nobody(self, *shape: int) -> Ints:
         """The tallies before any patient, for so many doses, or doses and trials."""
@@ -68,6 +93,12 @@ class Binary(Endpoint):
     def log_probabilities(self, rates: Floats) -> tuple[Floats, Floats]:
         with np.errstate(divide="ignore"):
             return np.maximum(np.log(rates), IMPOSSIBLE), np.maximum(np.log1p(-rates), IMPOSSIBLE)
+
+    def cohort_outcomes(self, size: int) -> Ints:
+        return np.array([np.full(size + 1, size), np.arange(size + 1)])
+
+    def draw(self, tolerances: Floats, rates: Floats) -> tuple[Bools]:
+        return (tolerances < rates,)
 
 
 BINARY = Binary()

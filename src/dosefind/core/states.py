@@ -1,119 +1,138 @@
-"""What the rules see and what they say, for a batch of trials. A live decision is a batch of one.
+"""Where a batch of trials stands, and how it advances. A live trial is a batch of one.
 
 Arrays are (doses, trials) or (trials,). A dose is its row in the ladder; −1 is no dose.
 """
 
-from collections.abc import Mapping
-from enum import IntEnum
-from typing import NamedTuple, TypeVar
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from typing import TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
-from dosefind.core.arrays import Bools, Floats, Ints
+from dosefind.core.arrays import Batched, Bools, Ints
+from dosefind.core.counts import Counts, Partial
+from dosefind.core.endpoints import BINARY, Endpoint
+from dosefind.core.ladder import RELATIVE
 
 NO_DOSE = -1
 
 Scalar = TypeVar("Scalar", bound=np.generic)
 
 
-class States(NamedTuple):
-    evaluated: Ints
-    """Patients with a known outcome."""
-    dlts: Ints
-    given: Ints
-    """Evaluated and pending patients. Those who are not evaluable count nowhere."""
+@dataclass(frozen=True, kw_only=True, eq=False)
+class States(Batched):
+    """All that a rule may use. Patients who are not evaluable count nowhere."""
+
+    tallies: Ints
+    """(tallies, doses, trials): the known outcomes, as the endpoint counts them."""
     current: Ints
     """The dose that the rules count from, and −1 before the first patient. It is the last dose
     given, unless nobody there is evaluated or pending; then it is the highest where somebody is."""
     toxic_cohort: Bools
-    """`Plan.toxic_cohort` of the last cohort at the current dose that has a known outcome."""
+    """`is_toxic` of the last cohort at the current dose that has a known outcome."""
+    pending: Ints | None = None
+    """Patients whose outcome is not known yet. Like those below, it is None if there are none."""
+    partial: Partial | None = None
+    """Those of them who count in the likelihood by their follow-up."""
+    backfill: Ints | None = None
+    """The evaluated and pending patients who are backfill."""
     last_given: Ints | None = None
     """The last dose given, if in any of the trials nobody there is evaluated or pending."""
-    backfill: Ints | None = None
-    """Those of `given` who are backfill patients, if there are any."""
+    endpoint: Endpoint = BINARY
+
+    @classmethod
+    def empty(
+        cls, endpoint: Endpoint, doses: int, trials: int = 1, dtype: DTypeLike = int
+    ) -> "States":
+        """Before the first patient."""
+        return cls(
+            tallies=endpoint.nobody(doses, trials).astype(dtype),
+            current=np.full(trials, NO_DOSE),
+            toxic_cohort=np.zeros(trials, dtype=bool),
+            endpoint=endpoint,
+        )
+
+    def __len__(self) -> int:
+        return len(self.current)
+
+    @property
+    def evaluated(self) -> Ints:
+        """Patients with a known outcome."""
+        return np.asarray(self.tallies[0])
+
+    @property
+    def dlts(self) -> Ints:
+        return np.asarray(self.tallies[1])
+
+    @cached_property
+    def given(self) -> Ints:
+        """Evaluated and pending patients."""
+        return self.evaluated if self.pending is None else self.evaluated + self.pending
 
     @property
     def last_dose(self) -> Ints:
         """The dose of the last cohort, as it was given. An action is a move from this."""
         return self.current if self.last_given is None else self.last_given
 
-    @classmethod
-    def empty(cls, doses: int, trials: int = 1) -> "States":
-        evaluated, dlts, given = np.zeros((3, doses, trials), dtype=int)
-        return cls(evaluated, dlts, given, np.full(trials, NO_DOSE), np.zeros(trials, dtype=bool))
+    def counts(self, trial: int = 0) -> Counts:
+        """One of the trials, as a model takes it."""
+        partial = self.partial.of_trial(trial) if self.partial else ()
+        tallies = self.tallies[..., trial].astype(int)
+        return Counts(tallies=tallies, partial=partial, endpoint=self.endpoint)
 
-    def take(self, trials: Ints | slice) -> "States":
-        return States._make(None if array is None else array[..., trials] for array in self)
+    def after(self, parents: Ints, dose: Ints, outcomes: Ints, target: float) -> "States":
+        """Each of `parents`, once it has had a cohort at that dose with those outcomes.
 
+        `outcomes` is (tallies, parents). This is the one step by which any trial advances.
+        """
+        states = self.take(parents)
+        cells = dose * len(parents) + np.arange(len(parents))
+        for tally, added in zip(states.tallies, outcomes, strict=True):
+            tally.ravel()[cells] += added.astype(tally.dtype, copy=False)
+        toxic = is_toxic(outcomes[0], outcomes[1], target)
+        return replace(states, current=dose, toxic_cohort=toxic, last_given=None)
 
-class Summaries(NamedTuple):
-    """What the rules need of the posterior."""
+    def distinct(self) -> tuple["States", Ints]:
+        """The distinct states, and the place of each trial among them.
 
-    mean: Floats
-    estimate: Floats
-    below: Mapping[float, Floats]
-    """P(p ≤ cut), for each cut that the rulebook asked for."""
-    error: Floats | float = 0.0
-    weight_gap: Floats | float = np.inf
-    """Under `combine = "select"`: the change in a weight that would select another model."""
-
-
-class Status(IntEnum):
-    START = 0
-    CONTINUE = 1
-    NONE_SAFE = 2
-    TOO_TOXIC = 3
-    ENOUGH = 4
-    FULL = 5
-
-
-class Conclusion(IntEnum):
-    """What a trial that stops has shown of its selected dose."""
-
-    NONE = 0
-    """The trial goes on."""
-    MTD = 1
-    NOT_REACHED = 2
-    """The dose is under the target interval, with no DLT above it."""
-    NOT_ESTABLISHED = 3
-    """The dose has too few known outcomes to be called the MTD."""
-    TOO_TOXIC = 4
-    """No dose is selected."""
-
-    @property
-    def code(self) -> str | None:
-        """As results give it: `not-reached`."""
-        return self.name.lower().replace("_", "-") if self else None
+        The trials must differ only in their tallies, current dose and last cohort. Those with the
+        same tallies end up side by side, so that they can share one posterior. A hash brings them
+        together, but the tallies decide equality: a clash can only leave two equal states apart.
+        """
+        counts = self.tallies.reshape(-1, len(self))
+        last = 2 * self.current + self.toxic_cohort
+        # One sort of plain integers: the hash, then `last`, then the trial's own index.
+        index_bits, last_bits = len(self).bit_length(), (2 * len(self.dlts)).bit_length()
+        hashes = np.einsum("c,ct->t", _multipliers(len(counts)), counts).view(np.uint64)
+        keys = hashes >> (index_bits + last_bits) << last_bits | last.astype(np.uint64)
+        keys = keys << index_bits | np.arange(len(self), dtype=np.uint64)
+        keys.sort()
+        order = (keys & ((1 << index_bits) - 1)).view(np.int64)
+        first = differs_from_previous(counts.take(order, axis=1))
+        first |= differs_from_previous(last.take(order)[None])
+        places = np.empty(len(self), dtype=int)
+        places[order] = first.cumsum() - 1
+        return self.take(order[first]), places
 
 
-class Decisions(NamedTuple):
-    dose: Ints
-    """The next dose or, at a stop, the selected one."""
-    why: Ints
-    conclusion: Ints
-    margin: Floats
-    """The smallest change in a mean, weight or probability that would alter the decision."""
+@cache
+def _multipliers(count: int) -> Ints:
+    return np.random.PCG64(0).random_raw(count).view(np.int64)
 
-    @property
-    def stops(self) -> Bools:
-        return self.why > int(Status.CONTINUE)
 
-    def take(self, trials: Ints | slice) -> "Decisions":
-        return Decisions._make(array[trials] for array in self)
+def differs_from_previous(counts: Ints) -> Bools:
+    """For each column of (counts, trials). The first always does."""
+    differs = np.ones(counts.shape[1], dtype=bool)
+    differs[1:] = (counts[:, 1:] != counts[:, :-1]).any(axis=0)
+    return differs
 
-    def agree(self, other: "Decisions") -> Bools:
-        """The same action and dose?"""
-        return np.asarray((self.dose == other.dose) & (self.stops == other.stops))
+
+def is_toxic(evaluated: Ints | int, dlts: Ints | int, target: float) -> Bools:
+    """Did a cohort's DLTs / known outcomes reach the target?"""
+    return np.asarray((dlts > 0) & (dlts >= target * (1 - RELATIVE) * evaluated))
 
 
 def at(values: NDArray[Scalar], rows: Ints) -> NDArray[Scalar]:
     """Each trial's value at its own row."""
     return values[rows, np.arange(len(rows))]
-
-
-def conclusions(stops: Bools, dose: Ints, not_reached: Bools, few: Bools | bool = False) -> Ints:
-    """The `Conclusion` of each trial. `few` marks a selected dose with too few known outcomes."""
-    found = np.where(few, np.int8(Conclusion.NOT_ESTABLISHED), np.int8(Conclusion.MTD))
-    found = np.where(not_reached, np.int8(Conclusion.NOT_REACHED), found)
-    return np.asarray(np.where(dose < 0, np.int8(Conclusion.TOO_TOXIC), found) * stops)

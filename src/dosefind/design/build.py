@@ -1,4 +1,4 @@
-"""From settings as written to a Design, with every fault reported together."""
+"""From settings as written to checked ones, with every fault reported together."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -8,17 +8,18 @@ from dosefind.core.errors import InputError, refuse
 from dosefind.core.ladder import Ladder
 from dosefind.core.settings import MAX_MODELS, Settings, show
 from dosefind.design.accrual import Accrual
+from dosefind.design.checked import CheckedSettings
 from dosefind.design.columns import Columns
 from dosefind.design.comparing import unused_settings
-from dosefind.design.design import Design
 from dosefind.design.faults import Faults
 from dosefind.design.followup import Followup
 from dosefind.design.outline import Doses, Goal, Heading
 from dosefind.design.registry import MODELS, model_class
-from dosefind.models.model import Model
-from dosefind.policies.comparator import Comparator
+from dosefind.models.model import Model, ModelTable
+from dosefind.policies.counting_design import CountingDesign
 from dosefind.rules.choice import MIN_PATIENTS, Select
 from dosefind.rules.limits_table import Limits
+from dosefind.rules.step_limits import first_unreachable
 from dosefind.rules.stopping import Stop
 
 T = TypeVar("T", bound=Settings)
@@ -39,7 +40,7 @@ _HOMES = {
 OVERDOSE = 0.25
 
 
-def build_design(written: Mapping[str, Any], source: str, sha256: str | None = None) -> Design:
+def check_settings(written: Mapping[str, Any], source: str) -> CheckedSettings:
     faults = Faults(source, _HOMES)
     known = [*_TOP, "model", *_TABLES]
     for key in written:
@@ -51,16 +52,17 @@ def build_design(written: Mapping[str, Any], source: str, sha256: str | None = N
 
     def table(kind: type[T], key: str, **defaults: object) -> T | None:
         values = written.get(key, {})
-        if comparator and kind in (Limits, Stop):
-            defaults |= comparator.defaults(key, len(ladder) if ladder else 1)
+        if counting and kind in (Limits, Stop):
+            defaults |= counting.defaults(key, len(ladder) if ladder else 1)
         return faults.check(kind, defaults | values if isinstance(values, dict) else values, key)
 
     heading, doses, goal = top(Heading), top(Doses), top(Goal)
     ladder = doses.ladder(faults) if doses else None
     start = doses.first_dose(ladder, faults) if doses and ladder else None
     aim = goal.resolved(faults) if goal else None
-    models = _models(written.get("model"), ladder, faults)
-    comparator = next((model for model in models if isinstance(model, Comparator)), None)
+    tables = _models(written.get("model"), ladder, faults)
+    counting = next((each for each in tables if isinstance(each, CountingDesign)), None)
+    models = tuple(each for each in tables if isinstance(each, Model))
     select = table(Select, "select")
     limits = table(
         Limits,
@@ -77,35 +79,37 @@ def build_design(written: Mapping[str, Any], source: str, sha256: str | None = N
     for key, sentence in limits.problems(ladder) if limits and ladder else ():
         faults.add(f"limits.{key}", sentence)
         limits = None
-    has_plugin = comparator or all(model.has_plugin for model in models)
+    has_plugin = all(model.has_plugin for model in models)
     if select and select.estimate == "plugin" and not has_plugin:
         faults.add("select.estimate", '"plugin" is for crm models only. Write "mean" or "median".')
     if not (heading and ladder and start and aim and select and limits and stop and columns):
         raise InputError(*faults.found)
 
-    design = Design(
-        heading.name or source.removesuffix(".toml"),
-        ladder,
-        start,
-        heading.cohort_size,
-        heading.run_in,
-        *aim,
-        models,
-        select,
-        limits,
-        stop,
-        followup,
-        accrual,
-        columns,
-        written,
-        source,
-        sha256,
+    design = CheckedSettings(
+        name=heading.name or source.removesuffix(".toml"),
+        ladder=ladder,
+        start=start,
+        cohort_size=heading.cohort_size,
+        run_in=heading.run_in,
+        target=aim[0],
+        interval=aim[1],
+        models=(counting.shown_model(),) if counting else models,
+        counting=counting,
+        select=select,
+        limits=limits,
+        stop=stop,
+        followup=followup,
+        accrual=accrual,
+        columns=columns,
     )
-    if comparator:
-        for place, sentence in unused_settings(design, comparator):
+    if counting:
+        for place, sentence in unused_settings(design, counting, written):
             faults.add(place, sentence)
         refuse(faults.found)
-    if limits.max_fold and (row := design.rulebook.first_unreachable()) is not None:
+    if (
+        limits.max_fold
+        and (row := first_unreachable(design.plan, limits.rules(design.plan))) is not None
+    ):
         faults.add(
             "limits.max_fold",
             f"{ladder.labels[row]} cannot be reached: it is too large a rise from "
@@ -122,7 +126,7 @@ def _controls_overdose(select: Select, models: tuple[Model, ...]) -> bool:
     return any(model.overdose_control for model in models)
 
 
-def _models(written: object, ladder: Ladder | None, faults: Faults) -> tuple[Model, ...]:
+def _models(written: object, ladder: Ladder | None, faults: Faults) -> tuple[ModelTable, ...]:
     tables = written if isinstance(written, list) else [written]
     if written is None or not tables:
         faults.add("model", 'is missing. Add a [model] table, such as one with type = "crm".')
@@ -137,7 +141,7 @@ def _models(written: object, ladder: Ladder | None, faults: Faults) -> tuple[Mod
         return ()
 
     for model, place in zip(models, places, strict=True):
-        if isinstance(model, Comparator) and len(models) > 1:
+        if isinstance(model, CountingDesign) and len(models) > 1:
             faults.add(
                 f"{place}.type",
                 f"{model.label} brings its own dose rules, so it cannot be averaged with another "
@@ -167,7 +171,7 @@ def _models(written: object, ladder: Ladder | None, faults: Faults) -> tuple[Mod
     )
 
 
-def _model(table: object, place: str, ladder: Ladder | None, faults: Faults) -> Model | None:
+def _model(table: object, place: str, ladder: Ladder | None, faults: Faults) -> ModelTable | None:
     kind = table.get("type") if isinstance(table, dict) else None
     if not isinstance(kind, str) or kind not in MODELS:
         fault = "is missing" if kind is None else f"{show(kind)} is not a type of model"

@@ -34,7 +34,7 @@ def _described(design: Design) -> Iterator[tuple[str, Any]]:
     for drug in design.ladder.drugs:
         yield f"{drug.name} doses".strip(), f"{value_in_words([*drug.doses])} {drug.unit}".strip()
     yield from ((setting.key, setting.value) for setting in settings_in_force(design))
-    for number, model in enumerate(design.models, 1):
+    for number, model in enumerate([design.counting] if design.counting else design.models, 1):
         place = f"model[{number}]" if len(design.models) > 1 else "model"
         settings = model.model_dump(mode="json", exclude_none=True, exclude={"name"})
         if history := settings.get("history"):

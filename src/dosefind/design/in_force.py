@@ -34,8 +34,9 @@ def settings_in_force(design: Design) -> tuple[Setting, ...]:
             "above": design.stop.too_toxic.cut(design.plan),
             "probability": design.stop.too_toxic.probability,
         }
+    written = design.to_dict()
     return tuple(
-        Setting(key, value, _stated(design.written, key))
+        Setting(key=key, value=value, stated=_stated(written, key))
         for key, value in values.items()
         if _is_read(design, key, value)
     )
@@ -48,8 +49,8 @@ def _entries(table: Settings) -> Iterator[tuple[str, Any]]:
 
 
 def _is_read(design: Design, key: str, value: object) -> bool:
-    if "." in key and design.comparator:
-        return key in design.comparator.honours or (key.startswith("accrual.") and bool(value))
+    if "." in key and design.counting:
+        return key in design.counting.honours or (key.startswith("accrual.") and bool(value))
     if key.startswith("accrual.") and design.accrual and not design.accrual.gap:
         return key.startswith("accrual.cohort") and bool(value)
     if key.startswith(("select.", "accrual.")) and value is False:

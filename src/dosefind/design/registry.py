@@ -1,8 +1,11 @@
-"""The types of model. To add one, write its module and name it here."""
+"""The types of [model] table: models, and designs that decide from counts.
+
+To add one, write its module and name it here.
+"""
 
 from importlib import import_module
 
-from dosefind.models.model import Model
+from dosefind.models.model import ModelTable
 
 MODELS = {
     "crm": "dosefind.models.crm:CRM",
@@ -18,8 +21,8 @@ MODELS = {
 }
 
 
-def model_class(name: str) -> type[Model]:
+def model_class(name: str) -> type[ModelTable]:
     """Imported on first use, so that a design pays only for its own models."""
     module, _, attribute = MODELS[name].partition(":")
-    found: type[Model] = getattr(import_module(module), attribute)
+    found: type[ModelTable] = getattr(import_module(module), attribute)
     return found

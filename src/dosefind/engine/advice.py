@@ -2,9 +2,9 @@
 
 from typing import Any, NamedTuple
 
+from dosefind.core.decisions import Conclusion, Decisions
 from dosefind.core.ladder import Dose, Ladder, plain
 from dosefind.core.order import action
-from dosefind.core.states import Conclusion, Decisions
 
 
 class Advice(NamedTuple):

@@ -5,27 +5,30 @@ fine grid, and from there to the quadrature of a live analysis. So no decision r
 unless the accurate one would have agreed.
 """
 
-import functools
+import pickle
 from collections import Counter
-from collections.abc import Callable
 from contextlib import nullcontext
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import expit, logit
 
 from dosefind.core.arrays import Floats, Ints
-from dosefind.core.ladder import Ladder
-from dosefind.core.states import Decisions, States, Summaries
+from dosefind.core.counts import Partial
+from dosefind.core.decisions import NO_SUMMARIES, Decisions, Summaries
+from dosefind.core.states import States, differs_from_previous
 from dosefind.design.design import Design
 from dosefind.engine.live import reach_verdict
 from dosefind.engine.medians import lattice, medians
 from dosefind.engine.summaries import combined
 from dosefind.models.grid import TIERS, Tabulator, Tier
-from dosefind.models.likelihood import Counts, Partial
 from dosefind.numerics.blocks import blocks
 from dosefind.numerics.threads import one_thread
+from dosefind.policies.policy import Policy
 
 BLOCK_CELLS = 1 << 17
+SECONDS_A_STATE, SECONDS_A_DOSE, SECONDS_A_FIT = 3e-7, 4e-8, 2e-3
+"""On a desktop core: the rules on one state, and a model that has no grid."""
 ROUGH = 0.05
 """The largest sampling error at which a rough engine keeps a decision."""
 
@@ -33,36 +36,38 @@ ROUGH = 0.05
 class Engine:
     """Holds the grids of one design. Make one for a job, and call `decide` as often as needed."""
 
-    def __init__(
-        self, design: Design, ladder: Ladder | None = None, *, rough: bool = False
-    ) -> None:
-        """`rough` lets a sampled model keep a decision that is within its sampling error."""
-        self.design = design
+    def __init__(self, design: Design, policy: Policy | None = None, rough: bool = False) -> None:
+        """`policy` takes the place of the design's own, as on a ladder with unplanned doses.
+
+        `rough` lets a sampled model keep a decision that is within its sampling error.
+        """
+        self.design, self.policy = design, policy or design.policy
+        self.ladder, self._needs = self.policy.ladder, self.policy.needs
         self._rough = rough and design.cost.monte_carlo
-        self.rulebook = design.rulebook_on(ladder or design.ladder)
-        self.ladder = self.rulebook.ladder
         self.settled: Counter[int] = Counter()
         """How many states each tier decided; the last count is the accurate route's."""
         self._patients = -1
         self._grids: dict[Tier, list[Tabulator] | None] = {}
-        self._prior = np.array([[model.weight] for model in design.models])
+        self._prior = np.array([[model.weight] for model in self._needs.models])
 
-    def __reduce__(self) -> tuple[Callable[..., "Engine"], tuple[Design, Ladder]]:
+    def __reduce__(self) -> tuple[type["Engine"], tuple[Design, Policy, bool]]:
         """Another process builds its own grids."""
-        return functools.partial(Engine, rough=self._rough), (self.design, self.ladder)
+        return Engine, (self.design, self.policy, self._rough)
 
-    def decide(self, states: States, partial: Partial | None = None) -> Decisions:
-        """Pending outcomes count only through `partial`; see `engine.pending` for `wait`."""
-        with one_thread() if len(states.current) > 20 else nullcontext():
-            return self._decide(states, partial)
+    def decide(self, states: States) -> Decisions:
+        """Pending outcomes count only by their follow-up; see `engine.pending` for `wait`."""
+        if not self._needs.posterior:
+            return self.policy.decide(states, NO_SUMMARIES)
+        with one_thread() if len(states) > 20 else nullcontext():
+            return self._decide(states)
 
-    def _decide(self, states: States, partial: Partial | None) -> Decisions:
-        trials = len(states.current)
+    def _decide(self, states: States) -> Decisions:
+        trials = len(states)
         found = Decisions(
-            np.empty(trials, int),
-            np.empty(trials, int),
-            np.empty(trials, np.int8),
-            np.empty(trials),
+            dose=np.empty(trials, int),
+            status=np.empty(trials, int),
+            conclusion=np.empty(trials, np.int8),
+            margin=np.empty(trials),
         )
         self._fit_grids_to(int(states.given.sum(axis=0).max(initial=0)))
         doubtful = np.arange(trials)
@@ -73,68 +78,64 @@ class Engine:
             for part in blocks(len(doubtful), len(self.ladder) * self._width(tier), BLOCK_CELLS):
                 picked = part if len(doubtful) == trials else doubtful[part]
                 some = states.take(picked)
-                summaries = self.summaries(some, partial and partial.take(picked), tier)
-                decisions = self.rulebook.decide(some, summaries, ignore_ties=False)
-                for whole, values in zip(found, decisions, strict=True):
-                    whole[picked] = values
+                summaries = self.summaries(some, tier)
+                decisions = self.policy.decide(some, summaries, ignore_ties=False)
+                found.put(picked, decisions)
                 sure = decisions.margin > summaries.error
                 if self._rough and tier is TIERS[-1]:
                     sure |= summaries.error <= ROUGH
                 left.append(doubtful[part][~sure])
             self.settled[level] += len(doubtful) - sum(map(len, left))
             doubtful = np.concatenate(left)
-        self._decide_accurately(states, partial, doubtful, found)
+        self._decide_accurately(states, doubtful, found)
         return found
 
     def seconds(self, patients: int) -> float:
         """Roughly what one state costs, for planning work. It does not depend on the clock."""
+        total = SECONDS_A_DOSE * len(self.ladder) * self._width(TIERS[0]) + SECONDS_A_STATE
+        if not self._needs.posterior:
+            return total
         self._fit_grids_to(patients)
-        total = 4e-8 * len(self.ladder) * self._width(TIERS[0]) + 3e-7
         if (tabulators := self._tabulators(TIERS[0])) is None:
-            return 2e-3 * len(self.design.models)
-        for model, tabulator in zip(self.design.models, tabulators, strict=True):
+            return SECONDS_A_FIT * len(self._needs.models)
+        for model, tabulator in zip(self._needs.models, tabulators, strict=True):
             total += model.seconds(tabulator)
         return total
 
-    def summaries(self, states: States, partial: Partial | None, tier: Tier) -> Summaries:
+    def summaries(self, states: States, tier: Tier) -> Summaries:
         """On one tier's grid, which every model must have. Equal neighbours are fitted once."""
-        evaluated, dlts = states.evaluated, states.dlts
-        if partial is not None or len(states.current) < 100 or self.design.comparator:
-            return self._fit(evaluated, dlts, partial, tier)
-        new = np.ones(len(states.current), dtype=bool)
-        new[1:] = ((evaluated[:, 1:] != evaluated[:, :-1]) | (dlts[:, 1:] != dlts[:, :-1])).any(0)
-        firsts = new.nonzero()[0]
-        if len(firsts) > 0.9 * len(new):
-            return self._fit(evaluated, dlts, None, tier)
-        fitted = self._fit(evaluated.take(firsts, axis=1), dlts.take(firsts, axis=1), None, tier)
-        return _spread(fitted, new.cumsum() - 1)
+        if states.partial is None and len(states) >= 100:
+            new = differs_from_previous(states.tallies.reshape(-1, len(states)))
+            if len(firsts := new.nonzero()[0]) <= 0.9 * len(new):
+                fitted = self._fit(states.tallies.take(firsts, axis=-1), None, tier)
+                return fitted.take(new.cumsum() - 1)
+        return self._fit(states.tallies, states.partial, tier)
 
-    def _fit(self, evaluated: Ints, dlts: Ints, partial: Partial | None, tier: Tier) -> Summaries:
-        book, tabulators = self.rulebook, self._tabulators(tier) or []
-        tallies = np.array([evaluated, dlts])
-        moments = [tabulate(tallies, partial) for tabulate in tabulators]
+    def _fit(self, tallies: Ints, partial: Partial | None, tier: Tier) -> Summaries:
+        needs = self._needs
+        moments = [tabulate(tallies, partial) for tabulate in self._tabulators(tier) or []]
         extra = self._median_cuts(tier)
-        cuts = [*book.cuts, *expit(extra)]
-        summaries = combined(moments, self._prior, self.design.select.combine, cuts, book.estimate)
+        cuts = [*needs.cuts, *expit(extra)]
+        summaries = combined(moments, self._prior, needs.combine, cuts, needs.estimate)
         if not len(extra):
             return summaries
-        below = np.array([summaries.below[cut] for cut in cuts[len(book.cuts) :]])
-        smooth = all(model.continuous for model in self.design.models)
+        below = np.array([summaries.below[cut] for cut in cuts[len(needs.cuts) :]])
+        smooth = all(model.continuous for model in self._needs.models)
         estimate, error = medians(extra, below, np.asarray(summaries.error), smooth)
-        return summaries._replace(estimate=estimate, error=error)
+        return replace(summaries, estimate=estimate, error=error)
 
     def _median_cuts(self, tier: Tier) -> Floats:
-        if self.rulebook.estimate != "median":
+        if self._needs.estimate != "median":
             return np.zeros(0)
         fineness = tier.fineness
-        if tier is TIERS[-1] and not all(model.continuous for model in self.design.models):
+        if tier is TIERS[-1] and not all(model.continuous for model in self._needs.models):
             # Without a density there is no interpolating, so small grids take many more cuts.
             nodes = sum(getattr(each, "nodes", 1e6) for each in self._tabulators(TIERS[0]) or ())
             fineness *= float(np.clip(np.sqrt(2e4 / (1 + nodes * len(self.ladder))), 1, 3))
         return lattice(self.design.target, fineness)
 
     def _width(self, tier: Tier) -> int:
-        return 1 + (len(self._median_cuts(tier)) + len(self.design.models)) // 8
+        return 1 + (len(self._median_cuts(tier)) + len(self._needs.models)) // 8
 
     def _fit_grids_to(self, patients: int) -> None:
         if patients > self._patients:
@@ -144,45 +145,18 @@ class Engine:
 
     def _tabulators(self, tier: Tier) -> list[Tabulator] | None:
         if tier not in self._grids:
-            cuts = np.concatenate([logit(self.rulebook.cuts), self._median_cuts(tier)])
+            cuts = np.concatenate([logit(self._needs.cuts), self._median_cuts(tier)])
             made = [
-                m.tabulator(self.ladder, cuts, self._patients, tier) for m in self.design.models
+                m.tabulator(self.ladder, cuts, self._patients, tier) for m in self._needs.models
             ]
             self._grids[tier] = None if None in made else [each for each in made if each]
         return self._grids[tier]
 
-    def _decide_accurately(
-        self, states: States, partial: Partial | None, trials: Ints, found: Decisions
-    ) -> None:
+    def _decide_accurately(self, states: States, trials: Ints, found: Decisions) -> None:
         known: dict[bytes, Decisions] = {}
         for trial in trials.tolist():
-            state = States._make(
-                array if array is None or array.dtype == bool else array.astype(int)
-                for array in states.take(slice(trial, trial + 1))
-            )
-            following = partial.of_trial(trial) if partial else ()
-            key = (
-                b"".join(array.tobytes() for array in state if array is not None)
-                + repr(following).encode()
-            )
-            if key not in known:
-                tallies = np.array([state.evaluated[:, 0], state.dlts[:, 0]])
-                counts = Counts(tallies=tallies, partial=following)
-                known[key] = reach_verdict(
-                    self.design, self.rulebook, state, counts
-                ).trace.decisions
+            state = states.take(np.array([trial]))
+            if (key := pickle.dumps(state)) not in known:
+                known[key] = reach_verdict(self.policy, state).trace.decisions
                 self.settled[len(TIERS)] += 1
-            for whole, values in zip(found, known[key], strict=True):
-                whole[trial] = values[0]
-
-
-def _spread(summaries: Summaries, places: Ints) -> Summaries:
-    """The summaries at these places."""
-    mean, estimate, below, error, gap = summaries
-    means = mean.take(places, axis=1)
-    return Summaries(
-        means,
-        means if estimate is mean else estimate.take(places, axis=1),
-        {cut: values.take(places, axis=1) for cut, values in below.items()},
-        *(np.take(values, places) if np.ndim(values) else values for values in (error, gap)),
-    )
+            found.put(slice(trial, trial + 1), known[key])

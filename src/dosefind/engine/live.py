@@ -1,15 +1,14 @@
 """The decision for one trial state, at whatever precision it takes to be sure of it."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
-from dosefind.core.states import States, Summaries
-from dosefind.design.design import Design
+from dosefind.core.decisions import Summaries
+from dosefind.core.states import States
 from dosefind.engine.summaries import Summariser
-from dosefind.models.likelihood import Counts
 from dosefind.models.posterior import Posterior
-from dosefind.policies.model_based import Rulebook, Trace
+from dosefind.policies.policy import Policy, Trace
 
 COMFORTABLE = 1e-8
 """A margin under this is always looked at again, at the next level of effort."""
@@ -17,7 +16,8 @@ RESOLUTION = 1e-12
 """Where the precision of quadrature runs out."""
 
 
-class Verdict(NamedTuple):
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Verdict:
     posterior: Posterior
     summariser: Summariser
     summaries: Summaries
@@ -30,26 +30,31 @@ class Verdict(NamedTuple):
         return self.margin > self.error
 
 
-def reach_verdict(design: Design, rulebook: Rulebook, state: States, counts: Counts) -> Verdict:
+def reach_verdict(policy: Policy, state: States) -> Verdict:
     """Refine until the margin exceeds the error; failing that, take the more cautious side."""
-    earlier = None
-    for effort in range(design.cost.efforts):
-        posterior = Posterior.of(
-            rulebook.ladder, design.models, counts, design.select.combine, effort
-        )
-        summariser = Summariser(posterior, rulebook)
+    needs, counts, earlier = policy.needs, state.counts(), None
+    for effort in range(max(model.cost.efforts for model in needs.models)):
+        posterior = Posterior.of(policy.ladder, needs.models, counts, needs.combine, effort)
+        summariser = Summariser(posterior, policy)
         summaries = summariser()
         error = float(np.max(summaries.error))
         if earlier and posterior.method == "quadrature":
             error = max(error, 2 * _change(earlier, summaries), RESOLUTION)
-        trace = rulebook.work(state, summaries)
+        trace = policy.trace(state, summaries)
         margin = min(float(trace.decisions.margin[0]), 1.0)
         if margin > max(error, COMFORTABLE):
             break
         earlier = summaries
     if margin <= error:
-        trace = rulebook.work(state, summaries, caution=2 * error)
-    return Verdict(posterior, summariser, summaries, trace, error, margin)
+        trace = policy.trace(state, summaries, caution=2 * error)
+    return Verdict(
+        posterior=posterior,
+        summariser=summariser,
+        summaries=summaries,
+        trace=trace,
+        error=error,
+        margin=margin,
+    )
 
 
 def _change(earlier: Summaries, later: Summaries) -> float:

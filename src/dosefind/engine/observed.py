@@ -1,21 +1,22 @@
 """A trial's records, added up into what the models and the rules take."""
 
-from collections import Counter
-from typing import NamedTuple
+from collections.abc import Iterable
+from dataclasses import dataclass
 
 import numpy as np
 
-from dosefind.core.arrays import Ints
+from dosefind.core.arrays import Batched, Ints
+from dosefind.core.counts import Counts, Partial
 from dosefind.core.errors import InputError
 from dosefind.core.ladder import Ladder
-from dosefind.core.states import NO_DOSE, States
+from dosefind.core.states import NO_DOSE, States, is_toxic
 from dosefind.core.trial import Record, Trial
 from dosefind.design.design import Design
-from dosefind.models.likelihood import Counts, InFollowUp
 
 
-class Pending(NamedTuple):
-    """The outcomes still to come in a batch of trials."""
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Pending(Batched):
+    """Outcomes that are awaited in a batch of trials."""
 
     by_dose: Ints
     """(doses, trials)"""
@@ -24,21 +25,22 @@ class Pending(NamedTuple):
     ordered: bool = True
     """Is the order of the cohorts known?"""
 
-    def take(self, trials: Ints | slice) -> "Pending":
-        return Pending(self.by_dose[:, trials], self.latest[:, trials], self.ordered)
 
-
-class Observed(NamedTuple):
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Observed:
     ladder: Ladder
     """The design's, with a row for each unplanned dose."""
     state: States
-    counts: Counts
     pending: Pending
     """Without backfill patients."""
     pending_backfill: Ints
     not_evaluable: Ints
-    backfill_counts: Counts
-    """`counts`, with only the backfill patients left in follow-up."""
+    in_follow_up: tuple[Record, ...]
+    """The record of each patient in `state.partial`."""
+
+    @property
+    def counts(self) -> Counts:
+        return self.state.counts()
 
 
 def observe(design: Design, trial: Trial) -> Observed:
@@ -53,51 +55,56 @@ def observe(design: Design, trial: Trial) -> Observed:
     last_dose = NO_DOSE if trial.current is None else rows[trial.current]
     tested = {rows[record.dose] for record in trial.records if record.evaluated + record.pending}
     current = _counted_from(ladder, last_dose, tested, rows[design.start])
-    totals = [[0] * len(ladder) for _ in range(6)]
+
+    def by_dose(records: Iterable[Record], *names: str) -> Ints:
+        """(names, doses, 1): the sum of each of these counts."""
+        totals = [[0] * len(ladder) for _ in names]
+        for record in records:
+            for total, name in zip(totals, names, strict=True):
+                total[rows[record.dose]] += getattr(record, name)
+        return np.array(totals)[..., None]
+
+    endpoint, backfill = design.plan.endpoint, [r for r in trial.records if r.backfill]
+    tallies = by_dose(trial.records, *endpoint.tallies)
+    pending, not_evaluable = by_dose(trial.records, "pending", "not_evaluable")
+    backfill_known, backfill_pending = by_dose(backfill, "evaluated", "pending")
+
+    cohorts = _cohorts(r for r in trial.records if rows[r.dose] == current and not r.backfill)
+    known = next((cohort for cohort in reversed(cohorts.values()) if cohort[0]), np.zeros(3, int))
+    ordered = None not in cohorts
+    toxic = is_toxic(known[0], known[1], design.target) if ordered else tallies[1, current, 0] > 0
+    waiting = [r for r in trial.records for _ in range(r.pending)] if design.followup else []
+    state = States(
+        tallies=tallies,
+        current=np.array([current]),
+        toxic_cohort=np.array([toxic]),
+        pending=pending if pending.any() else None,
+        partial=_partial(design, ladder, trial, waiting),
+        backfill=backfill_known + backfill_pending if backfill else None,
+        last_given=None if last_dose == NO_DOSE or last_dose in tested else np.array([last_dose]),
+        endpoint=endpoint,
+    )
+    latest = next(reversed(cohorts.values()), known)[:, None]
+    return Observed(
+        ladder=ladder,
+        state=state,
+        pending=Pending(by_dose=pending - backfill_pending, latest=latest, ordered=ordered),
+        pending_backfill=backfill_pending[:, 0],
+        not_evaluable=not_evaluable[:, 0],
+        in_follow_up=tuple(waiting),
+    )
+
+
+def _cohorts(records: Iterable[Record]) -> dict[int | None, Ints]:
+    """In order of time, the evaluated, DLTs and pending of each cohort that has any."""
     cohorts: dict[int | None, list[int]] = {}
-    for record in trial.records:
-        row = rows[record.dose]
-        totals[0][row] += record.evaluated
-        totals[1][row] += record.dlts
-        totals[2 + record.backfill][row] += record.pending
-        totals[4][row] += record.not_evaluable
-        totals[5][row] += record.evaluated + record.pending if record.backfill else 0
-        if row == current and not record.backfill and record.evaluated + record.pending:
+    for record in records:
+        if record.evaluated + record.pending:
             cohort = cohorts.setdefault(record.cohort, [0, 0, 0])
             cohort[0] += record.evaluated
             cohort[1] += record.dlts
             cohort[2] += record.pending
-    evaluated, dlts, pending, backfill, not_evaluable, backfilled = np.array(totals)
-
-    in_order = [cohorts[rank] for rank in sorted(cohorts, key=lambda rank: rank or 0)]
-    known = next((cohort for cohort in reversed(in_order) if cohort[0]), [0, 0, 0])
-    ordered = None not in cohorts
-    toxic = design.plan.toxic_cohort(known[0], known[1]) if ordered else dlts[current] > 0
-    state = States(
-        evaluated[:, None],
-        dlts[:, None],
-        (evaluated + pending + backfill)[:, None],
-        np.array([current]),
-        np.array([toxic]),
-        None if last_dose == NO_DOSE or last_dose in tested else np.array([last_dose]),
-        backfilled[:, None] if backfilled.any() else None,
-    )
-    latest = np.array(in_order[-1] if in_order else known)[:, None]
-    waiting = [record for record in trial.records if record.pending] if design.followup else []
-    return Observed(
-        ladder,
-        state,
-        Counts(
-            tallies=np.array([evaluated, dlts]), partial=_partial(design, ladder, trial, waiting)
-        ),
-        Pending(pending[:, None], latest, ordered),
-        backfill,
-        not_evaluable,
-        Counts(
-            tallies=np.array([evaluated, dlts]),
-            partial=_partial(design, ladder, trial, [r for r in waiting if r.backfill]),
-        ),
-    )
+    return {rank: np.array(cohorts[rank]) for rank in sorted(cohorts, key=lambda rank: rank or 0)}
 
 
 def _counted_from(ladder: Ladder, last_dose: int, tested: set[int], start: int) -> int:
@@ -109,15 +116,11 @@ def _counted_from(ladder: Ladder, last_dose: int, tested: set[int], start: int) 
     return last_dose if ladder.at_most[last_dose, start] else start
 
 
-def _partial(
-    design: Design, ladder: Ladder, trial: Trial, waiting: list[Record]
-) -> tuple[InFollowUp, ...]:
+def _partial(design: Design, ladder: Ladder, trial: Trial, waiting: list[Record]) -> Partial | None:
     if design.followup is None or not waiting:
-        return ()
+        return None
     onsets = [record.followup or 0 for record in trial.records for _ in range(record.dlts)]
     days = np.array([record.followup or 0 for record in waiting], dtype=float)
     weights = design.followup.weights(days, np.array(onsets, dtype=float))
-    patients: Counter[tuple[int, float]] = Counter()
-    for record, weight in zip(waiting, weights.tolist(), strict=True):
-        patients[ladder.rows[record.dose], weight] += record.pending
-    return tuple(InFollowUp(row=row, weight=w) for row, w in sorted(patients.elements()) if w > 0)
+    rows = np.array([[ladder.rows[record.dose]] for record in waiting])
+    return Partial(rows=rows, weights=weights[:, None])

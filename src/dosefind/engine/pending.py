@@ -4,15 +4,16 @@ Patients at one dose are interchangeable, except that those in the last cohort a
 `coherent`. So a resolution is a number of DLTs for each dose, and one more for that cohort.
 """
 
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from dosefind.core.arrays import Bools, Floats, Ints
-from dosefind.core.states import Decisions, States, at
+from dosefind.core.counts import Partial
+from dosefind.core.decisions import Decisions
+from dosefind.core.states import States, at, is_toxic
 from dosefind.engine.batch import Engine
 from dosefind.engine.observed import Pending
-from dosefind.models.likelihood import Partial
 from dosefind.rules.plan import Plan
 
 MAX_RESOLUTIONS = 1 << 20
@@ -29,17 +30,24 @@ def groups(states: States, pending: Pending) -> Ints:
 
 
 def resolved(plan: Plan, states: States, pending: Pending, dlts: Ints) -> States:
-    """The states once every pending outcome is known, given the DLTs in each of the `groups`."""
+    """The states once the awaited outcomes are known, given the DLTs in each of the `groups`.
+
+    Nobody then counts by their follow-up.
+    """
     by_dose = dlts[:-1].copy()
     by_dose[states.current, np.arange(dlts.shape[1])] += dlts[-1]
     evaluated, known_dlts, waiting = pending.latest
     if pending.ordered:
-        last = plan.toxic_cohort(evaluated + waiting, known_dlts + dlts[-1])
+        last = is_toxic(evaluated + waiting, known_dlts + dlts[-1], plan.target)
         toxic = np.where(waiting > 0, last, states.toxic_cohort)
     else:
         toxic = states.toxic_cohort | (at(by_dose, states.current) > 0)
-    return states._replace(
-        evaluated=states.evaluated + pending.by_dose, dlts=states.dlts + by_dose, toxic_cohort=toxic
+    return replace(
+        states,
+        tallies=states.tallies + np.array([pending.by_dose, by_dose]),
+        toxic_cohort=toxic,
+        pending=states.given - states.evaluated - pending.by_dose,
+        partial=None,
     )
 
 
@@ -72,8 +80,11 @@ def stands(
     holds = ways <= MAX_RESOLUTIONS
 
     def check(trials: Ints, dlts: Ints) -> None:
-        after = resolved(engine.rulebook.plan, states.take(trials), pending.take(trials), dlts)
-        then, now = engine.decide(after, partial and partial.take(trials)), decisions.take(trials)
+        if not len(trials):
+            return
+        after = resolved(engine.policy.plan, states.take(trials), pending.take(trials), dlts)
+        then = engine.decide(replace(after, partial=partial and partial.take(trials)))
+        now = decisions.take(trials)
         holds[trials[~then.agree(now) | (then.conclusion != now.conclusion)]] = False
 
     for share in (0, 1):
@@ -89,7 +100,8 @@ def stands(
     return holds
 
 
-class Resolutions(NamedTuple):
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Resolutions:
     """Ways in which one trial's pending outcomes could resolve, fewest DLTs first."""
 
     dlts: Ints
@@ -116,7 +128,10 @@ def resolutions(engine: Engine, state: States, pending: Pending) -> Resolutions:
         )
     dlts = dlts[:, dlts.sum(axis=0).argsort(kind="stable")]
     same = np.zeros(dlts.shape[1], dtype=int)
-    after_all = resolved(engine.rulebook.plan, state.take(same), pending.take(same), dlts)
+    after_all = resolved(engine.policy.plan, state.take(same), pending.take(same), dlts)
     return Resolutions(
-        after_all.dlts - state.dlts, dlts[-1], engine.decide(after_all), bool(ways <= MAX_LISTED)
+        dlts=after_all.dlts - state.dlts,
+        in_last_cohort=dlts[-1],
+        decisions=engine.decide(after_all),
+        complete=bool(ways <= MAX_LISTED),
     )

@@ -1,18 +1,19 @@
 """What one trial's pending outcomes could do to its decision."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from dosefind.core.states import Decisions
+from dosefind.core.decisions import Decisions
 from dosefind.core.wording import count, listed
 from dosefind.design.design import Design
 from dosefind.engine.advice import Advice
 from dosefind.engine.batch import Engine
 from dosefind.engine.observed import Observed, Pending
 from dosefind.engine.pending import Resolutions, resolutions, stands
-from dosefind.models.likelihood import Partial
+from dosefind.policies.policy import Policy
 
 
 class Possibility(NamedTuple):
@@ -28,18 +29,20 @@ class Possibility(NamedTuple):
 
 
 class PendingAnalysis:
-    def __init__(self, design: Design, observed: Observed, known: Decisions) -> None:
+    def __init__(
+        self, design: Design, policy: Policy, observed: Observed, known: Decisions
+    ) -> None:
         """`known` is the decision on what is known now."""
-        self._design, self._observed, self._known = design, observed, known
+        self._design, self._policy, self._observed, self._known = design, policy, observed, known
 
     @cached_property
     def _engine(self) -> Engine:
-        return Engine(self._design, self._observed.ladder)
+        return Engine(self._design, self._policy)
 
     @cached_property
     def _everyone(self) -> Pending:
         pending = self._observed.pending
-        return pending._replace(by_dose=pending.by_dose + self._observed.pending_backfill[:, None])
+        return replace(pending, by_dose=pending.by_dose + self._observed.pending_backfill[:, None])
 
     def must_wait(self) -> bool:
         """Backfill patients do not hold up the next cohort, but a stop waits for everyone."""
@@ -62,8 +65,9 @@ class PendingAnalysis:
             return False
         if self._design.followup is None or self._known.stops[0]:
             return not self._stands_for_everyone
-        backfill = Pending(observed.pending_backfill[:, None], np.zeros((3, 1), dtype=int))
-        others = Partial.of_counts(observed.counts, without=observed.backfill_counts)
+        backfill = Pending(by_dose=observed.pending_backfill[:, None], latest=np.zeros((3, 1), int))
+        partial = observed.state.partial
+        others = partial and partial.only([not each.backfill for each in observed.in_follow_up])
         return not stands(self._engine, observed.state, backfill, self._known, others)[0]
 
     @cached_property
@@ -79,13 +83,15 @@ class PendingAnalysis:
     def possibilities(self) -> tuple[Possibility, ...]:
         if not self._everyone.by_dose.any():
             return ()
-        dlts, in_last_cohort, decisions, _ = self._resolutions
-        ladder, current = self._observed.ladder, int(self._observed.state.last_dose[0])
+        ways, ladder = self._resolutions, self._observed.ladder
+        last_dose = int(self._observed.state.last_dose[0])
         return tuple(
             Possibility(
-                tuple(by_dose), int(in_last_cohort[way]), Advice.of(ladder, current, decisions, way)
+                dlts=tuple(by_dose),
+                in_last_cohort=int(ways.in_last_cohort[way]),
+                advice=Advice.of(ladder, last_dose, ways.decisions, way),
             )
-            for way, by_dose in enumerate(dlts.T.tolist())
+            for way, by_dose in enumerate(ways.dlts.T.tolist())
         )
 
     def reason(self) -> str:

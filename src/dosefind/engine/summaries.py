@@ -1,17 +1,18 @@
 """From each model's moments to what the rules need, for one trial or for many."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import logit
 
 from dosefind.core.arrays import Floats
-from dosefind.core.states import Summaries
+from dosefind.core.decisions import Summaries
 from dosefind.models.averaging import SAME_WEIGHT, Combine, average, posterior_weights, used_weights
 from dosefind.models.fit import Fit
 from dosefind.models.grid import Moments
 from dosefind.models.posterior import Posterior
-from dosefind.policies.model_based import Rulebook
+from dosefind.policies.policy import Policy
 
 
 def combined(
@@ -46,7 +47,7 @@ def combined(
                 (first - second) / 2,
             )
     below = dict(zip(cuts, average(used, [m.below for m in moments]), strict=True))
-    return Summaries(mean, point, below, error, gap)
+    return Summaries(mean=mean, estimate=point, below=below, error=error, weight_gap=gap)
 
 
 def _moments(fit: Fit, cuts: Floats) -> Moments:
@@ -63,9 +64,9 @@ def _moments(fit: Fit, cuts: Floats) -> Moments:
 class Summariser:
     """Summaries of one trial's posterior, under its own prior model weights or others."""
 
-    def __init__(self, posterior: Posterior, rulebook: Rulebook) -> None:
-        self._posterior, self._estimate = posterior, rulebook.estimate
-        self._cuts = sorted({*rulebook.cuts, *rulebook.plan.interval})
+    def __init__(self, posterior: Posterior, policy: Policy) -> None:
+        self._posterior, self._estimate = posterior, policy.needs.estimate
+        self._cuts = sorted({*policy.needs.cuts, *policy.plan.interval})
         at = logit(self._cuts) + np.zeros((len(posterior.ladder), 1))
         self._moments = [_moments(fit, at) for fit in posterior.fits]
 
@@ -79,4 +80,4 @@ class Summariser:
         if self._estimate != "median":
             return summaries
         variants = [posterior] if own else [posterior.reweighted(w, combine) for w in prior.T]
-        return summaries._replace(estimate=np.stack([each.median for each in variants], axis=1))
+        return replace(summaries, estimate=np.stack([each.median for each in variants], axis=1))

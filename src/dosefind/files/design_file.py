@@ -3,14 +3,12 @@
 import os
 import tomllib
 from collections.abc import Mapping
-from dataclasses import replace
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from dosefind.core.errors import InputError
 from dosefind.core.settings import show
-from dosefind.design.build import build_design
 from dosefind.design.design import Design
 from dosefind.files.attachments import inline_history
 from dosefind.files.tables.source import Upload, decode, load, too_large
@@ -36,11 +34,10 @@ def load_design(design: DesignLike, *, history: object = None) -> Design:
     if not isinstance(design, Upload):
         folder = Path() if isinstance(design, Mapping) else Path(design).parent
     read = inline_history(written, source, folder, history)
-    built = build_design(written, source, checksum)
-    if not read:
-        return built
-    return replace(
-        built,
+    return Design(
+        written,
+        source=source,
+        sha256=checksum,
         attachments=tuple((each.reading.source, each.reading.sha256) for each in read),
         notes=tuple(warning for each in read for warning in each.warnings),
     )

@@ -13,13 +13,14 @@ from pydantic import BeforeValidator
 from scipy.special import betainc, betaln, expit, gammaln, log_expit, logsumexp
 
 from dosefind.core.arrays import Floats, Ints
+from dosefind.core.counts import Counts, Partial
 from dosefind.core.endpoints import BINARY, IMPOSSIBLE
 from dosefind.core.errors import InputError
 from dosefind.core.ladder import Ladder
 from dosefind.core.settings import Listed, Positive, require, show
 from dosefind.models.fit import ROUNDING, Fit, Tail
 from dosefind.models.grid import Moments, Tabulator, Tier
-from dosefind.models.likelihood import Counts, Partial, with_late_dlts
+from dosefind.models.likelihood import with_late_dlts
 from dosefind.models.model import Model, Statement, Variants, one_per_dose
 
 Shape = Annotated[

@@ -13,13 +13,13 @@ import numpy as np
 from scipy.special import expit
 
 from dosefind.core.arrays import Floats
+from dosefind.core.counts import Counts
 from dosefind.core.errors import InputError, ResultWarning
 from dosefind.core.ladder import Ladder
 from dosefind.core.settings import Positive
 from dosefind.models.blrm_fit import BLRMFit, slopes
 from dosefind.models.fit import PRECISIONS
 from dosefind.models.grid import MAX_CELLS, Grid, Tier
-from dosefind.models.likelihood import Counts
 from dosefind.models.model import Model, Statement, Variants, reference_outside
 from dosefind.models.normal import CurvePrior
 from dosefind.numerics.logistic import log_p_and_q

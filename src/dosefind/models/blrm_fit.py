@@ -13,8 +13,9 @@ from typing import Any
 import numpy as np
 
 from dosefind.core.arrays import Floats
+from dosefind.core.counts import Counts
 from dosefind.models.fit import RESOLVED_COHORT, Precision, Tail, WeightedCurves
-from dosefind.models.likelihood import Counts, log_likelihood
+from dosefind.models.likelihood import log_likelihood
 from dosefind.models.normal import CurvePrior
 from dosefind.numerics.blocks import blocks
 from dosefind.numerics.logistic import inverse_logit, log_p_and_q

@@ -18,12 +18,13 @@ from pydantic import model_validator
 from scipy.special import expit, log_expit, logit
 
 from dosefind.core.arrays import Floats
+from dosefind.core.counts import Counts
 from dosefind.core.errors import InputError
 from dosefind.core.ladder import Ladder
 from dosefind.core.settings import Listed, Number, Positive, Probability, require, show
 from dosefind.models.fit import PRECISIONS, RESOLVED_COHORT, Precision, Tail, WeightedCurves
 from dosefind.models.grid import MAX_CELLS, Grid, Tier
-from dosefind.models.likelihood import Counts, log_likelihood
+from dosefind.models.likelihood import log_likelihood
 from dosefind.models.model import (
     SHIFTS,
     Model,

@@ -8,13 +8,14 @@ from pydantic import Field
 from scipy.special import expit, logit
 
 from dosefind.core.arrays import Floats
+from dosefind.core.counts import Counts
 from dosefind.core.endpoints import IMPOSSIBLE
 from dosefind.core.errors import InputError
 from dosefind.core.ladder import Ladder
 from dosefind.core.settings import Listed, Share, show
 from dosefind.models.fit import ROUNDING, FiniteFit
 from dosefind.models.grid import Grid, Tier
-from dosefind.models.likelihood import Counts, log_likelihood, logs_of
+from dosefind.models.likelihood import log_likelihood, logs_of
 from dosefind.models.model import Model, Statement, Variants, one_per_dose
 
 MAX_CURVES = 100_000

@@ -11,8 +11,8 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from dosefind.core.arrays import Bools, Floats, Ints
+from dosefind.core.counts import Partial
 from dosefind.core.endpoints import BINARY
-from dosefind.models.likelihood import Partial
 from dosefind.numerics.blocks import blocks
 
 

@@ -8,12 +8,12 @@ from typing import Annotated, Any, ClassVar, NamedTuple, TypeAlias
 import numpy as np
 
 from dosefind.core.arrays import Floats
+from dosefind.core.counts import Counts
 from dosefind.core.errors import ResultWarning
 from dosefind.core.ladder import Drug, Ladder
 from dosefind.core.settings import Settings, Share, Text, require
 from dosefind.models.fit import PRECISIONS, Fit
 from dosefind.models.grid import Grid, Tabulator, Tier
-from dosefind.models.likelihood import Counts
 
 UNRELATED = 10
 """A dose this many times beyond the planned ones suggests another unit."""
@@ -52,7 +52,27 @@ class Statement(NamedTuple):
     source: str = ""
 
 
-class Model(Settings):
+class ModelTable(Settings):
+    """One [[model]] table of a design: a `Model`, or a design that decides from counts."""
+
+    type: str
+    name: Text = ""
+    weight: Annotated[Share, require(bool, "0 rules the model out. Remove it instead.")] = 1.0
+
+    def problems(self, ladder: Ladder) -> Iterator[tuple[str, str]]:
+        """(key, sentence) for each setting that does not fit the doses."""
+        yield from ()
+
+    def expanded(self, ladder: Ladder) -> tuple["ModelTable", ...]:
+        """The models that this table stands for. Their weights sum to its own."""
+        return (self,)
+
+    def prior_variants(self, target: float) -> Variants:
+        """The priors that `sensitivity` tries. Without any, it reports the model as skipped."""
+        return {}
+
+
+class Model(ModelTable):
     """A dose-toxicity model with its prior. A subclass is registered in `design.registry`."""
 
     accepts_unplanned: ClassVar[bool] = False
@@ -65,21 +85,9 @@ class Model(Settings):
     """Has p a density, so that its quantiles can be interpolated?"""
     cost: ClassVar[Cost] = Cost()
 
-    type: str
-    name: Text = ""
-    weight: Annotated[Share, require(bool, "0 rules the model out. Remove it instead.")] = 1.0
-
-    def problems(self, ladder: Ladder) -> Iterator[tuple[str, str]]:
-        """(key, sentence) for each setting that does not fit the doses."""
-        yield from ()
-
     def warnings(self, ladder: Ladder) -> Iterator[ResultWarning]:
         """Settings that are allowed, but look like a slip."""
         yield from ()
-
-    def expanded(self, ladder: Ladder) -> tuple["Model", ...]:
-        """The models that this table stands for. Their weights sum to its own."""
-        return (self,)
 
     @abstractmethod
     def fit(self, ladder: Ladder, counts: Counts, effort: int = 0) -> Fit:
@@ -104,10 +112,6 @@ class Model(Settings):
     def seconds(self, tabulator: Tabulator) -> float:
         """Roughly what one trial of a batch costs on a desktop core."""
         return tabulator.seconds if isinstance(tabulator, Grid) else self.cost.seconds
-
-    def prior_variants(self, target: float) -> Variants:
-        """The priors that `sensitivity` tries. Without any, it reports the model as skipped."""
-        return {}
 
 
 def one_per_dose(key: str, values: Sized, ladder: Ladder) -> Iterator[tuple[str, str]]:

@@ -11,10 +11,10 @@ from scipy.special import logit
 
 from dosefind.core.arguments import probabilities, probability, whole_number
 from dosefind.core.arrays import Floats, Ints
+from dosefind.core.counts import Counts
 from dosefind.core.ladder import Dose, Ladder
 from dosefind.models.averaging import Combine, average, posterior_weights, used_weights
 from dosefind.models.fit import Fit
-from dosefind.models.likelihood import Counts
 from dosefind.models.model import Model
 from dosefind.models.quantiles import quantiles
 

@@ -89,7 +89,7 @@ class Check(Result):
     @cached_property
     def prior(self) -> PriorSummary | None:
         """None for BOIN, Keyboard and 3+3, which have no prior on the curve."""
-        return None if self.design.comparator else PriorSummary.of(self.design)
+        return None if not self.design.fits_curve else PriorSummary.of(self.design)
 
     @property
     def doses(self) -> tuple[PriorRow, ...]:

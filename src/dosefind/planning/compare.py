@@ -23,8 +23,8 @@ from dosefind.planning.comparison import Comparison, Difference, measures
 from dosefind.planning.simulate import scenarios_or_generated, simulate
 from dosefind.planning.simulation import Simulation
 from dosefind.simulation.benchmark import benchmark
-from dosefind.simulation.frontier import most_patients
 from dosefind.simulation.monte_carlo import endings
+from dosefind.simulation.sample_size import most_patients
 from dosefind.simulation.workers import Workers, checked_progress
 
 MAX_DESIGNS = 2000

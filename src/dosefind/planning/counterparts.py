@@ -38,7 +38,7 @@ def _settings(design: Design, kind: str) -> dict[str, Any]:
         "interval": design.interval,
         "model": {"type": kind},
         "stop": {"max_patients": design.stop.max_patients},
-        "columns": design.written.get("columns"),
+        "columns": design.to_dict().get("columns"),
     }
     if kind != "3+3":
         settings |= {"cohort_size": design.cohort_size, "run_in": design.run_in}

@@ -7,12 +7,11 @@ import numpy as np
 
 from dosefind.core.arguments import whole_number
 from dosefind.core.arrays import Bools
+from dosefind.core.decisions import NO_SUMMARIES
 from dosefind.core.errors import InputError
-from dosefind.core.states import States, Summaries
 from dosefind.design.design import Design
 from dosefind.files.design_file import DesignLike, load_design
-from dosefind.policies.boin import RateBoundaries
-from dosefind.policies.counting import DOWN, UP, CountingRules
+from dosefind.policies.counting import DOWN, UP, CountingPolicy
 from dosefind.result import Result
 from dosefind.rules.holds import MinComplete
 
@@ -56,25 +55,24 @@ def decision_table(design: DesignLike, *, patients: int | None = None) -> Decisi
     By default it goes up to `stop.max_patients`, or to 6 for a 3+3 design.
     """
     design = load_design(design)
-    rules = design.rulebook
-    if not isinstance(rules, CountingRules):
+    rules = design.policy
+    if not design.counting or not isinstance(rules, CountingPolicy):
         raise InputError(
             f"{design.source}, model: only boin, keyboard and 3+3 decide from the counts at one "
             "dose. For this design's decisions, use dosefind pathways."
         )
     if patients is None:
-        usual = 6 if design.models[0].type == "3+3" else design.stop.max_patients or USUAL_PATIENTS
+        usual = design.counting.most_at_dose or design.stop.max_patients or USUAL_PATIENTS
         patients = min(usual, MAX_TABLE_PATIENTS)
     patients = whole_number("patients", patients, 1, MAX_TABLE_PATIENTS)
 
     # Every count, as a trial that has used only the lowest dose, is put to the rules themselves.
     evaluated, dlts = (counts[1:] for counts in np.tril_indices(patients + 1))
-    states = States.empty(len(design.ladder), len(dlts))._replace(current=np.zeros_like(dlts))
-    states.evaluated[0], states.given[0], states.dlts[0] = evaluated, evaluated, dlts
-    unused = Summaries(np.zeros(0), np.zeros(0), {})
+    first = np.zeros_like(dlts)
+    states = design.plan.beginning().after(first, first, np.array([evaluated, dlts]), design.target)
     moves, eliminated = rules.boundaries.moves(evaluated, dlts), np.zeros(len(dlts), dtype=bool)
     if eliminate := rules.safety.get("eliminate"):
-        eliminated = ~eliminate.slack(states, unused)[0].astype(bool)
+        eliminated = ~eliminate.slack(states, NO_SUMMARIES)[0].astype(bool)
     rises = (moves == UP) & ~eliminated
     for limit in rules.ceilings:
         if isinstance(limit, MinComplete):
@@ -89,9 +87,8 @@ def decision_table(design: DesignLike, *, patients: int | None = None) -> Decisi
         edge(rises, -1),
         edge((moves == DOWN) | eliminated, 0),
         edge(eliminated, 0),
-        edge(rules.highest_safe(states, unused) < 0, 0),
+        edge(rules.highest_safe(states) < 0, 0),
         strict=True,
     )
-    rates = rules.boundaries
-    boundaries = (rates.lambda_e, rates.lambda_d) if isinstance(rates, RateBoundaries) else None
-    return DecisionTable(design, tuple(map(Thresholds._make, rows)), boundaries)
+    thresholds = tuple(map(Thresholds._make, rows))
+    return DecisionTable(design=design, rows=thresholds, boundaries=rules.boundaries.rates)

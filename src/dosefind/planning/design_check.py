@@ -12,12 +12,11 @@ import numpy as np
 
 from dosefind.core.errors import ResultWarning
 from dosefind.core.ladder import Ladder, plain
-from dosefind.core.states import States
 from dosefind.core.wording import count, listed
 from dosefind.design.design import Design
 from dosefind.engine.advice import Advice
 from dosefind.engine.batch import Engine
-from dosefind.rules.step_limits import MaxFold
+from dosefind.rules.max_fold import MaxFold
 
 MAX_COHORTS = 40
 """After so many, only the path without a DLT goes on."""
@@ -87,26 +86,18 @@ def rehearse(design: Design) -> DesignCheck:
 def _paths(design: Design) -> Iterator[Path]:
     """Shortest first, and among those the ones with the fewest DLTs."""
     engine, plan, ladder = Engine(design), design.plan, design.ladder
-    states = States.empty(len(ladder))
+    states = plan.beginning()
     rows = engine.decide(states).dose
     paths: list[Path] = [()]
     kept = design.cost.paths_checked
     for cohort in range(max(MAX_COHORTS, 3 * len(ladder))):
-        sizes = plan.next_size(states)
         most = MAX_DLTS if cohort < MAX_COHORTS else 0
-        parent, dlts = np.nonzero(np.arange(most + 1) <= sizes[:, None])
-        order = np.argsort(states.dlts.sum(axis=0)[parent] + dlts, kind="stable")
-        parent, dlts = parent[order], dlts[order]
-        rows, sizes, before = rows[parent], sizes[parent], states.take(parent)
-        here = np.arange(len(ladder))[:, None] == rows
-        given = before.given + here * sizes
-        states = before._replace(
-            evaluated=given,
-            dlts=before.dlts + here * dlts,
-            given=given,
-            current=rows,
-            toxic_cohort=plan.toxic_cohort(sizes, dlts),
-        )
+        parent, outcomes = plan.endpoint.branches(plan.next_size(states))
+        order = np.argsort(states.dlts.sum(axis=0)[parent] + outcomes[1], kind="stable")
+        order = order[outcomes[1, order] <= most]
+        parent, outcomes = parent[order], outcomes[:, order]
+        rows, sizes, dlts = rows[parent], outcomes[0], outcomes[1]
+        states = states.after(parent, rows, outcomes, plan.target)
         decisions = engine.decide(states)
         cohorts = enumerate(zip(rows.tolist(), sizes.tolist(), dlts.tolist(), strict=True))
         paths = [
@@ -180,7 +171,7 @@ def _stalls(design: Design, path: Path) -> Flag | None:
 
 def _traps(design: Design) -> Iterator[Flag]:
     labels = design.ladder.labels
-    for limit in design.rulebook.limits:
+    for limit in design.policy.limits:
         for trap in limit.traps() if isinstance(limit, MaxFold) else ():
             when = f"Once the trial has had {count(trap.dlts, 'DLT')}, it" if trap.dlts else "It"
             finding = (

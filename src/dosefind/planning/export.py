@@ -9,18 +9,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dosefind.core.decisions import Conclusion
 from dosefind.core.errors import InputError
 from dosefind.core.progress import Progress, silent
-from dosefind.core.states import Conclusion
 from dosefind.design.design import Design
 from dosefind.engine.batch import Engine
 from dosefind.files.writing import check_output, write_file
 from dosefind.planning.generated import as_text
 from dosefind.planning.simulation import Simulation
 from dosefind.simulation.batch import Patients
-from dosefind.simulation.frontier import most_patients
 from dosefind.simulation.metrics import REASONS, STOPS, Endings
 from dosefind.simulation.monte_carlo import pieces, run_trials
+from dosefind.simulation.sample_size import most_patients
 from dosefind.simulation.truth import Truth
 
 MAX_ROWS = 3_000_000
@@ -88,7 +88,7 @@ def _frames(
         assert batch.patients is not None
         for place, scenario in enumerate(range(truth.scenarios)[scenarios]):
             columns = slice(place * len(numbers), (place + 1) * len(numbers))
-            own = Patients._make(array[:, columns] for array in batch.patients)
+            own = batch.patients.take(columns)
             if patients:
                 rows = _by_patient(design, own, numbers)
             else:
@@ -112,7 +112,7 @@ def _by_trial(design: Design, endings: Endings, truth: Truth, numbers: range) ->
         "trial": np.array(numbers) + 1,
         **_doses(design, endings.dose, "selected"),
         "conclusion": np.array([each.code for each in Conclusion])[endings.conclusion],
-        "stopped_by": np.array(REASONS)[np.searchsorted(STOPS, endings.why)],
+        "stopped_by": np.array(REASONS)[np.searchsorted(STOPS, endings.status)],
         "correct": figures.correct.astype(int),
         "patients": figures.sample_size.astype(int),
         "dlts": figures.total_dlts.astype(int),
@@ -133,7 +133,7 @@ def _outcomes(patients: Patients) -> list[str]:
 
 def _by_patient(design: Design, patients: Patients, numbers: range) -> dict[str, Any]:
     trial, place = (patients.dose.T >= 0).nonzero()
-    dose, cohort, dlt, start, known = (array[place, trial] for array in patients)
+    dose, cohort, dlt, start, known = (array[place, trial] for array in vars(patients).values())
     return {
         "trial": trial + numbers.start + 1,
         "patient": place + 1,

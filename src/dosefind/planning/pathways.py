@@ -1,7 +1,7 @@
 """Dose transition pathways (Yap and others 2017): the advice after every possible outcome."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from math import prod
 from typing import Any, NamedTuple
@@ -12,9 +12,10 @@ from dosefind.analysis.recommend import recommend
 from dosefind.analysis.recommendation import Recommendation
 from dosefind.core.arguments import whole_number
 from dosefind.core.arrays import Floats, Ints
+from dosefind.core.decisions import Decisions
 from dosefind.core.errors import InputError
 from dosefind.core.ladder import Dose, plain
-from dosefind.core.states import Decisions, States
+from dosefind.core.states import States
 from dosefind.core.wording import count
 from dosefind.engine.advice import WAIT, Advice
 from dosefind.engine.batch import Engine
@@ -24,7 +25,6 @@ from dosefind.files.listings.reader import AsOf, Current, Data, Events
 from dosefind.planning.pathways_chances import (
     IMPOSSIBLE,
     Evidence,
-    log_binomial,
     log_pending_ways,
     log_shares,
 )
@@ -136,8 +136,8 @@ class _Tree:
 
     def __init__(self, today: Recommendation, cohorts: int) -> None:
         design, self._today, self._cohorts = today.design, today, cohorts
-        self._engine = Engine(design, today.ladder)
-        self._plan, self.states = self._engine.rulebook.plan, today.observed.state
+        self._engine = Engine(design, today.policy)
+        self._plan, self.states = self._engine.policy.plan, today.observed.state
         given = int(self.states.given.sum())
         ahead = given + cohorts * max(design.cohort_size, design.run_in or 0)
         self._evidence = Evidence(today, max(given, min(ahead, design.stop.max_patients or ahead)))
@@ -151,9 +151,9 @@ class _Tree:
 
     def _resolve_pending(self) -> None:
         today, state, waiting = self._today, self.states, self._today.advice == WAIT
-        pending = today.observed.pending._replace(by_dose=state.given - state.evaluated)
+        pending = replace(today.observed.pending, by_dose=state.given - state.evaluated)
         if not waiting:  # The next cohort will be the last one, whoever has these DLTs.
-            pending = pending._replace(latest=np.zeros_like(pending.latest))
+            pending = replace(pending, latest=np.zeros_like(pending.latest))
         sizes = groups(state, pending)[:, 0]
         if prod((sizes + 1).tolist()) > self._most:
             raise InputError(
@@ -184,20 +184,11 @@ class _Tree:
                 f"cohorts: {self._cohorts} would give more than the limit of {self._most:,} paths. "
                 f"{remedy} For the whole trial, use dosefind simulate."
             )
-        parents = np.repeat(np.arange(len(sizes)), sizes + 1)
-        patients, rows = sizes[parents], self._next[parents]
-        dlts = np.arange(len(parents)) - parents.searchsorted(parents)
-        before, here = self.states.take(parents), np.arange(len(self._plan.ladder))[:, None] == rows
-        after = States(
-            before.evaluated + here * patients,
-            before.dlts + here * dlts,
-            before.given + here * patients,
-            rows,
-            self._plan.toxic_cohort(patients, dlts),
-            backfill=before.backfill,
-        )
+        parents, outcomes = self._plan.endpoint.branches(sizes)
+        after = self.states.after(parents, self._next[parents], outcomes, self._plan.target)
+        patients, dlts, log_ways = outcomes[0], outcomes[1], self._plan.endpoint.log_ways(outcomes)
         branches: list[list[tuple[int, int, Advice, float]]] = [[] for _ in sizes]
-        for way, advice, chance in self._branch(after, parents, log_binomial(patients, dlts)):
+        for way, advice, chance in self._branch(after, parents, log_ways):
             branches[parents[way]].append((int(patients[way]), int(dlts[way]), advice, chance))
         self.paths = tuple(_extended(self.paths, iter(branches)))
 
@@ -205,12 +196,12 @@ class _Tree:
         self, after: States, parents: Ints, log_ways: Floats, decide: bool = True
     ) -> list[tuple[int, Advice, float]]:
         """Move on to these states. For each that is possible: its place, advice and probability."""
-        firsts, copies = _distinct(after)
-        shares = log_shares(self._evidence(after.take(firsts))[:, copies] + log_ways, parents)
+        distinct, copies = after.distinct()
+        shares = log_shares(self._evidence(distinct)[:, copies] + log_ways, parents)
         log_chances = self.log_chances[:, parents] + shares
         possible = (log_chances.max(axis=0) > IMPOSSIBLE).nonzero()[0]
         used, copies = np.unique(copies[possible], return_inverse=True)
-        distinct = after.take(firsts[used])
+        distinct = distinct.take(used)
         if decide:
             decisions: Decisions = self._engine.decide(distinct)
         else:
@@ -238,11 +229,3 @@ def _extended(
         for patients, dlts, advice, chance in next(branches):
             cohorts = (*path.doses, dose), (*path.patients, patients), (*path.dlts, dlts)
             yield Path(*cohorts, advice, chance, path.pending_dlts, path.in_last_cohort)
-
-
-def _distinct(states: States) -> tuple[Ints, Ints]:
-    """The first trial in each distinct state, and which of those each trial is a copy of."""
-    table = np.ascontiguousarray(np.vstack(states[:5]).T, dtype=np.int32)
-    keys = table.view(np.dtype((np.void, table.itemsize * table.shape[1]))).ravel()
-    _, firsts, copies = np.unique(keys, return_index=True, return_inverse=True)
-    return firsts, copies

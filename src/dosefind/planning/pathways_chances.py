@@ -8,18 +8,15 @@ where m is the marginal likelihood. Along a path the m's cancel, so the product 
 the joint probability: each cohort is predicted with what the earlier ones showed.
 """
 
-from collections import Counter
-from dataclasses import replace
-
 import numpy as np
-from scipy.special import gammaln
 
 from dosefind.analysis.recommendation import Recommendation
 from dosefind.core.arrays import Floats, Ints
+from dosefind.core.endpoints import BINARY
 from dosefind.core.states import States
-from dosefind.engine.observed import Pending, observe
+from dosefind.engine.observed import Pending
 from dosefind.models.grid import TIERS
-from dosefind.models.likelihood import Counts, with_late_dlts
+from dosefind.models.likelihood import with_late_dlts
 
 TOLERANCE = 1e-5
 """A grid's marginal likelihood is used if it claims this relative error."""
@@ -32,8 +29,7 @@ UNEXPECTED = -800.0
 class Evidence:
     def __init__(self, today: Recommendation, patients: int) -> None:
         """For trials of at most so many patients."""
-        comparator, self._ladder = today.design.comparator, today.ladder
-        self._models = (comparator.reference,) if comparator else today.design.models
+        self._ladder, self._models = today.ladder, today.design.models
         self._grids = [
             model.tabulator(self._ladder, np.zeros(0), patients, TIERS[-1])
             for model in self._models
@@ -42,18 +38,16 @@ class Evidence:
     def __call__(self, states: States) -> Floats:
         """(models, trials): log m"""
         found = np.empty((len(self._models), len(states.current)))
-        tallies = np.array([states.evaluated, states.dlts])
         for index, (model, grid) in enumerate(zip(self._models, self._grids, strict=True)):
             doubtful = np.ones(len(states.current), dtype=bool)
             if grid:
-                moments = grid(tallies, None)
+                moments = grid(states.tallies, None)
                 found[index] = moments.log_evidence
                 # A finite prior's grid is exact, and a sampled model's is as good as its fit.
                 improvable = model.continuous and not model.cost.monte_carlo
                 doubtful = (moments.error > TOLERANCE) & improvable
-            for trial in doubtful.nonzero()[0]:
-                counts = Counts(tallies=tallies[..., trial])
-                found[index, trial] = model.fit(self._ladder, counts).log_evidence
+            for trial in doubtful.nonzero()[0].tolist():
+                found[index, trial] = model.fit(self._ladder, states.counts(trial)).log_evidence
         return found
 
 
@@ -66,12 +60,8 @@ def log_shares(log_weights: Floats, parents: Ints) -> Floats:
     )
 
 
-def log_binomial(patients: Ints, dlts: Ints) -> Floats:
-    return np.asarray(gammaln(patients + 1) - gammaln(dlts + 1) - gammaln(patients - dlts + 1))
-
-
 def log_pending_ways(today: Recommendation, pending: Pending, sizes: Ints, dlts: Ints) -> Floats:
-    """ways(y) for DLTs among the pending patients, in the groups of `analysis.pending.groups`.
+    """ways(y) for DLTs among the pending patients, in the groups of `engine.pending.groups`.
 
     A patient who is a weight w into the window without a DLT goes on to have one with likelihood
     (1 − w) p. So ways(y) is the coefficient of x^y in Π [1 + (1 − w) x], over each group.
@@ -79,26 +69,23 @@ def log_pending_ways(today: Recommendation, pending: Pending, sizes: Ints, dlts:
     weights = _weights_by_group(today, bool(pending.latest[2, 0]))
     total = np.zeros(dlts.shape[1])
     for group in np.flatnonzero(sizes):
-        followed = [weight for row, weight in weights.elements() if row == group]
+        followed = sorted(weight for row, weight in weights if row == group and weight)
         terms = np.full(sizes[group] + 1, UNEXPECTED)
         fresh = sizes[group] - len(followed)
-        terms[: fresh + 1] = log_binomial(fresh, np.arange(fresh + 1))
+        terms[: fresh + 1] = BINARY.log_ways(BINARY.cohort_outcomes(fresh))
         with_late_dlts(terms, followed)
         total += terms[dlts[group]]
     return total
 
 
-def _weights_by_group(today: Recommendation, last_apart: bool) -> Counter[tuple[int, float]]:
-    """How many patients in follow-up have each (group, weight)."""
-    weights = Counter((each.row, each.weight) for each in today.observed.counts.partial)
-    if not (weights and last_apart):
-        return weights
-    trial = today.trial
-    current = today.ladder.doses[today.observed.state.current[0]]
-    here = [r for r in trial.records if r.dose == current and r.pending and not r.backfill]
-    last = {r for r in here if (r.cohort or 0) == max(each.cohort or 0 for each in here)}
-    records = tuple(r if r in last else r._replace(pending=0) for r in trial.records)
-    for each in observe(today.design, replace(trial, records=records)).counts.partial:
-        weights[each.row, each.weight] -= 1
-        weights[len(today.ladder), each.weight] += 1
-    return weights
+def _weights_by_group(today: Recommendation, last_apart: bool) -> list[tuple[int, float]]:
+    """The group and the weight of each patient in follow-up."""
+    state, records = today.observed.state, today.observed.in_follow_up
+    if state.partial is None:
+        return []
+    groups = state.partial.rows[:, 0].copy()
+    if last_apart:
+        here = (groups == state.current[0]) & [not record.backfill for record in records]
+        cohorts = np.array([record.cohort or 0 for record in records])
+        groups[here & (cohorts == cohorts[here].max())] = len(today.ladder)
+    return list(zip(groups.tolist(), state.partial.weights[:, 0].tolist(), strict=True))

@@ -1,7 +1,7 @@
 """Everything that the statistical appendix of a protocol says about a design."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from math import log
 from typing import Any
@@ -25,7 +25,7 @@ from dosefind.planning.pathways import MAX_COHORTS, Pathways, pathways
 from dosefind.planning.simulate import scenarios_or_generated
 from dosefind.planning.simulation import Simulation
 from dosefind.result import Result
-from dosefind.simulation.frontier import most_patients
+from dosefind.simulation.sample_size import most_patients
 
 USUAL_PATHS = 64
 """By default the pathways cover as many cohorts as give no more paths than this."""
@@ -60,7 +60,7 @@ class Protocol(Result):
     @cached_property
     def decision_table(self) -> DecisionTable | None:
         """Of a BOIN, Keyboard or 3+3 design."""
-        return decision_table(self.design) if self.design.comparator else None
+        return decision_table(self.design) if self.design.counting else None
 
     @property
     def untimed(self) -> bool:
@@ -85,7 +85,7 @@ class Protocol(Result):
                 for model in design.models
             ],
             "followup": design.followup and design.followup.describe(),
-            "rules": [clause._asdict() for clause in design.rulebook.describe()],
+            "rules": [clause.to_dict() for clause in design.policy.describe()],
             "settings": [setting._asdict() for setting in self.settings],
             "decision_table": self.decision_table and self.decision_table.to_dict(),
             "check": self.check.to_dict(),
@@ -142,8 +142,7 @@ def _simulated(design: Design) -> Design:
     """With no rate of arrivals there is no calendar, and each cohort is followed to the end."""
     if design.followup is None or (design.accrual and design.accrual.gap):
         return design
-    written = {key: value for key, value in design.written.items() if key != "followup"}
-    return replace(design, followup=None, written=written)
+    return design.changed(followup=None)
 
 
 def _comparators(design: Design) -> tuple[Design, ...]:

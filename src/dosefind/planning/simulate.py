@@ -14,8 +14,8 @@ from dosefind.models.model import Cost
 from dosefind.planning.generated import scenarios as generated
 from dosefind.planning.simulation import Simulation
 from dosefind.simulation.exact import exact
-from dosefind.simulation.frontier import most_patients
 from dosefind.simulation.monte_carlo import monte_carlo
+from dosefind.simulation.sample_size import most_patients
 from dosefind.simulation.truth import Truth
 from dosefind.simulation.workers import checked_progress
 

@@ -41,6 +41,7 @@ class RateBoundaries(PooledBoundaries):
         self.p_saf, self.p_tox = p_saf, p_tox
         self.lambda_e = equally_likely(p_saf, plan.target)
         self.lambda_d = equally_likely(plan.target, p_tox)
+        self.rates = self.lambda_e, self.lambda_d
 
     def moves(self, evaluated: Ints, dlts: Ints) -> Ints:
         # With no outcome both hold, and the two moves cancel.
@@ -67,6 +68,9 @@ class RateBoundaries(PooledBoundaries):
             f"{setting(self.p_saf)} taken as too low and {setting(self.p_tox)} as too high. From a "
             "barred dose the trial goes down to the highest that is not barred."
         )
+
+    def formulas(self) -> Iterator[str]:
+        yield f"up if y(c) / n(c) ≤ {self.lambda_e:.6f};  down if y(c) / n(c) ≥ {self.lambda_d:.6f}"
 
 
 class BOIN(IntervalDesign):

@@ -1,26 +1,28 @@
-"""The rules that every comparator shares. They read counts, so no decision has a numerical error.
+"""What every counting design shares. It reads counts, so no decision has a numerical error.
 
 The next dose is the highest that is not eliminated and that no ceiling bars. The design's own
 table is one of those ceilings: a level above the current dose, that dose, or a level below.
 """
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from typing import Any, ClassVar
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from dosefind.core.arrays import Bools, Ints
+from dosefind.core.decisions import NO_SUMMARIES, Decisions, Status, Summaries, conclusions
 from dosefind.core.order import action
-from dosefind.core.states import Decisions, States, Status, Summaries, at, conclusions
+from dosefind.core.states import States, at
 from dosefind.core.wording import count
-from dosefind.policies.explanation import Clause, Explanation, describe, excluded, untested_dose
-from dosefind.policies.model_based import Rulebook, Trace
-from dosefind.rules.choice import Choice, Select
+from dosefind.policies.counting_design import CountingDesign
+from dosefind.policies.policy import Explanation, Needs, Policy, Trace
+from dosefind.rules.clause import Clause
 from dosefind.rules.limit import Limit
 from dosefind.rules.limits_table import Limits
 from dosefind.rules.plan import Plan
-from dosefind.rules.stopping import Stop, StopStatus
+from dosefind.rules.stopping import StopStatus, early_stop
 
 UP, STAY, DOWN = 1, 0, -1
 
@@ -29,6 +31,9 @@ class Boundaries(Limit[None]):
     """A design's table: the move that the counts at the current dose call for."""
 
     stage = "ceiling"
+    title = "choice"
+    rates: tuple[float, float] | None = None
+    """The observed rates at which it moves up and down, if it has such."""
 
     def __init__(self, plan: Plan) -> None:
         super().__init__("boundaries", None, plan)
@@ -40,6 +45,9 @@ class Boundaries(Limit[None]):
     @abstractmethod
     def finding(self, evaluated: int, dlts: int) -> str:
         """What these counts say: `2 DLTs in 6 patients at 20 mg ...`."""
+
+    def clause(self) -> Clause:
+        return replace(super().clause(), stage="choice")
 
     def wanted(self, states: States) -> Ints:
         """The row that the table points to, which may lie beyond either end of the ladder."""
@@ -68,33 +76,26 @@ class Boundaries(Limit[None]):
         return f"{count(dlts, 'DLT')} in {count(evaluated, 'patient')}, {found}"
 
 
-class CountingRules(Rulebook, ABC):
-    selection: ClassVar[str]
-    """How the last dose is found: `selects ...`."""
-
+class CountingPolicy(Policy):
     def __init__(
         self,
+        design: CountingDesign,
         plan: Plan,
         limits: Limits,
-        stop: Stop,
         boundaries: Boundaries,
         safety: Sequence[Limit[Any]],
     ) -> None:
         """`safety` stands in for the usual `eliminate` and `too_toxic`, under those keys."""
-        super().__init__(plan, limits, Select(), stop.model_copy(update={"too_toxic": None}))
         self.boundaries, self.safety = boundaries, {limit.key: limit for limit in safety}
         self.ceilings = [
-            rule for rule in self.limits if rule.key not in ("eliminate", "max_step_up")
+            rule for rule in limits.rules(plan) if rule.key not in ("eliminate", "max_step_up")
         ]
         """Those that the design file adds to the published rules."""
-        self.limits = [*safety, boundaries, *self.ceilings]
-
-    @property
-    def cuts(self) -> tuple[float, ...]:
-        return ()
+        needs = Needs(models=(design.shown_model(),), posterior=False)
+        super().__init__(plan, needs, [*safety, boundaries, *self.ceilings])
 
     @abstractmethod
-    def ends(self, states: States, summaries: Summaries, dose: Ints, safe: Ints) -> Bools:
+    def ends(self, states: States, dose: Ints, safe: Ints) -> Bools:
         """Does the design end the trial, rather than give this next dose?
 
         `safe` is the highest row that is not eliminated.
@@ -105,7 +106,7 @@ class CountingRules(Rulebook, ABC):
         """The selected dose of trials that have stopped, and whether the MTD was not reached."""
 
     @abstractmethod
-    def endings(self, state: States, summaries: Summaries, work: Trace) -> Iterator[StopStatus]:
+    def endings(self, state: States, trace: Trace) -> Iterator[StopStatus]:
         """Where one trial stands on each rule behind `ends`."""
 
     @abstractmethod
@@ -115,73 +116,73 @@ class CountingRules(Rulebook, ABC):
     def merit(self, state: States, safe: Ints, decisions: Decisions) -> str:
         """Sentences on why one trial selects this dose, or none."""
 
-    def _highest(self, limits: Sequence[Limit[Any]], states: States, summaries: Summaries) -> Ints:
+    def _highest(self, limits: Sequence[Limit[Any]], states: States) -> Ints:
         """The row under the lowest one that any of these limits bars."""
         allowed = np.ones(states.dlts.shape, dtype=bool)
         for limit in limits:
-            allowed &= limit.slack(states, summaries)
+            allowed &= limit.slack(states, NO_SUMMARIES)
         for row in range(1, len(allowed)):
             allowed[row] &= allowed[row - 1]
         return np.asarray(allowed.sum(axis=0, dtype=np.int16) - 1, dtype=int)
 
-    def highest_safe(self, states: States, summaries: Summaries) -> Ints:
-        return self._highest(list(self.safety.values()), states, summaries)
+    def highest_safe(self, states: States) -> Ints:
+        return self._highest(list(self.safety.values()), states)
 
-    def work(
+    def trace(
         self, states: States, summaries: Summaries, *, caution: float = 0, ignore_ties: bool = True
     ) -> Trace:
-        safe, new = self.highest_safe(states, summaries), states.current < 0
+        safe, new = self.highest_safe(states), states.current < 0
         free = np.minimum(np.maximum(self.boundaries.wanted(states), 0), safe)
         free[new] = self.ladder.rows[self.plan.start]
         chosen = free
         if ceilings := [limit for limit in self.ceilings if limit.binds(states)]:
-            ceiling = self._highest(ceilings, states, summaries)
+            ceiling = self._highest(ceilings, states)
             chosen = np.where(new, free, np.minimum(free, ceiling))
         held_down = chosen < free
 
-        why = np.full(len(safe), int(Status.CONTINUE))
-        if self.plan.max_patients:
-            why[states.given.sum(axis=0) >= self.plan.max_patients] = Status.FULL
-        why[self.ends(states, summaries, chosen, safe) & ~held_down] = Status.ENOUGH
-        why[safe < 0] = Status.NONE_SAFE
+        status = np.full(len(safe), int(Status.CONTINUE))
+        status[self.plan.is_full(states)] = Status.FULL
+        status[self.ends(states, chosen, safe) & ~held_down] = Status.ENOUGH
+        status[safe < 0] = Status.NONE_SAFE
         if too_toxic := self.safety.get("too_toxic"):
-            why[~too_toxic.slack(states, summaries)[0].astype(bool)] = Status.TOO_TOXIC
-        why[new] = Status.START
+            status[~too_toxic.slack(states, summaries)[0].astype(bool)] = Status.TOO_TOXIC
+        status[new] = Status.START
 
         dose, not_reached = chosen.copy(), np.zeros(len(safe), dtype=bool)
-        stopped = (why >= int(Status.ENOUGH)).nonzero()[0]
+        stopped = (status >= int(Status.ENOUGH)).nonzero()[0]
         if len(stopped):
             dose[stopped], not_reached[stopped] = self.final(states.take(stopped), safe[stopped])
-        certain = np.full(len(safe), np.inf)
+        decisions = Decisions(
+            dose=dose,
+            status=status,
+            conclusion=conclusions(status > int(Status.CONTINUE), dose, not_reached),
+            margin=np.full(len(safe), np.inf),
+        )
         eligible = np.arange(len(self.ladder))[:, None] <= chosen
-        conclusion = conclusions(why > int(Status.CONTINUE), dose, not_reached)
-        decisions = Decisions(dose, why, conclusion, certain)
-        return Trace(decisions, eligible, Choice(chosen, certain), held_down, 0)
+        return Trace(decisions=decisions, eligible=eligible, chosen=chosen, held_down=held_down)
 
     def explain(self, state: States, summaries: Summaries, trace: Trace) -> Explanation:
         decisions, labels = trace.decisions, self.ladder.labels
-        row, why = int(decisions.dose[0]), decisions.why[0]
-        found = excluded(self, state, summaries, trace)
+        row, status = int(decisions.dose[0]), decisions.status[0]
+        found = self.excluded(state, summaries, trace)
         if decisions.stops[0]:  # No cohort follows, so no ceiling bears on the selected dose.
             found = [[each for each in dose if each.key in self.safety] for dose in found]
-        stops = tuple(self._stops(state, summaries, trace))
-        if why == Status.START:
-            reason = (
-                f"Start at {labels[row]}, the design's starting dose: no patient has been treated."
-            )
-        elif why == Status.CONTINUE:
+        stops = (*self._stops(state, trace), *self.full_status(state))
+        if status == Status.START:
+            reason = self.start_in_words()
+        elif status == Status.CONTINUE:
             barred = [[each.reason for each in dose if each.key != "boundaries"] for dose in found]
             reason = " ".join(self._next_dose(state, row, barred))
-        elif why in (Status.NONE_SAFE, Status.TOO_TOXIC):
+        elif status in (Status.NONE_SAFE, Status.TOO_TOXIC):
             reason = f"Stop with no dose, as every dose is barred: {found[0][0].reason}."
         else:
             cause = f"the trial is full, with {count(int(state.given.sum()), 'patient')}"
-            if why == Status.ENOUGH:
+            if status == Status.ENOUGH:
                 cause = next(s.present for s in stops if s.key == "enough" and s.met)
             advice = f"and select {labels[row]}" if row >= 0 else "with no dose"
-            merit = self.merit(state, self.highest_safe(state, summaries), decisions)
+            merit = self.merit(state, self.highest_safe(state), decisions)
             reason = f"Stop {advice}: {cause}. {merit}"
-        return Explanation(reason, tuple(map(tuple, found)), stops)
+        return Explanation(reason=reason, exclusions=found, stops=stops)
 
     def _next_dose(self, state: States, row: int, barred: list[list[str]]) -> Iterator[str]:
         current, labels = int(state.current[0]), self.ladder.labels
@@ -189,7 +190,7 @@ class CountingRules(Rulebook, ABC):
         move = action(self.ladder, int(state.last_dose[0]), row)
         yield f"{move.capitalize()} {'at' if move == 'stay' else 'to'} {labels[row]}:"
         yield f"{self.boundaries.in_words(state)}."
-        yield from untested_dose(self.ladder, state)
+        yield from self.untested_in_words(state)
         if row + 1 < len(labels) and barred[row + 1]:
             yield f"{labels[row + 1]} is barred: {'; and '.join(barred[row + 1])}."
         elif wanted != row:
@@ -197,31 +198,18 @@ class CountingRules(Rulebook, ABC):
         if row > current and state.evaluated[current, 0] < self.plan.usual_size(state)[0]:
             yield "That is less than a whole cohort; limits.min_complete can require one."
 
-    def _stops(self, state: States, summaries: Summaries, work: Trace) -> Iterator[StopStatus]:
+    def _stops(self, state: States, trace: Trace) -> Iterator[StopStatus]:
         if too_toxic := self.safety.get("too_toxic"):
-            met = bool(work.decisions.why[0] == Status.TOO_TOXIC)
-            present = too_toxic.reason(0, state, summaries)
+            met = bool(trace.decisions.status[0] == Status.TOO_TOXIC)
+            present = too_toxic.reason(0, state, NO_SUMMARIES)
             yield StopStatus("too_toxic", too_toxic.describe(), present, met)
-        yield from self.endings(state, summaries, work)
-        if most := self.plan.max_patients:
-            given = int(state.given.sum())
-            yield StopStatus(
-                "max_patients", self._full(most), count(given, "patient"), given >= most
-            )
-
-    def _full(self, most: int) -> str:
-        return (
-            f"The trial stops at {count(most, 'patient')}, counting those still pending, and "
-            f"selects {self.selection}. The last cohort shrinks to fit."
-        )
+        yield from self.endings(state, trace)
 
     def describe(self) -> list[Clause]:
-        clauses = [
-            clause._replace(stage="choice") if clause.key == "boundaries" else clause
-            for clause in describe(self)
-            if clause.stage not in ("choice", "enough", "full")
+        return [
+            self.plan.clause(),
+            *self.clauses("safety"),
+            *self.clauses("ceiling"),
+            *map(early_stop, self.ending_rules()),
+            *self.full_clause(),
         ]
-        clauses += [Clause("enough", "enough", rule) for rule in self.ending_rules()]
-        if most := self.plan.max_patients:
-            clauses.append(Clause("full", "max_patients", self._full(most)))
-        return clauses

@@ -7,16 +7,17 @@ from typing import ClassVar, TypeAlias
 import numpy as np
 
 from dosefind.core.arrays import Bools, Floats, Ints
+from dosefind.core.decisions import NO_SUMMARIES, Conclusion, Decisions, Status, Summaries
 from dosefind.core.order import any_above
-from dosefind.core.states import Conclusion, Decisions, States, Status, Summaries, at
-from dosefind.core.wording import count, listed, percent, setting
+from dosefind.core.states import States, at
+from dosefind.core.wording import percent, setting
 from dosefind.numerics.isotonic import estimates
-from dosefind.policies.comparator import Comparator
-from dosefind.policies.counting import CountingRules
-from dosefind.policies.explanation import Clause
-from dosefind.policies.model_based import Trace
+from dosefind.policies.counting import CountingPolicy
+from dosefind.policies.counting_design import CountingDesign
+from dosefind.policies.policy import Trace
 from dosefind.policies.pooling import PooledBoundaries
 from dosefind.rules.choice import TIE, Chooser
+from dosefind.rules.clause import Clause
 from dosefind.rules.limits_table import Limits
 from dosefind.rules.plan import Plan
 from dosefind.rules.safety import Eliminate
@@ -42,6 +43,8 @@ class AboveTargetInThree(AboveTarget):
 class LowestTooToxic(AboveTargetInThree):
     """`stop.too_toxic`: the same test at the lowest dose, with a cutoff of its own."""
 
+    title = "lowest dose too toxic"
+
     def slack(self, states: States, summaries: Summaries) -> Bools:
         allowed = super().slack(states, summaries)
         allowed[1:] = True
@@ -55,7 +58,7 @@ class LowestTooToxic(AboveTargetInThree):
         )
 
 
-class IntervalDesign(Comparator):
+class IntervalDesign(CountingDesign):
     honours: ClassVar[tuple[str, ...]] = (
         "limits.eliminate",
         "limits.max_fold",
@@ -74,11 +77,11 @@ class IntervalDesign(Comparator):
         """The highest isotonic estimate that may be selected, if there is one."""
         return None
 
-    def rulebook(self, plan: Plan, limits: Limits, stop: Stop) -> "IntervalRules":
-        return IntervalRules(self, plan, limits, stop)
+    def policy(self, plan: Plan, limits: Limits, stop: Stop) -> "IntervalPolicy":
+        return IntervalPolicy(self, plan, limits, stop)
 
 
-class IntervalRules(CountingRules):
+class IntervalPolicy(CountingPolicy):
     selection = "the dose whose isotonic estimate is nearest the target"
 
     def __init__(self, design: IntervalDesign, plan: Plan, limits: Limits, stop: Stop) -> None:
@@ -89,7 +92,8 @@ class IntervalRules(CountingRules):
             safety.append(LowestTooToxic("too_toxic", stop.too_toxic.probability, plan))
             safety[-1].cut = stop.too_toxic.cut(plan)
         self._table = design.boundaries(plan)
-        super().__init__(plan, limits, stop, self._table, safety)
+        super().__init__(design, plan, limits, self._table, safety)
+        self.stop = stop
         self._bound = design.bound(plan)
 
     def estimates(self, states: States, safe: Ints) -> Floats:
@@ -97,56 +101,49 @@ class IntervalRules(CountingRules):
         used = (states.evaluated > 0) & (np.arange(len(self.ladder))[:, None] <= safe)
         return estimates(states.evaluated, states.dlts, used)
 
-    def own_estimate(self, state: States, summaries: Summaries) -> Floats:
-        return self.estimates(state, self.highest_safe(state, summaries))
+    def own_estimate(self, state: States) -> Floats:
+        return self.estimates(state, self.highest_safe(state))
 
-    def _met(self, enough: Enough, states: States, summaries: Summaries, dose: Ints) -> Bools:
-        slack = enough.slack(self.plan, states, summaries, dose)
+    def _met(self, enough: Enough, states: States, dose: Ints) -> Bools:
+        slack = enough.slack(self.plan, states, NO_SUMMARIES, dose)
         return np.asarray((dose == states.current) & (slack >= 0))
 
-    def ends(self, states: States, summaries: Summaries, dose: Ints, safe: Ints) -> Bools:
+    def ends(self, states: States, dose: Ints, safe: Ints) -> Bools:
         met = np.zeros(len(dose), dtype=bool)
         for enough in self.stop.enough:
-            met |= self._met(enough, states, summaries, dose)
+            met |= self._met(enough, states, dose)
         return met
 
     def final(self, states: States, safe: Ints) -> tuple[Ints, Bools]:
         fit = self.estimates(states, safe)
         slack = np.where(fit <= (self._bound or 1), 1.0, -1.0)
         fit = np.fmin(fit, 1)
-        choose = Chooser(self.plan, Summaries(fit, fit, {}), 0, True)
+        choose = Chooser(self.plan, fit)
         dose = choose(-np.abs(fit - self.plan.target), slack).row
         under = at(fit, dose) <= self.plan.interval[0] + TIE
         return dose, (dose >= 0) & under & ~at(any_above(self.ladder, states.dlts > 0), dose)
 
-    def endings(self, state: States, summaries: Summaries, work: Trace) -> Iterator[StopStatus]:
-        chosen, why = work.chosen.row, work.decisions.why[0]
+    def endings(self, state: States, trace: Trace) -> Iterator[StopStatus]:
+        chosen, status = trace.chosen, trace.decisions.status[0]
         for enough, rule in zip(self.stop.enough, self.ending_rules(), strict=True):
             present, met = "no dose is chosen", False
-            if chosen[0] >= 0 and why != Status.START:
+            if chosen[0] >= 0 and status != Status.START:
                 stays = chosen[0] == state.current[0]
                 present = (
                     f"the design would {'stay at' if stays else 'move to'} "
                     f"{self.ladder.labels[chosen[0]]}, with "
-                    f"{enough.present(self.plan, state, summaries, chosen)}"
+                    f"{enough.present(self.plan, state, NO_SUMMARIES, chosen)}"
                 ).replace("at the chosen dose", "there")
-                met = bool(why == Status.ENOUGH and self._met(enough, state, summaries, chosen)[0])
-                if work.held_down[0]:
+                met = bool(status == Status.ENOUGH and self._met(enough, state, chosen)[0])
+                if trace.held_down[0]:
                     present += "; but a ceiling is holding the choice down"
             yield StopStatus("enough", rule, present, met)
 
     def ending_rules(self) -> list[str]:
-        def needs(enough: Enough) -> str:
-            parts = (
-                (enough.patients_at_dose or 1, "there"),
-                (enough.patients, "in all"),
-                (enough.dlts, "with a DLT"),
-            )
-            return listed(f"{count(least, 'patient')} {where}" for least, where in parts if least)
-
         return [
             "The trial stops early if the next cohort would stay at the current dose and it has at "
-            f"least {needs(enough)}, counting known outcomes. It selects {self.selection}."
+            f"least {enough.needed(self.plan).replace('at the chosen dose', 'there')}, counting "
+            f"known outcomes. It selects {self.selection}."
             for enough in self.stop.enough
         ]
 
@@ -184,5 +181,6 @@ class IntervalRules(CountingRules):
     def describe(self) -> list[Clause]:
         clauses = super().describe()
         place = next(n for n, clause in enumerate(clauses, 1) if clause.key == "boundaries")
-        clauses.insert(place, Clause("choice", "pooling", self._table.describe_pooling()))
-        return [*clauses, Clause("full", "selection", self.describe_selection())]
+        clauses.insert(place, self._table.pooling_clause())
+        text = self.describe_selection()
+        return [*clauses, Clause(stage="full", key="selection", title="final selection", text=text)]

@@ -1,65 +1,46 @@
-"""The dose rules in their order. Meetings, pathways and simulation all decide here, and only here.
+"""The policy of a design with a model: its limits, its choice among what they allow, and its stops.
 
 Every test on a probability is a signed slack: at least 0 where it passes. "All of" is then a
 minimum and "any of" a maximum, and the slack that is left at the end is the decision's margin.
 """
 
-from functools import cached_property
-from typing import Any, NamedTuple
-
 import numpy as np
 
 from dosefind.core.arrays import Bools, Floats, Ints
+from dosefind.core.decisions import Decisions, Status, Summaries, conclusions
 from dosefind.core.errors import InputError
 from dosefind.core.order import any_above, highest, least_up_to
-from dosefind.core.states import NO_DOSE, Decisions, States, Status, Summaries, at, conclusions
-from dosefind.policies.explanation import Clause, Explanation, describe, explain
+from dosefind.core.states import NO_DOSE, States, at
+from dosefind.models.model import Model
+from dosefind.policies.explanation import Explainer
+from dosefind.policies.policy import Explanation, Needs, Policy, Trace
 from dosefind.rules.choice import TIE, Choice, Chooser, Select, height
-from dosefind.rules.limit import Limit, joint_slack
+from dosefind.rules.clause import Clause
+from dosefind.rules.limit import joint_slack
 from dosefind.rules.limits_table import Limits
 from dosefind.rules.plan import Plan
-from dosefind.rules.step_limits import Reach
 from dosefind.rules.stopping import Stop
 
 
-class Trace(NamedTuple):
-    """The steps behind decisions, from which they are explained."""
-
-    decisions: Decisions
-    eligible: Bools
-    chosen: Choice
-    """The choice among eligible doses, before any stop."""
-    held_down: Bools
-    """Would a dose above a ceiling have been chosen? Worked out only where it matters to a stop."""
-    caution: float
-
-
-class Rulebook:
-    def __init__(self, plan: Plan, limits: Limits, select: Select, stop: Stop) -> None:
-        self.plan, self.select, self.stop = plan, select, stop
-        self.ladder = plan.ladder
-        self.limits: list[Limit[Any]] = limits.rules(plan)
-
-    @cached_property
-    def cuts(self) -> tuple[float, ...]:
-        """The cuts at which the rules need P(p ≤ cut)."""
-        cuts = set(self.select.needs(self.plan))
-        if any(limit.uses_posterior for limit in self.limits):
-            cuts.add(self.plan.interval[1])
-        if self.stop.too_toxic:
-            cuts.add(self.stop.too_toxic.cut(self.plan))
-        if any(enough.p_target for enough in self.stop.enough):
-            cuts.update(self.plan.interval)
-        return tuple(sorted(cuts))
-
-    @property
-    def estimate(self) -> str:
-        """The estimate that the rules need."""
-        return self.select.estimate if self.select.rule == "closest" else "mean"
-
-    def own_estimate(self, state: States, summaries: Summaries) -> Floats | None:
-        """Estimates that a design makes without its posterior, with NaN where it has none."""
-        return None
+class ModelBased(Policy):
+    def __init__(
+        self, plan: Plan, models: tuple[Model, ...], limits: Limits, select: Select, stop: Stop
+    ) -> None:
+        rules, cuts = limits.rules(plan), set(select.needs(plan))
+        if any(limit.uses_posterior for limit in rules):
+            cuts.add(plan.interval[1])
+        if stop.too_toxic:
+            cuts.add(stop.too_toxic.cut(plan))
+        if any(enough.p_target for enough in stop.enough):
+            cuts.update(plan.interval)
+        needs = Needs(
+            models=models,
+            combine=select.combine,
+            cuts=tuple(sorted(cuts)),
+            estimate=select.estimate if select.rule == "closest" else "mean",
+        )
+        super().__init__(plan, needs, rules)
+        self.select, self.stop, self.selection = select, stop, select.final_selection
 
     def slack(self, stage: str, states: States, summaries: Summaries, caution: float = 0) -> Floats:
         limits = [limit for limit in self.limits if limit.stage == stage and limit.binds(states)]
@@ -68,15 +49,10 @@ class Rulebook:
         slack = joint_slack(slacks, states.dlts.shape, -caution if stage == "floor" else caution)
         return least_up_to(self.ladder, slack) if stage == "safety" and slacks else slack
 
-    def work(
+    def trace(
         self, states: States, summaries: Summaries, *, caution: float = 0, ignore_ties: bool = True
     ) -> Trace:
-        """Apply every rule.
-
-        `caution` settles anything within that much of a cutoff on the cautious side. `ignore_ties`
-        leaves ties out of the margin, which is right only if the summaries are accurate.
-        """
-        choose = Chooser(self.plan, summaries, caution, ignore_ties)
+        choose = Chooser(self.plan, summaries.mean, caution, ignore_ties)
         score = self.select.score(self.plan, summaries)
         safe = self.slack("safety", states, summaries, caution)
         ceiling = self.slack("ceiling", states, summaries, caution)
@@ -84,8 +60,8 @@ class Rulebook:
             safe = np.where(self._selectable(states, ceiling), safe, -np.inf)
         allowed = np.minimum(safe, ceiling)
         eligible, chosen = self._choose(states, summaries, choose, score, allowed, caution)
-        dose, margin = chosen
-        why = np.where(dose < 0, int(Status.NONE_SAFE), int(Status.CONTINUE))
+        dose, margin = chosen.row, chosen.margin
+        status = np.where(dose < 0, int(Status.NONE_SAFE), int(Status.CONTINUE))
 
         held_down = np.zeros(len(dose), dtype=bool)
         if self.stop.enough:
@@ -99,14 +75,12 @@ class Rulebook:
                 )
                 held_down = (free.row != dose) & (dose >= 0)
                 enough = np.minimum(enough, np.where(held_down, -free.margin, free.margin))
-                why[(enough >= 0) & ~held_down & (dose >= 0)] = Status.ENOUGH
+                status[(enough >= 0) & ~held_down & (dose >= 0)] = Status.ENOUGH
                 margin = np.minimum(margin, np.abs(enough))
 
         if self.plan.max_patients:
-            full = (states.given.sum(axis=0) >= self.plan.max_patients) & (
-                why == int(Status.CONTINUE)
-            )
-            why[full] = Status.FULL
+            full = self.plan.is_full(states) & (status == int(Status.CONTINUE))
+            status[full] = Status.FULL
             if self.select.final != "next" and full.any():
                 final = self._final(states, choose, score, safe)
                 # The choice of a next dose can matter to a full trial only through `enough`.
@@ -119,17 +93,18 @@ class Rulebook:
             certain = np.maximum(-slack, np.where(dose < 0, margin, 0))
             margin = np.where(toxic, certain, np.where(dose < 0, margin, np.minimum(margin, slack)))
             dose = np.where(toxic, NO_DOSE, dose)
-            why[toxic] = Status.TOO_TOXIC
+            status[toxic] = Status.TOO_TOXIC
 
-        decisions = self._conclude(states, summaries, dose, why, margin)
+        decisions = self._conclude(states, summaries, dose, status, margin)
         if states.current.min() < 0:
             decisions = self._start(states, summaries, decisions, ignore_ties)
-        return Trace(decisions, eligible, chosen, held_down, caution)
-
-    def decide(
-        self, states: States, summaries: Summaries, *, ignore_ties: bool = True
-    ) -> Decisions:
-        return self.work(states, summaries, ignore_ties=ignore_ties).decisions
+        return Trace(
+            decisions=decisions,
+            eligible=eligible,
+            chosen=chosen.row,
+            held_down=held_down,
+            caution=caution,
+        )
 
     def _final(self, states: States, choose: Chooser, score: Floats, safe: Floats) -> Choice:
         """The selection in a full trial, with no ceiling. Well-tried doses come first."""
@@ -169,10 +144,10 @@ class Rulebook:
         return eligible, chosen
 
     def _conclude(
-        self, states: States, summaries: Summaries, dose: Ints, why: Ints, margin: Floats
+        self, states: States, summaries: Summaries, dose: Ints, status: Ints, margin: Floats
     ) -> Decisions:
         """A selected dose is no MTD if escalation ran out first, or if few patients had it."""
-        stops = why > int(Status.CONTINUE)
+        stops = status > int(Status.CONTINUE)
         conclusion = np.zeros(len(dose), np.int8)
         if stops.any():
             none_above = stops & (dose >= 0) & ~at(any_above(self.ladder, states.dlts > 0), dose)
@@ -180,7 +155,8 @@ class Rulebook:
             margin = np.where(none_above, np.minimum(margin, np.abs(under)), margin)
             few = at(states.evaluated, dose) < self.select.min_patients
             conclusion = conclusions(stops, dose, none_above & (under >= 0), few)
-        return Decisions(dose, why, conclusion, np.minimum(margin, summaries.weight_gap))
+        margin = np.minimum(margin, summaries.weight_gap)
+        return Decisions(dose=dose, status=status, conclusion=conclusion, margin=margin)
 
     def _start(
         self, states: States, summaries: Summaries, decisions: Decisions, ignore_ties: bool
@@ -200,27 +176,24 @@ class Rulebook:
                 "overdose = false turns it off."
             )
         return Decisions(
-            np.where(new, start, decisions.dose),
-            np.where(new, int(Status.START), decisions.why),
-            decisions.conclusion * ~new,
-            np.where(new, margin, decisions.margin),
+            dose=np.where(new, start, decisions.dose),
+            status=np.where(new, int(Status.START), decisions.status),
+            conclusion=decisions.conclusion * ~new,
+            margin=np.where(new, margin, decisions.margin),
         )
 
-    def first_unreachable(self) -> int | None:
-        """The lowest dose that no run of patients without a DLT could reach."""
-        moves = np.ones((len(self.ladder),) * 2, dtype=bool)
-        for limit in self.limits:
-            if isinstance(limit, Reach):
-                moves &= limit.within(0)
-        reached = np.arange(len(self.ladder)) == self.ladder.rows[self.plan.start]
-        while (more := moves[:, reached].any(axis=1) & ~reached).any():
-            reached |= more
-        return None if reached.all() else int(reached.argmin())
-
     def explain(self, state: States, summaries: Summaries, trace: Trace) -> Explanation:
-        """In words, for a batch of one."""
-        return explain(self, state, summaries, trace)
+        return Explainer(self, self.select, self.stop, state, summaries, trace).explanation()
 
     def describe(self) -> list[Clause]:
-        """Every rule in words, in the order that they apply."""
-        return describe(self)
+        plan, stop = self.plan, self.stop
+        return [
+            plan.clause(),
+            *self.clauses("safety"),
+            *([stop.too_toxic.clause(plan)] if stop.too_toxic else []),
+            *self.clauses("ceiling"),
+            *self.clauses("floor"),
+            self.select.clause(plan),
+            *(enough.clause(plan) for enough in stop.enough),
+            *self.full_clause(),
+        ]

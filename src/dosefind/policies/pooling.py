@@ -13,6 +13,7 @@ import numpy as np
 from dosefind.core.arrays import Ints
 from dosefind.core.states import NO_DOSE, States, at
 from dosefind.policies.counting import DOWN, STAY, UP, Boundaries
+from dosefind.rules.clause import Clause
 
 
 class PooledBoundaries(Boundaries):
@@ -20,7 +21,10 @@ class PooledBoundaries(Boundaries):
         """The row of the highest backfilled dose that is in conflict, or −1."""
         if states.backfill is None:
             return np.full(len(states.current), NO_DOSE)
-        rows, moves = np.arange(len(self.ladder))[:, None], self.moves(*states[:2])
+        rows, moves = (
+            np.arange(len(self.ladder))[:, None],
+            self.moves(states.evaluated, states.dlts),
+        )
         conflicts = (moves == DOWN) | ((moves == STAY) & (at(moves, states.current) == UP))
         conflicts &= (states.backfill > 0) & (states.evaluated > 0) & (rows < states.current)
         return np.asarray(np.where(conflicts, rows, NO_DOSE).max(axis=0))
@@ -34,7 +38,7 @@ class PooledBoundaries(Boundaries):
         first, current = conflict[trials], states.current[trials]
         rows = np.arange(len(self.ladder))[:, None]
         pooled = (rows >= first) & (rows <= current)
-        up_to = self.moves(*((n[:, trials] * pooled).cumsum(axis=0) for n in states[:2]))
+        up_to = self.moves(*(states.tallies[:2, :, trials] * pooled).cumsum(axis=1))
         tolerated = np.where(pooled & (up_to != DOWN), rows, first - 1).max(axis=0, initial=-1)
         wanted[trials] = np.minimum(wanted[trials], tolerated + (at(up_to, current) == UP))
         return wanted
@@ -50,11 +54,12 @@ class PooledBoundaries(Boundaries):
             f"{labels[current]} there are {self.counts_in_words(state, first, current)}"
         )
 
-    def describe_pooling(self) -> str:
-        return (
+    def pooling_clause(self) -> Clause:
+        text = (
             "If a lower dose has had backfill patients and its own counts call for a step down, or "
             "for staying while those at the current dose call for a step up, the doses from the "
             "highest such dose to the current one are pooled, and the same table is read on the "
             "pool. A step down then goes to the highest dose up to which the pool does not call "
             "for one, or else to the dose under the pool. Pooling never raises the dose."
         )
+        return Clause(stage="choice", key="pooling", title="backfill toxicity", text=text)

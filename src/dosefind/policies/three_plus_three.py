@@ -10,12 +10,13 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from dosefind.core.arrays import Bools, Ints
+from dosefind.core.decisions import Conclusion, Decisions, Status, Summaries
 from dosefind.core.settings import Flag
-from dosefind.core.states import NO_DOSE, Conclusion, Decisions, States, Status, Summaries, at
+from dosefind.core.states import NO_DOSE, States, at
 from dosefind.core.wording import count
-from dosefind.policies.comparator import Comparator
-from dosefind.policies.counting import DOWN, STAY, UP, Boundaries, CountingRules
-from dosefind.policies.model_based import Trace
+from dosefind.policies.counting import DOWN, STAY, UP, Boundaries, CountingPolicy
+from dosefind.policies.counting_design import CountingDesign
+from dosefind.policies.policy import Trace
 from dosefind.rules.limit import Limit
 from dosefind.rules.limits_table import Limits
 from dosefind.rules.plan import Plan
@@ -35,6 +36,7 @@ def passed(evaluated: Ints, dlts: Ints) -> Bools:
 
 class TwoDLTs(Limit[None]):
     stage = "safety"
+    title = "elimination"
 
     def slack(self, states: States, summaries: Summaries) -> Bools:
         return ~barred(states.evaluated, states.dlts)
@@ -70,10 +72,11 @@ class CohortBoundaries(Boundaries):
         )
 
 
-class ThreePlusThree(Comparator):
+class ThreePlusThree(CountingDesign):
     label: ClassVar[str] = "3+3"
     title: ClassVar[str] = "3+3 design"
     honours: ClassVar[tuple[str, ...]] = ("stop.max_patients",)
+    most_at_dose: ClassVar[int] = EXPANDED
 
     type: Literal["3+3"] = "3+3"
     deescalation: Flag = True
@@ -91,23 +94,23 @@ class ThreePlusThree(Comparator):
         if plan.run_in:
             yield "run_in", "a 3+3 design has cohorts of 3 from the start. Remove this key."
 
-    def rulebook(self, plan: Plan, limits: Limits, stop: Stop) -> "ThreePlusThreeRules":
-        return ThreePlusThreeRules(self, plan, limits, stop)
+    def policy(self, plan: Plan, limits: Limits, stop: Stop) -> "ThreePlusThreePolicy":
+        return ThreePlusThreePolicy(self, plan, limits)
 
 
-class ThreePlusThreeRules(CountingRules):
+class ThreePlusThreePolicy(CountingPolicy):
     selection = "the highest dose that is passed and not barred"
 
-    def __init__(self, design: ThreePlusThree, plan: Plan, limits: Limits, stop: Stop) -> None:
+    def __init__(self, design: ThreePlusThree, plan: Plan, limits: Limits) -> None:
         safety = [TwoDLTs("eliminate", None, plan)]
-        super().__init__(plan, limits, stop, CohortBoundaries(plan), safety)
+        super().__init__(design, plan, limits, CohortBoundaries(plan), safety)
         self._top = len(self.ladder) - 1
         self._needed = np.full(len(self.ladder), EXPANDED if design.deescalation else COHORT)
         """The patients that each dose needs, to be selected as the highest that is not barred."""
         self._needed[-1] = EXPANDED if design.expand_top else COHORT
         self._design = design
 
-    def ends(self, states: States, summaries: Summaries, dose: Ints, safe: Ints) -> Bools:
+    def ends(self, states: States, dose: Ints, safe: Ints) -> Bools:
         evaluated, dlts = at(states.evaluated, safe), at(states.dlts, safe)
         settled = passed(evaluated, dlts) & (evaluated >= self._needed[safe])
         return np.asarray((dose == safe) & settled)
@@ -119,8 +122,8 @@ class ThreePlusThreeRules(CountingRules):
         seen_above = ((states.dlts > 0) & (rows > dose)).any(axis=0)
         return dose, (dose >= 0) & ~seen_above
 
-    def endings(self, state: States, summaries: Summaries, work: Trace) -> Iterator[StopStatus]:
-        safe = int(self.highest_safe(state, summaries)[0])
+    def endings(self, state: States, trace: Trace) -> Iterator[StopStatus]:
+        safe = int(self.highest_safe(state)[0])
         present = "every dose is barred"
         if safe >= 0:
             evaluated, dlts = int(state.evaluated[safe, 0]), int(state.dlts[safe, 0])
@@ -129,7 +132,7 @@ class ThreePlusThreeRules(CountingRules):
                 f"{which}, {self.ladder.labels[safe]}, has {count(dlts, 'DLT')} in "
                 f"{count(evaluated, 'patient')}"
             )
-        met = bool(work.decisions.why[0] == Status.ENOUGH)
+        met = bool(trace.decisions.status[0] == Status.ENOUGH)
         yield StopStatus("enough", self.ending_rules()[0], present, met)
 
     def ending_rules(self) -> list[str]:

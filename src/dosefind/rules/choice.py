@@ -1,15 +1,19 @@
 """The [select] table: how one dose is chosen from those that the limits allow."""
 
-from typing import Annotated, Literal, NamedTuple, Self
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from dosefind.core.arrays import Floats, Ints
+from dosefind.core.decisions import Summaries
 from dosefind.core.settings import Count, Increasing, Listed, Number, Probability, Settings, show
-from dosefind.core.states import NO_DOSE, Summaries
+from dosefind.core.states import NO_DOSE
 from dosefind.core.wording import listed, percent, setting
 from dosefind.models.averaging import Combine
+from dosefind.rules.clause import Clause
 from dosefind.rules.plan import Plan
 
 TIE = 1e-12
@@ -27,14 +31,16 @@ _ESTIMATES = {
 
 
 class Select(Settings):
-    rule: Literal["closest", "interval", "highest", "loss"] = "closest"
+    rule: Literal["closest", "interval", "highest", "loss"] = Field(
+        "closest", title="Choose the dose by"
+    )
     estimate: Literal["mean", "median", "plugin"] = "mean"
-    combine: Combine = "average"
-    final: Literal["tried", "any", "next"] = "tried"
-    min_patients: Count = MIN_PATIENTS
+    combine: Combine = Field("average", title="With several models")
+    final: Literal["tried", "any", "next"] = Field("tried", title="Select the MTD among")
+    min_patients: Count = Field(MIN_PATIENTS, title="Known outcomes that an MTD needs")
     """The known outcomes that a selected dose needs, to be called the MTD."""
-    cuts: Annotated[Listed[Probability], Increasing] | None = None
-    losses: Listed[Number] | None = None
+    cuts: Annotated[Listed[Probability], Increasing] | None = Field(None, title="Cuts (loss rule)")
+    losses: Listed[Number] | None = Field(None, title="Losses (loss rule)")
 
     @model_validator(mode="after")
     def _check_losses(self) -> Self:
@@ -122,6 +128,45 @@ class Select(Settings):
             "whose posterior mean is below the target, or else to the lowest."
         )
 
+    def _formulas(self, plan: Plan) -> Iterator[str]:
+        if self.rule == "closest":
+            yield f"d* = arg min_{{d}} |p̂(d) − {plan.target:.10g}|"
+        elif self.rule == "interval":
+            yield "d* = arg max_{d} P_{target}(d)"
+        elif self.rule == "loss":
+            edges = (0, *(self.cuts or ()), 1)
+            terms = (
+                f"{loss:.10g} × P({edges[i]:.10g} < p(d) ≤ {edges[i + 1]:.10g} | data)"
+                for i, loss in enumerate(self.losses or ())
+            )
+            yield f"d* = arg min_{{d}} [{' + '.join(terms)}]"
+        elif len(plan.ladder.drugs) > 1:
+            yield "d* = arg max_{d} Σ_{drugs} level(d)"
+
+    def clause(self, plan: Plan) -> Clause:
+        text, formulas = self.describe(plan), tuple(self._formulas(plan))
+        return Clause(stage="choice", key="rule", title="choice", text=text, formulas=formulas)
+
+    @property
+    def final_selection(self) -> str:
+        """What a full trial selects."""
+        among = {
+            "tried": "the best of the doses that were given and are not barred, if there is one",
+            "any": "the best of the doses that are not barred, given or not",
+            "next": "the dose that the next cohort would have had",
+        }[self.final]
+        if self.final == "tried" and self.well_tried > 1:
+            among += f". Those with at least {self.well_tried} known outcomes come first"
+        return among
+
+
+def describe_combining(combine: Combine) -> str:
+    return {
+        "average": "The models are averaged, with their posterior probabilities as weights.",
+        "select": "Every summary and rule uses the most probable model alone.",
+        "prior": "The models are averaged with their prior weights, which are not updated.",
+    }[combine]
+
 
 def p_target(plan: Plan, summaries: Summaries) -> Floats:
     return summaries.below[plan.interval[1]] - summaries.below[plan.interval[0]]
@@ -132,7 +177,8 @@ def height(plan: Plan, summaries: Summaries) -> Floats:
     return np.broadcast_to(levels[:, None], summaries.mean.shape)
 
 
-class Choice(NamedTuple):
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Choice:
     row: Ints
     margin: Floats
 
@@ -140,17 +186,19 @@ class Choice(NamedTuple):
         """The other choice, wherever this one found no dose."""
         none = self.row < 0
         margin = np.where(none, np.minimum(self.margin, other.margin), self.margin)
-        return Choice(np.where(none, other.row, self.row), margin)
+        return Choice(row=np.where(none, other.row, self.row), margin=margin)
 
 
 class Chooser:
     """The best score among the doses with slack, and how near that was to going another way."""
 
-    def __init__(self, plan: Plan, summaries: Summaries, caution: float, ignore_ties: bool) -> None:
+    def __init__(
+        self, plan: Plan, mean: Floats, caution: float = 0, ignore_ties: bool = True
+    ) -> None:
         doses = len(plan.ladder)
         rows = np.arange(doses, dtype=np.int16)[:, None]
         # Among tied doses the largest rank wins; rank 0 is no dose.
-        self._ranks = np.where(summaries.mean < plan.target - TIE, doses + 1 + rows, doses - rows)
+        self._ranks = np.where(mean < plan.target - TIE, doses + 1 + rows, doses - rows)
         self._rows = np.array([NO_DOSE, *range(doses - 1, -1, -1), *range(doses)])
         self._tie, self._ignore_ties = max(TIE, caution), ignore_ties
 
@@ -165,4 +213,4 @@ class Chooser:
             tied, np.inf if self._ignore_ties else self._tie - gap, np.maximum(-slack, gap)
         )
         to_change = np.where(self._ranks == winner, slack, to_change)
-        return Choice(self._rows[winner], to_change.min(axis=0))
+        return Choice(row=self._rows[winner], margin=to_change.min(axis=0))

@@ -1,20 +1,23 @@
 """Limits on how far the dose may fall. A floor that would leave no dose gives way."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from dosefind.core.arrays import Bools, Floats
+from dosefind.core.decisions import Summaries
 from dosefind.core.order import least_up_to
-from dosefind.core.states import States, Summaries, at
+from dosefind.core.states import States, at
 from dosefind.rules.limit import Limit, joint_slack
 from dosefind.rules.step_limits import current_in_words, levels_in_words
 
 
 class MaxStepDown(Limit[int | tuple[int, ...]]):
     stage = "floor"
+    title = "largest step down"
+    label = "Most levels down in one step"
 
     @cached_property
     def _within(self) -> Bools:
@@ -34,6 +37,9 @@ class MaxStepDown(Limit[int | tuple[int, ...]]):
             "current dose. If every such dose is barred, it is the highest that is not."
         )
 
+    def formulas(self) -> Iterator[str]:
+        yield f"level(d*) ≥ level(c) − {self.setting}"
+
 
 class NoRetreat(Limit[bool]):
     """The other half of coherence (Cheung 2005): no step down before the trial's first DLT.
@@ -42,6 +48,8 @@ class NoRetreat(Limit[bool]):
     """
 
     stage = "floor"
+    title = "coherence"
+    source = "Cheung (2005)"
     safety: Sequence[Limit[Any]] = ()
     """It does not hold the trial at a combination that one of these bars."""
 

@@ -1,10 +1,13 @@
 """Limits that hold the trial at or below its current dose."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from dosefind.core.arrays import Bools, Floats, Ints
+from dosefind.core.decisions import Summaries
 from dosefind.core.order import no_higher_than
-from dosefind.core.states import States, Summaries, at
+from dosefind.core.states import States, at
 from dosefind.core.wording import count, percent, setting
 from dosefind.rules.limit import Limit
 from dosefind.rules.plan import Plan
@@ -14,6 +17,7 @@ class Untested(Limit[None]):
     """A dose at which nobody is evaluated or pending is no base for going higher. Always on."""
 
     stage = "ceiling"
+    title = "no evaluable patient"
 
     def __init__(self, plan: Plan) -> None:
         super().__init__("untested", None, plan)
@@ -50,6 +54,9 @@ class Coherent(Limit[bool]):
     """No escalation straight after toxicity (Cheung 2005)."""
 
     stage = "ceiling"
+    title = "coherence"
+    label = "No rise straight after a toxic cohort"
+    source = "Cheung (2005)"
 
     def slack(self, states: States, summaries: Summaries) -> Bools:
         return no_higher_than(self.ladder, states.current) | ~states.toxic_cohort
@@ -66,9 +73,14 @@ class Coherent(Limit[bool]):
             "in the last cohort at the current dose were DLTs."
         )
 
+    def formulas(self) -> Iterator[str]:
+        yield f"d* ≤ c if y_{{last cohort}} / n_{{last cohort}} ≥ {self.plan.target:.10g}"
+
 
 class MinComplete(Limit[int]):
     stage = "ceiling"
+    title = "known outcomes before escalation"
+    label = "Known outcomes needed to go higher"
 
     def needed(self, states: States) -> Ints | int:
         """One whole cohort, when that is the setting, is the smaller cohort during a run-in."""
@@ -88,15 +100,21 @@ class MinComplete(Limit[int]):
         )
 
     def describe(self) -> str:
-        first = int(np.max(self.needed(States.empty(len(self.ladder)))))
+        first = int(np.max(self.needed(self.plan.beginning())))
         return (
             f"There is no escalation until the current dose has {count(self.setting, 'patient')} "
             "with a known outcome"
         ) + ("." if first == self.setting else f" ({first} until the first DLT).")
 
+    def formulas(self) -> Iterator[str]:
+        if not self.plan.run_in:
+            yield f"d* ≤ c if n(c) < {self.setting}"
+
 
 class HoldAbove(Limit[float]):
     stage = "ceiling"
+    title = "hold at a risky dose"
+    label = "No rise once P(overdosing) reaches"
     uses_posterior = True
 
     def slack(self, states: States, summaries: Summaries) -> Floats:
@@ -116,3 +134,6 @@ class HoldAbove(Limit[float]):
             "There is no escalation while the posterior probability of overdosing at the current "
             f"dose is {setting(self.setting)} or more."
         )
+
+    def formulas(self) -> Iterator[str]:
+        yield f"d* ≤ c if P_{{over}}(c) ≥ {self.setting:.10g}"

@@ -1,13 +1,15 @@
 """What a limit on the next dose is. Each keeps its decision and its explanation together."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar, Generic, Literal, TypeVar
 
 import numpy as np
 
 from dosefind.core.arrays import Bools, Floats
-from dosefind.core.states import States, Summaries
+from dosefind.core.decisions import Summaries
+from dosefind.core.states import States
+from dosefind.rules.clause import Clause
 from dosefind.rules.plan import Plan
 
 Setting = TypeVar("Setting")
@@ -18,6 +20,11 @@ class Limit(ABC, Generic[Setting]):
 
     stage: ClassVar[Literal["safety", "ceiling", "floor"]]
     """A dose that fails a safety limit is barred with every dose above it."""
+    title: ClassVar[str]
+    """What a protocol calls it."""
+    label: ClassVar[str] = ""
+    """Of its field in a form."""
+    source: ClassVar[str] = ""
     uses_posterior: ClassVar[bool] = False
     """Does it need P(overdosing)?"""
 
@@ -40,6 +47,20 @@ class Limit(ABC, Generic[Setting]):
     @abstractmethod
     def describe(self) -> str:
         """The rule in a sentence, for the protocol."""
+
+    def formulas(self) -> Iterator[str]:
+        """The same in symbols, where they help."""
+        yield from ()
+
+    def clause(self) -> Clause:
+        return Clause(
+            stage=self.stage,
+            key=self.key,
+            title=self.title,
+            text=self.describe(),
+            formulas=tuple(self.formulas()),
+            source=self.source,
+        )
 
     def allowance(self, row: int, summaries: Summaries) -> str:
         """How near a dose that passes is to failing, where that is a figure worth giving."""

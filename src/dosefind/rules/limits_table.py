@@ -3,14 +3,17 @@
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
+from pydantic import Field
+
 from dosefind.core.ladder import Ladder
 from dosefind.core.settings import Count, Flag, OrOff, Probability, Settings, show
 from dosefind.rules.floors import MaxStepDown, NoRetreat
 from dosefind.rules.holds import Coherent, HoldAbove, MinComplete, Untested
 from dosefind.rules.limit import Limit
+from dosefind.rules.max_fold import Folds, MaxFold
 from dosefind.rules.plan import Plan
 from dosefind.rules.safety import Eliminate, Overdose
-from dosefind.rules.step_limits import Folds, Levels, MaxFold, MaxStepUp, OneAtATime
+from dosefind.rules.step_limits import Levels, MaxStepUp, OneAtATime
 
 
 class Limits(Settings):
@@ -26,7 +29,7 @@ class Limits(Settings):
     min_complete: Annotated[OrOff[Count], MinComplete] = None
     hold_above: Annotated[OrOff[Probability], HoldAbove] = None
     max_step_down: Annotated[OrOff[Levels], MaxStepDown] = None
-    relative_to: Literal["current", "highest"] = "current"
+    relative_to: Literal["current", "highest"] = Field("current", title="Count a rise from")
 
     def problems(self, ladder: Ladder) -> Iterator[tuple[str, str]]:
         """(key, sentence) for each setting that does not fit the drugs."""

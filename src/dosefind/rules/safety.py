@@ -1,13 +1,15 @@
 """The two limits that bar a dose as too toxic, along with every dose above it."""
 
+from collections.abc import Iterator
 from typing import ClassVar
 
 import numpy as np
 from scipy.special import betainc
 
 from dosefind.core.arrays import Bools, Floats, Ints
+from dosefind.core.decisions import Summaries
 from dosefind.core.ladder import RELATIVE
-from dosefind.core.states import States, Summaries
+from dosefind.core.states import States
 from dosefind.core.wording import INDISTINCT, count, percent, setting
 from dosefind.rules.limit import Limit
 from dosefind.rules.plan import Plan
@@ -17,6 +19,9 @@ class Overdose(Limit[float]):
     """Escalation with overdose control (Babb, Rogatko and Zacks 1998): P(overdosing) ≤ limit."""
 
     stage = "safety"
+    title = "overdose control"
+    label = "Bar a dose if P(overdosing) is above"
+    source = "Babb (1998)"
     uses_posterior = True
 
     def slack(self, states: States, summaries: Summaries) -> Floats:
@@ -40,6 +45,9 @@ class Overdose(Limit[float]):
             f"rate is above {setting(self.plan.interval[1])} exceeds {setting(self.setting)}."
         )
 
+    def formulas(self) -> Iterator[str]:
+        yield f"d is barred if P_{{over}}(x) > {self.setting:.10g} at any dose x ≤ d"
+
 
 class Eliminate(Limit[float]):
     """A dose's own patients: P(p > cut) under Beta(1 + y, 1 + n − y) (Liu and Yuan 2015).
@@ -48,6 +56,9 @@ class Eliminate(Limit[float]):
     """
 
     stage = "safety"
+    title = "elimination"
+    label = "The same, from that dose's own patients alone"
+    source = "Liu (2015)"
     least_patients: ClassVar[int] = 2
 
     def __init__(self, key: str, setting: float, plan: Plan) -> None:

@@ -2,20 +2,21 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Any, TypeAlias, TypeVar
 
 import numpy as np
-from pydantic import BeforeValidator, Discriminator, Field, Tag
+from pydantic import BeforeValidator, Discriminator, Tag
 
-from dosefind.core.arrays import Bools, Floats
-from dosefind.core.ladder import RELATIVE, Ladder
+from dosefind.core.arrays import Bools
+from dosefind.core.decisions import Summaries
+from dosefind.core.ladder import Ladder
 from dosefind.core.order import highest
-from dosefind.core.settings import Count, Listed, Number, Positive, Settings, Text, require
-from dosefind.core.states import States, Summaries
+from dosefind.core.settings import Count, Listed
+from dosefind.core.states import States
 from dosefind.core.wording import count, listed
 from dosefind.rules.limit import Limit
+from dosefind.rules.plan import Plan
 
 Setting = TypeVar("Setting")
 
@@ -85,6 +86,10 @@ class Reach(Limit[Setting]):
             "the current dose" if self.plan.relative_to == "current" else "the highest dose given"
         )
 
+    @property
+    def base_symbol(self) -> str:
+        return "c" if self.plan.relative_to == "current" else "highest dose given"
+
     def base_in_words(self, state: States) -> str:
         if self.plan.relative_to == "current":
             return current_in_words(self.ladder, state)
@@ -103,6 +108,16 @@ def current_in_words(ladder: Ladder, state: States) -> str:
     return f"the starting dose ({ladder.labels[current]})"
 
 
+def first_unreachable(plan: Plan, limits: Sequence[Limit[Any]]) -> int | None:
+    """The lowest dose that no run of patients without a DLT could reach."""
+    ladder = plan.ladder
+    moves = np.all([limit.within(0) for limit in limits if isinstance(limit, Reach)], axis=0)
+    reached = np.arange(len(ladder)) == ladder.rows[plan.start]
+    while (more := moves[:, reached].any(axis=1) & ~reached).any():
+        reached |= more
+    return None if reached.all() else int(reached.argmin())
+
+
 Levels: TypeAlias = Annotated[
     Annotated[Count, Tag("all")] | Annotated[Listed[Count], Tag("each")],
     Discriminator(lambda v: "each" if isinstance(v, list | tuple) else "all"),
@@ -119,6 +134,9 @@ def levels_in_words(levels: int | tuple[int, ...], ladder: Ladder) -> str:
 
 
 class MaxStepUp(Reach[int | tuple[int, ...]]):
+    title = "largest step up"
+    label = "Most levels up in one step"
+
     @cached_property
     def _within(self) -> Bools:
         rise = self.ladder.levels_above[:, None] - self.ladder.levels_below
@@ -135,144 +153,14 @@ class MaxStepUp(Reach[int | tuple[int, ...]]):
         levels = levels_in_words(self.setting, self.ladder)
         return f"The next dose is at most {levels} above {self.base_name}."
 
-
-class Fold(Settings):
-    fold: Annotated[
-        Number,
-        require(lambda v: v > 1, "{} allows no rise. For at most a 50% rise, write 1.5."),
-    ]
-    from_dose: Positive | None = None
-    from_dlts: Count | None = None
-    drug: Text | None = None
-    """By default, every drug."""
-
-
-Folds: TypeAlias = Annotated[
-    tuple[Fold, ...],
-    Field(min_length=1, max_length=50),
-    BeforeValidator(
-        lambda v: v if isinstance(v, list | tuple) else [v if isinstance(v, dict) else {"fold": v}]
-    ),
-]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Trap:
-    """A trial at the `lower` row cannot go on to the `higher` one, if that is new."""
-
-    lower: int
-    higher: int
-    dlts: int
-    """In the trial, from which on that holds."""
-    highest_amount: str
-
-
-class MaxFold(Reach[tuple[Fold, ...]]):
-    """The strictest of the folds that apply. A drug not yet given may start at its lowest dose.
-
-    It never bars a return to the next planned dose. Otherwise a trial that had stepped down after
-    the folds tightened could not step up again, however many patients did well.
-    """
-
-    def folds(self, dlts: int) -> Floats:
-        """(doses, drugs): the fold allowed from each dose."""
-        amounts = self.ladder.amounts
-        folds = np.full(amounts.shape, np.inf)
-        for rule in self.setting:
-            if dlts >= (rule.from_dlts or 0):
-                applies = amounts >= (rule.from_dose or 0) * (1 - RELATIVE)
-                applies &= [rule.drug in (None, drug.name) for drug in self.ladder.drugs]
-                folds[applies] = np.minimum(folds[applies], rule.fold)
-        return folds
-
-    def _most(self, amounts: Floats, folds: Floats) -> Floats:
-        lowest = [min(filter(None, drug.doses)) for drug in self.ladder.drugs]
-        return np.where(amounts > 0, np.where(amounts > 0, amounts, 1) * folds, lowest)
-
-    @property
-    def tightens_at(self) -> set[int]:
-        return {rule.from_dlts for rule in self.setting if rule.from_dlts}
-
-    @cached_property
-    def _within(self) -> dict[int, Bools]:
-        """By the number of DLTs from which it holds, in increasing order."""
-        amounts, tables = self.ladder.amounts, {}
-        for dlts in sorted({0, *self.tightens_at}):
-            most = self._most(amounts, self.folds(dlts))
-            tables[dlts] = np.asarray((amounts[:, None] <= most * (1 + RELATIVE)).all(axis=2))
-        return tables
-
-    @cached_property
-    def _within_if_given(self) -> dict[int, Bools]:
-        rise = self.ladder.levels_above[:, None] - self.ladder.levels_below
-        next_planned = (rise <= 1).all(axis=2) & self.ladder.planned[:, None]
-        return {
-            dlts: within | next_planned if (next_planned & ~within).any() else within
-            for dlts, within in self._within.items()
-        }
-
-    def _in_force_from(self, dlts: int) -> int:
-        return max(first for first in self._within if first <= dlts)
-
-    def within(self, dlts: int) -> Bools:
-        return self._within[self._in_force_from(dlts)]
-
-    def within_if_given(self, dlts: int) -> Bools:
-        return self._within_if_given[self._in_force_from(dlts)]
-
-    def traps(self) -> Iterator[Trap]:
-        """Each step between neighbouring amounts of a drug that the folds can come to forbid."""
-        ladder, seen = self.ladder, set()
-        for dlts, within in self._within.items():
-            most = self._most(ladder.amounts, self.folds(dlts))
-            for lower, higher in ladder.steps:
-                drug = int((ladder.amounts[higher] > ladder.amounts[lower]).argmax())
-                step = drug, ladder.amounts[lower, drug]
-                is_new = ladder.doses[higher] != self.plan.start
-                if is_new and not within[higher, lower] and step not in seen:
-                    seen.add(step)
-                    amount = ladder.drugs[drug].label(float(most[lower, drug]))
-                    yield Trap(lower=lower, higher=higher, dlts=dlts, highest_amount=amount)
-
-    def reason(self, row: int, state: States, summaries: Summaries) -> str:
-        ladder, bases = self.ladder, self.bases(state)[:, 0]
-        folds = self.folds(int(state.dlts.sum()))[bases]
-        base, where = ladder.amounts[bases][-1], self.base_in_words(state)
-        most = self._most(base, folds[-1])
-        index = int((ladder.amounts[row] / most).argmax())
-        drug, fold = ladder.drugs[index], folds[-1, index]
-        limit = f"so the highest amount allowed is {drug.label(float(most[index]))}"
-        if len(ladder.drugs) == 1:
-            return f"the next dose may be at most {fold:g} times {where}, {limit}"
-        if not base[index]:
-            return f"{drug.name} must start at its lowest dose, as it is not in {where}"
-        return f"{drug.name} may be at most {fold:g} times its amount in {where}, {limit}"
-
-    def describe(self) -> str:
-        several = len(self.ladder.drugs) > 1
-
-        def clause(rule: Fold) -> str:
-            unit = next(d.unit for d in self.ladder.drugs if rule.drug in (None, d.name))
-            which = f" in {rule.drug or 'each drug'}" if several else ""
-            when = (
-                [f"that is {rule.from_dose:g} {unit}".strip() + " or more"]
-                if rule.from_dose
-                else []
-            )
-            when += [f"the trial has had {count(rule.from_dlts, 'DLT')}"] if rule.from_dlts else []
-            return f"{rule.fold:g} times {self.base_name}{which}" + (
-                f" once {listed(when)}" if when else ""
-            )
-
-        words = f"The next dose is at most {'; and at most '.join(map(clause, self.setting))}."
-        if any(self.within(dlts) is not self.within_if_given(dlts) for dlts in self._within):
-            words += " This never bars the next planned dose, if that has been given before."
-        if self.ladder.amounts.all():
-            return words
-        return words + " A drug that is added starts at its lowest dose."
+    def formulas(self) -> Iterator[str]:
+        yield f"level(d*) ≤ level({self.base_symbol}) + {self.setting}"
 
 
 class OneAtATime(Reach[bool]):
+    title = "one drug at a time"
+    label = "Raise one drug at a time"
+
     @property
     def applies(self) -> bool:
         return len(self.ladder.drugs) > 1

@@ -6,10 +6,12 @@ import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
 
 from dosefind.core.arrays import Floats, Ints
+from dosefind.core.decisions import Summaries
 from dosefind.core.settings import Count, OrOff, Probability, Settings
-from dosefind.core.states import States, Summaries, at
+from dosefind.core.states import States, at
 from dosefind.core.wording import count, listed, percent, setting
-from dosefind.rules.choice import Select, p_target
+from dosefind.rules.choice import p_target
+from dosefind.rules.clause import Clause
 from dosefind.rules.plan import Plan
 
 
@@ -47,20 +49,28 @@ class TooToxic(Settings):
             f"{setting(self.cut(plan))} is {risk}"
         )
 
-    def describe(self, plan: Plan) -> str:
-        return (
-            "The trial stops with no dose if the posterior probability that the DLT rate at the "
-            f"lowest dose is above {setting(self.cut(plan))} exceeds {setting(self.probability)}."
+    def clause(self, plan: Plan) -> Clause:
+        cut, every = self.cut(plan), "every" if len(plan.ladder.bottom) > 1 else "the"
+        return Clause(
+            stage="too toxic",
+            key="too_toxic",
+            title="lowest dose too toxic",
+            text="The trial stops with no dose if the posterior probability that the DLT rate at "
+            f"the lowest dose is above {setting(cut)} exceeds {setting(self.probability)}.",
+            formulas=(
+                f"stop if P(p(d) > {cut:.10g} | data) > {self.probability:.10g} at {every} "
+                "lowest dose d",
+            ),
         )
 
 
 class Enough(Settings):
     """Conditions that must all hold at the chosen dose. Only known outcomes count."""
 
-    patients_at_dose: Count | None = None
-    patients: Count | None = None
-    dlts: Count | None = None
-    p_target: Probability | None = None
+    patients_at_dose: Count | None = Field(None, title="Patients at the chosen dose")
+    patients: Count | None = Field(None, title="Patients in all")
+    dlts: Count | None = Field(None, title="DLTs in all")
+    p_target: Probability | None = Field(None, title="P(on target) at the chosen dose")
 
     @model_validator(mode="after")
     def _check_any(self) -> Self:
@@ -93,32 +103,32 @@ class Enough(Settings):
             clauses.append(f"a probability of {chance} that its DLT rate is in the target interval")
         return listed(clauses)
 
-    def describe(self, plan: Plan) -> str:
-        counts = self._counts(States.empty(1), np.zeros(1, dtype=int))
+    def needed(self, plan: Plan) -> str:
+        """`9 patients at the chosen dose and 20 patients in all`"""
+        counts = self._counts(plan.beginning(), np.zeros(1, dtype=int))
         clauses = [f"{count(needs, 'patient')} {what}" for what, needs, _ in counts]
         if self.p_target:
             clauses.append(
                 f"a probability of {setting(self.p_target)} that its DLT rate is in the target "
                 "interval"
             )
-        return (
-            f"The trial stops and selects the chosen dose once it has at least {listed(clauses)}, "
-            "counting known outcomes, unless a ceiling is holding that choice down."
+        return listed(clauses)
+
+    def clause(self, plan: Plan) -> Clause:
+        terms = [f"n(d*) ≥ {self.patients_at_dose or 1}"]
+        terms += [f"Σ_{{d}} n(d) ≥ {self.patients}"] if self.patients else []
+        terms += [f"Σ_{{d}} y(d) ≥ {self.dlts}"] if self.dlts else []
+        terms += [f"P_{{target}}(d*) ≥ {self.p_target:.10g}"] if self.p_target else []
+        text = (
+            f"The trial stops and selects the chosen dose once it has at least "
+            f"{self.needed(plan)}, counting known outcomes, unless a ceiling is holding that "
+            "choice down."
         )
+        return early_stop(text, f"stop if {' and '.join(terms)}")
 
 
-def describe_full(max_patients: int, select: Select) -> str:
-    among = {
-        "tried": "the best of the doses that were given and are not barred, if there is one",
-        "any": "the best of the doses that are not barred, given or not",
-        "next": "the dose that the next cohort would have had",
-    }[select.final]
-    if select.final == "tried" and select.well_tried > 1:
-        among += f". Those with at least {select.well_tried} known outcomes come first"
-    return (
-        f"The trial stops at {count(max_patients, 'patient')}, counting those still pending, and "
-        f"selects {among}. The last cohort shrinks to fit."
-    )
+def early_stop(text: str, *formulas: str) -> Clause:
+    return Clause(stage="enough", key="enough", title="early stop", text=text, formulas=formulas)
 
 
 class Stop(Settings):
@@ -127,10 +137,10 @@ class Stop(Settings):
             TooToxic,
             BeforeValidator(lambda v: v if isinstance(v, dict | TooToxic) else {"probability": v}),
         ]
-    ] = Field(default_factory=TooToxic)
+    ] = Field(default_factory=TooToxic, title="Stop if P(lowest dose too toxic) is above")
     enough: Annotated[
         tuple[Enough, ...],
         Field(max_length=50),
         BeforeValidator(lambda v: [v] if isinstance(v, dict) else [] if v is False else v),
     ] = ()
-    max_patients: OrOff[Count] = None
+    max_patients: OrOff[Count] = Field(None, title="Most patients")

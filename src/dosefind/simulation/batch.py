@@ -1,14 +1,15 @@
 """Simulated trials as they come from a run: how each ended and, on request, each patient."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
-from dosefind.core.arrays import Bools, Floats, Ints
+from dosefind.core.arrays import Batched, Bools, Floats, Ints
 from dosefind.simulation.metrics import Endings
 
 
-class Patients(NamedTuple):
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Patients(Batched):
     """(patients, scenarios × trials), in order of entry. The dose of an empty place is −1."""
 
     dose: Ints
@@ -24,10 +25,12 @@ class Patients(NamedTuple):
     def none(cls, patients: int, trials: int) -> "Patients":
         shape = (patients, trials)
         dose, cohort = np.full((2, *shape), -1, np.int16)
-        return cls(dose, cohort, np.zeros(shape, bool), np.zeros(shape), np.zeros(shape))
+        start, known = np.zeros((2, *shape))
+        return cls(dose=dose, cohort=cohort, dlt=np.zeros(shape, bool), start=start, known=known)
 
 
-class Batch(NamedTuple):
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Batch:
     endings: Endings
     """Trials that ended alike may share one."""
     places: Ints

@@ -6,23 +6,25 @@ repeated at each new outcome; the patient who waited is dosed as soon as the adv
 who was dosed is followed to the end. All trials advance in step, a patient at a time.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from dosefind.core.arrays import Floats, Ints
+from dosefind.core.counts import Partial
 from dosefind.core.errors import InputError
 from dosefind.core.ladder import RELATIVE
 from dosefind.core.progress import Progress
-from dosefind.core.states import NO_DOSE, States
+from dosefind.core.states import NO_DOSE, States, is_toxic
 from dosefind.design.accrual import Accrual
 from dosefind.design.design import Design
 from dosefind.design.followup import Followup
 from dosefind.engine.batch import Engine
 from dosefind.engine.observed import Pending
 from dosefind.engine.pending import stands
-from dosefind.models.likelihood import Partial
 from dosefind.simulation.batch import Batch, Patients
-from dosefind.simulation.frontier import most_patients, next_sizes
 from dosefind.simulation.metrics import Endings
+from dosefind.simulation.sample_size import most_patients
 from dosefind.simulation.streams import Use, uniforms
 
 
@@ -58,8 +60,8 @@ def run_by_calendar(
             clinic.open_cohorts(opening)
             opening, going = (some[~clinic.stopped[some]] for some in (opening, going))
             drawn = None if size_draws is None else size_draws[patient].take(trial[opening])
-            room[opening] = next_sizes(
-                design.plan, clinic.states(opening), None if drawn is None else accrual.sizes(drawn)
+            room[opening] = design.plan.next_size(
+                clinic.states(opening), None if drawn is None else accrual.sizes(drawn)
             )
         if not len(going):
             break
@@ -71,7 +73,7 @@ def run_by_calendar(
         clinic.enrol(going, dlt, followup.window * shares)
         room[going] -= 1
     places = everyone.reshape(-1, len(trials))
-    return Batch(clinic.finish(), places, clinic.patients if keep else None)
+    return Batch(endings=clinic.finish(), places=places, patients=clinic.patients if keep else None)
 
 
 class _Clinic:
@@ -84,8 +86,9 @@ class _Clinic:
         self.current = np.full(trials, NO_DOSE)
         self.stopped = np.zeros(trials, dtype=bool)
         self._cohort = np.full(trials, -1, np.int16)
-        by_dose = np.zeros((3, len(engine.ladder), trials), np.int16)
-        self._evaluated, self._dlts, self._given = by_dose
+        self._tallies = self._plan.beginning(trials, np.int16).tallies
+        self._evaluated, self._dlts = self._tallies
+        self._given = np.zeros_like(self._dlts)
         self._newest = np.full(self._given.shape, most, np.int16)
         """At each dose, the last cohort with a known outcome; at first, one that stays empty."""
         self._cohort_evaluated, self._cohort_dlts = np.zeros((2, most + 1, trials), np.int16)
@@ -127,12 +130,14 @@ class _Clinic:
     def states(self, trials: Ints) -> States:
         current = self.current[trials]
         cohort = self._newest[current, trials]
-        toxic = self._plan.toxic_cohort(
-            self._cohort_evaluated[cohort, trials], self._cohort_dlts[cohort, trials]
+        last = self._cohort_evaluated[cohort, trials], self._cohort_dlts[cohort, trials]
+        tallies = self._tallies.take(trials, axis=-1)
+        return States(
+            tallies=tallies,
+            current=current,
+            toxic_cohort=is_toxic(*last, self._plan.target),
+            pending=self._given.take(trials, axis=1) - tallies[0],
         )
-        by_dose = (self._evaluated, self._dlts, self._given)
-        evaluated, dlts, given = (counts.take(trials, axis=1) for counts in by_dose)
-        return States(evaluated, dlts, given, current, toxic)
 
     def _recent(self, values: np.ndarray, trials: Ints) -> np.ndarray:
         """Of the patients who can be pending, the newest first."""
@@ -158,7 +163,7 @@ class _Clinic:
         in_last = self._recent(self.patients.cohort, trials) == cohort
         waiting = (in_last & self._recent(self._pending, trials)).sum(axis=0)
         latest = self._cohort_evaluated[cohort, trials], self._cohort_dlts[cohort, trials], waiting
-        return Pending(states.given - states.evaluated, np.array(latest))
+        return Pending(by_dose=states.given - states.evaluated, latest=np.array(latest))
 
     def open_cohorts(self, trials: Ints) -> None:
         """Give each trial its next dose, or stop it, after whatever wait that takes."""
@@ -168,7 +173,7 @@ class _Clinic:
             waiting = self._recent(self._pending, trials).sum(axis=0, dtype=np.int16)
             trials = trials[waiting.argsort(kind="stable")]
             states = self.states(trials)
-            decisions = self._engine.decide(states, self._partial(trials))
+            decisions = self._engine.decide(replace(states, partial=self._partial(trials)))
             stops = decisions.stops
             self.current[trials[~stops]] = decisions.dose[~stops]
             self._cohort[trials[~stops]] += 1

@@ -4,14 +4,17 @@ The trials of all scenarios advance in step. Each is only a pointer to its state
 states so often that few of them need a decision of their own.
 """
 
+from functools import reduce
+from math import prod
+
 import numpy as np
 
 from dosefind.core.arrays import Floats
 from dosefind.core.progress import Progress
 from dosefind.engine.batch import Engine
 from dosefind.simulation.batch import Batch, Patients
-from dosefind.simulation.frontier import Frontier, most_patients, next_sizes
 from dosefind.simulation.metrics import Endings
+from dosefind.simulation.sample_size import most_patients
 from dosefind.simulation.streams import Use, uniforms
 
 
@@ -31,9 +34,8 @@ def run_by_cohort(
     state, cursor, curve = np.zeros_like(who), who % count, who // count * doses
     places, ended = np.empty_like(who), list[Endings]()
     patients = Patients.none(most, len(who)) if keep else None
-    frontier = Frontier.start(doses)
+    states, endpoint = plan.beginning(dtype=np.int16), plan.endpoint
     for cohort in range(most + 1):
-        states = frontier.states
         decisions = engine.decide(states)
         if (stops := decisions.stops).any():
             numbers = sum(len(part.dose) for part in ended) + stops.cumsum() - 1
@@ -48,34 +50,38 @@ def run_by_cohort(
 
         if accrual:
             options = np.array(list(accrual.size_chances))
-            sizes = np.stack([next_sizes(plan, states, size) for size in options], axis=1).ravel()
+            sizes = np.stack([plan.next_size(states, size) for size in options], axis=1).ravel()
             move = state * len(options) + options.searchsorted(accrual.sizes(size_draws[cursor]))
             per_state = len(options)
         else:
-            sizes, move, per_state = next_sizes(plan, states), state, 1
+            sizes, move, per_state = plan.next_size(states), state, 1
         size, dose = sizes.take(move), decisions.dose.take(state)
         rate = flat_rates.take(curve + dose)
         fewest, widest = int(size.min()), int(size.max())
-        dlts = np.zeros(len(who), np.int16)
+        shown = np.zeros((len(endpoint.tallies) - 1, len(who)), np.int16)
         for member in range(widest):
-            dlt = tolerances[member * count :].take(cursor, mode="clip") < rate
-            dlts += dlt if member < fewest else dlt & (member < size)
+            drawn = endpoint.draw(tolerances[member * count :].take(cursor, mode="clip"), rate)
+            for tally, adds in zip(shown, drawn, strict=True):
+                tally += adds if member < fewest else adds & (member < size)
             if patients:
                 there = member < size
                 cell = cursor[there] // count + member, who[there]
-                patients.dose[cell], patients.dlt[cell] = dose[there], dlt[there]
+                patients.dose[cell], patients.dlt[cell] = dose[there], drawn[0][there]
                 patients.cohort[cell] = cohort
         cursor += widest * count if fewest == widest else size * count
 
         # Number the outcomes that occurred, and make one new state for each.
-        outcome = move * (widest + 1) + dlts
-        occurred = np.zeros(len(sizes) * (widest + 1), dtype=bool)
+        shape = (len(sizes), *[widest + 1] * len(shown))
+        outcome = reduce(lambda number, tally: number * (widest + 1) + tally, shown, move)
+        occurred = np.zeros(prod(shape), dtype=bool)
         occurred[outcome] = True
         outcomes = occurred.nonzero()[0]
-        moves, seen = np.divmod(outcomes, widest + 1)
-        parents = moves // per_state
-        children = frontier.after(plan, parents, decisions.dose[parents], sizes[moves], seen)
+        moves, *seen = np.unravel_index(outcomes, shape)
+        parents, tallies = moves // per_state, np.array([sizes[moves], *seen])
+        children = states.after(parents, decisions.dose[parents], tallies, plan.target)
         leads_to = np.empty(len(occurred), dtype=int)
-        frontier, leads_to[outcomes] = children.merged()
+        states, leads_to[outcomes] = children.distinct()
         state = leads_to.take(outcome)
-    return Batch(Endings.joined(ended), places.reshape(scenarios, count), patients)
+    return Batch(
+        endings=Endings.joined(ended), places=places.reshape(scenarios, count), patients=patients
+    )

@@ -13,17 +13,17 @@ from collections.abc import Iterator
 from math import log
 
 import numpy as np
-from scipy.special import binom
 
 from dosefind.core.arrays import Floats, Ints
-from dosefind.core.endpoints import BINARY
+from dosefind.core.endpoints import Endpoint
 from dosefind.core.progress import Progress, silent
+from dosefind.core.states import States
 from dosefind.design.design import Design
 from dosefind.engine.batch import Engine
 from dosefind.numerics.blocks import blocks
 from dosefind.numerics.threads import one_thread
-from dosefind.simulation.frontier import Frontier, most_patients, next_sizes
 from dosefind.simulation.metrics import Endings, Estimates, Metrics
+from dosefind.simulation.sample_size import most_patients
 from dosefind.simulation.truth import Truth
 
 TOLERANCE = 1e-6
@@ -56,50 +56,51 @@ def exact(
     limit = 2 * budget
     if max_states is not None:
         limit, budget, at_once = max_states, 2 * max_states, max(at_once, 2 * max_states)
-    tally, growth = _Tally(truth, most), _Growth(most)
+    totals, growth = _Totals(design.plan.endpoint, truth, most), _Growth(most)
     # By number of patients, so that states merge even if their cohorts differed in size.
-    arriving: dict[int, list[tuple[Frontier, Floats]]] = defaultdict(list)
-    frontier, paths, patients = Frontier.start(len(design.ladder)), np.ones(1), 0
+    arriving: dict[int, list[tuple[States, Floats]]] = defaultdict(list)
+    plan, paths, patients = design.plan, np.ones(1), 0
+    states = plan.beginning(dtype=np.int16)
     while True:
-        decisions = engine.decide(frontier.states)
+        decisions = engine.decide(states)
         if len(ended := decisions.stops.nonzero()[0]):
-            tally.add(Endings.of(frontier.states, decisions).take(ended), paths[ended], patients)
+            totals.add(Endings.of(states, decisions).take(ended), paths[ended], patients)
         going = (~decisions.stops).nonzero()[0]
-        for size, parents, chance in _cohorts(design, frontier, going):
-            waiting = sum(part.size for parts in arriving.values() for part, _ in parts)
-            if waiting + len(parents) * (size + 1) > at_once:
+        for size, parents, chance in _cohorts(design, states, going):
+            outcomes = plan.endpoint.cohort_outcomes(size)
+            waiting = sum(len(part) for parts in arriving.values() for part, _ in parts)
+            if waiting + len(parents) * outcomes.shape[1] > at_once:
                 return None
-            outcomes = np.arange(size + 1)
-            weights = np.outer(paths[parents], chance * binom(size, outcomes).round()).ravel()
-            dlts, parents = np.tile(outcomes, len(parents)), parents.repeat(size + 1)
-            sizes = np.full(len(parents), size)
-            children = frontier.after(design.plan, parents, decisions.dose[parents], sizes, dlts)
+            ways = np.exp(plan.endpoint.log_ways(outcomes)).round()
+            weights = np.outer(paths[parents], chance * ways).ravel()
+            each = np.tile(outcomes.astype(np.int16), len(parents))
+            parents = parents.repeat(len(ways))
+            children = states.after(parents, decisions.dose[parents], each, plan.target)
             arriving[patients + size].append((children, weights))
         kept = np.zeros(0, dtype=int)
         while not len(kept):
             if not arriving:
-                return tally.estimates(growth.decided)
+                return totals.estimates(growth.decided)
             before, patients = patients, min(arriving)
             parts, counted = zip(*arriving.pop(patients), strict=True)
-            frontier, places = Frontier.joined(parts).merged()
+            states, places = States.joined(parts).distinct()
             paths = np.bincount(places, np.concatenate(counted)).astype(float, copy=False)
-            share = (patients - before) / (most - before) if frontier.size >= FEW else 0
-            kept = tally.prune(frontier, paths, share * (0.999 * tolerance - tally.dropped.max()))
-        if len(kept) < frontier.size:
-            frontier, paths = frontier.take(kept), paths[kept]
-        expected = growth.add(patients, frontier.size)
-        done = growth.decided - frontier.size
+            share = (patients - before) / (most - before) if len(states) >= FEW else 0
+            kept = totals.prune(states, paths, share * (0.999 * tolerance - totals.dropped.max()))
+        if len(kept) < len(states):
+            states, paths = states.take(kept), paths[kept]
+        expected = growth.add(patients, len(states))
+        done = growth.decided - len(states)
         if growth.decided > limit or (growth.decided > budget / 50 and expected - done > budget):
             return None
         progress(done / expected if growth.decided > budget / 50 else done / budget)
 
 
-def _cohorts(design: Design, frontier: Frontier, going: Ints) -> Iterator[tuple[int, Ints, float]]:
+def _cohorts(design: Design, states: States, going: Ints) -> Iterator[tuple[int, Ints, float]]:
     """Each size of the next cohort, the states that may have it, and its probability there."""
     random = design.accrual.size_chances if design.accrual else {}
-    states = frontier.states
     for drawn, chance in random.items() or [(None, 1.0)]:
-        sizes = next_sizes(design.plan, states, drawn)[going]
+        sizes = design.plan.next_size(states, drawn)[going]
         for size in np.bincount(sizes).nonzero()[0].tolist():
             yield size, going[sizes == size], chance
 
@@ -124,12 +125,12 @@ class _Growth:
         return self.decided + states * float(((later / patients) ** min(power, 30)).sum())
 
 
-class _Tally:
+class _Totals:
     """The probability of states in every scenario, added up as they end or are dropped."""
 
-    def __init__(self, truth: Truth, most: int) -> None:
-        self._truth = truth
-        self._logs = BINARY.log_probabilities(truth.rates)
+    def __init__(self, endpoint: Endpoint, truth: Truth, most: int) -> None:
+        self._endpoint, self._truth = endpoint, truth
+        self._logs = endpoint.log_probabilities(truth.rates)
         self._counts: Floats = np.zeros((1, truth.scenarios))
         self._most_above, self.dropped = np.zeros((2, truth.scenarios))
         self._sizes = np.zeros((most + 1, truth.scenarios))
@@ -138,24 +139,23 @@ class _Tally:
         width = self._truth.scenarios + sum(map(len, self._logs))
         return blocks(states, min(width, 1 << 10), 1 << 16)
 
-    def _log_likelihoods(self, patients: Ints, dlts: Ints) -> Floats:
+    def _log_likelihoods(self, tallies: Ints) -> Floats:
         """(scenarios, states)"""
-        return BINARY.log_likelihood(np.array([patients, dlts]), self._logs)
+        return self._endpoint.log_likelihood(tallies, self._logs)
 
     def add(self, endings: Endings, paths: Floats, patients: int) -> None:
         for part in self._blocks(len(paths)):
             some = endings.take(part)
-            masses = np.exp(self._log_likelihoods(some.patients, some.dlts) + np.log(paths[part]))
+            masses = np.exp(self._log_likelihoods(some.tallies) + np.log(paths[part]))
             self._counts = self._counts + some.counts() @ masses.T
             self._most_above += (masses * some.mostly_above_mtd(self._truth)).sum(axis=1)
             self._sizes[patients] += masses.sum(axis=1)
 
-    def prune(self, frontier: Frontier, paths: Floats, allowance: float) -> Ints:
+    def prune(self, states: States, paths: Floats, allowance: float) -> Ints:
         """The states to keep. The rest have at most that probability in any scenario."""
-        patients, dlts, *_ = frontier.states
         peaks = np.log(paths)
         for part in self._blocks(len(paths)):
-            peaks[part] += self._log_likelihoods(patients[:, part], dlts[:, part]).max(axis=0)
+            peaks[part] += self._log_likelihoods(states.tallies[..., part]).max(axis=0)
         peaks = np.exp(peaks)
         ranked = np.sort(peaks)
         first_kept = ranked.cumsum().searchsorted(max(allowance, 0), side="right")
@@ -163,10 +163,10 @@ class _Tally:
         lost = (~keep & (peaks > 0)).nonzero()[0]
         for part in self._blocks(len(lost)):
             some = lost[part]
-            logs = self._log_likelihoods(patients.take(some, axis=1), dlts.take(some, axis=1))
+            logs = self._log_likelihoods(states.tallies.take(some, axis=-1))
             self.dropped += np.exp(logs + np.log(paths[some])).sum(axis=1)
         return keep.nonzero()[0]
 
     def estimates(self, states: int) -> Estimates:
         figures = Metrics.of(self._counts, self._most_above, self._truth)
-        return Estimates(figures, self._sizes, self.dropped, states=states)
+        return Estimates(figures=figures, sizes=self._sizes, error=self.dropped, states=states)

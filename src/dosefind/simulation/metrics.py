@@ -1,52 +1,54 @@
 """The figures by which a design is judged. Each is the mean of something that one trial shows."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, fields
-from typing import NamedTuple
 
 import numpy as np
 
-from dosefind.core.arrays import Bools, Floats, Ints
-from dosefind.core.states import Conclusion, Decisions, States, Status
+from dosefind.core.arrays import Batched, Bools, Floats, Ints
+from dosefind.core.decisions import Conclusion, Decisions, Status
+from dosefind.core.states import States
 from dosefind.simulation.truth import Truth
 
-STOPS = tuple(why for why in Status if why > Status.CONTINUE)
-REASONS = tuple(why.name.lower().replace("_", "-") for why in STOPS)
+STOPS = tuple(status for status in Status if status > Status.CONTINUE)
+REASONS = tuple(status.name.lower().replace("_", "-") for status in STOPS)
 
 
-class Endings(NamedTuple):
-    """Finished trials, on the last axis."""
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Endings(Batched):
+    """Finished trials, with every outcome known."""
 
-    patients: Ints
-    """(doses, trials)"""
-    dlts: Ints
+    tallies: Ints
+    """(tallies, doses, trials)"""
     dose: Ints
     """The row of the selected dose, or −1."""
-    why: Ints
+    status: Ints
     conclusion: Ints
     days: Floats
     """From the first dose to the last outcome; 0 unless the trial ran in calendar time."""
 
     @classmethod
     def of(cls, states: States, decisions: Decisions, days: Floats | None = None) -> "Endings":
-        days = np.zeros(len(decisions.dose)) if days is None else days
         return cls(
-            states.given, states.dlts, decisions.dose, decisions.why, decisions.conclusion, days
+            tallies=states.tallies,
+            dose=decisions.dose,
+            status=decisions.status,
+            conclusion=decisions.conclusion,
+            days=np.zeros(len(states)) if days is None else days,
         )
 
-    @classmethod
-    def joined(cls, parts: Sequence["Endings"]) -> "Endings":
-        return cls._make(np.concatenate(arrays, axis=-1) for arrays in zip(*parts, strict=True))
+    @property
+    def patients(self) -> Ints:
+        return np.asarray(self.tallies[0])
 
-    def take(self, trials: Ints | slice) -> "Endings":
-        if isinstance(trials, slice):
-            return Endings._make(array[..., trials] for array in self)
-        return Endings._make(array.take(trials, axis=-1) for array in self)
+    @property
+    def dlts(self) -> Ints:
+        return np.asarray(self.tallies[1])
 
     def counts(self) -> Floats:
         """What each trial shows whatever the truth, as the rows that `Metrics.of` takes."""
         selected = np.arange(-1, len(self.dlts))[:, None] == self.dose
-        reasons = np.array(STOPS)[:, None] == self.why
+        reasons = np.array(STOPS)[:, None] == self.status
         no_mtd = (
             np.array([[Conclusion.NOT_REACHED], [Conclusion.NOT_ESTABLISHED]]) == self.conclusion
         )
@@ -63,7 +65,7 @@ class Endings(NamedTuple):
         return Metrics.of(self.counts(), self.mostly_above_mtd(truth)[0].astype(float), truth)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Metrics:
     """Probabilities and means, or their standard errors, or one trial's 0s, 1s and counts.
 
@@ -109,22 +111,22 @@ class Metrics:
             return np.asarray((chosen * values).sum(axis=-2))
 
         return Metrics(
-            selected,
-            no_dose,
-            patients,
-            dlts,
-            within(truth.bands, selected),
-            within(truth.bands, patients),
-            within(truth.bands, dlts),
-            within(truth.mtd, selected) + no_dose * ~truth.mtd.any(axis=0),
-            within(truth.above_mtd, patients),
-            most_above_mtd,
-            patients.sum(axis=0),
-            dlts.sum(axis=0),
-            counts[1 + 3 * doses : -3],
-            not_reached,
-            not_established,
-            days,
+            selected=selected,
+            no_dose=no_dose,
+            patients=patients,
+            dlts=dlts,
+            selected_by_band=within(truth.bands, selected),
+            patients_by_band=within(truth.bands, patients),
+            dlts_by_band=within(truth.bands, dlts),
+            correct=within(truth.mtd, selected) + no_dose * ~truth.mtd.any(axis=0),
+            patients_above_mtd=within(truth.above_mtd, patients),
+            most_above_mtd=most_above_mtd,
+            sample_size=patients.sum(axis=0),
+            total_dlts=dlts.sum(axis=0),
+            stopping=counts[1 + 3 * doses : -3],
+            not_reached=not_reached,
+            not_established=not_established,
+            days=days,
         )
 
     def arrays(self) -> dict[str, Floats]:
@@ -132,15 +134,16 @@ class Metrics:
 
     def map(self, change: Callable[..., Floats], *others: "Metrics") -> "Metrics":
         """Apply a function to each figure, with the same figure of any others."""
-        columns = zip(*(each.arrays().values() for each in (self, *others)), strict=True)
-        return Metrics(*(change(*column) for column in columns))
+        every = [each.arrays() for each in (self, *others)]
+        return Metrics(**{name: change(*(each[name] for each in every)) for name in every[0]})
 
     def at(self, index: int) -> "Metrics":
         """One scenario's, or one trial's."""
         return self.map(lambda array: array[..., index][()])
 
 
-class Estimates(NamedTuple):
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Estimates:
     """What either method finds, with the scenarios on the last axis."""
 
     figures: Metrics

@@ -17,8 +17,8 @@ from dosefind.numerics.threads import one_thread
 from dosefind.simulation.batch import Batch
 from dosefind.simulation.by_calendar import run_by_calendar
 from dosefind.simulation.by_cohort import run_by_cohort
-from dosefind.simulation.frontier import most_patients
 from dosefind.simulation.metrics import DAY_LEVELS, Endings, Estimates, Metrics
+from dosefind.simulation.sample_size import most_patients
 from dosefind.simulation.streams import BLOCK
 from dosefind.simulation.truth import Truth
 
@@ -177,10 +177,11 @@ def monte_carlo(
         lambda value, square: np.sqrt(np.maximum(square - value * value, 0) / trials),
         mean(*(each.squares for each in sums)),
     )
+    quantiles = np.array([each.day_quantiles() for each in sums]).T if design.followup else None
     return Estimates(
-        means,
-        np.array([each.sizes for each in sums]).T / trials,
-        np.maximum(errors.selected.max(axis=0), errors.no_dose),
-        errors,
-        np.array([each.day_quantiles() for each in sums]).T if design.followup else None,
+        figures=means,
+        sizes=np.array([each.sizes for each in sums]).T / trials,
+        error=np.maximum(errors.selected.max(axis=0), errors.no_dose),
+        standard_errors=errors,
+        day_quantiles=quantiles,
     )

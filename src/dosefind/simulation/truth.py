@@ -1,10 +1,10 @@
 """What a scenario's true DLT rates say of each dose. The scenarios are on the last axis."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
-from dosefind.core.arrays import Bools, Floats
+from dosefind.core.arrays import Batched, Bools, Floats
 from dosefind.core.order import highest
 from dosefind.design.design import Design
 
@@ -12,7 +12,8 @@ BANDS = ("under", "target", "over")
 _SAME = 1e-9
 
 
-class Truth(NamedTuple):
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Truth(Batched):
     rates: Floats
     """(doses, scenarios)"""
     bands: Bools
@@ -37,14 +38,11 @@ class Truth(NamedTuple):
         lowest_over = nearest_over & (design.ladder.at_most.T @ nearest_over.astype(int) == 1)
         mtd = (nearest & inside) | highest(design.ladder, nearest & under) | lowest_over
         above = rates > np.where(mtd, rates, -1).max(axis=0) + _SAME
-        return cls(rates, np.array([under, inside, over]), mtd, above)
+        return cls(rates=rates, bands=np.array([under, inside, over]), mtd=mtd, above_mtd=above)
 
     @property
     def scenarios(self) -> int:
         return int(self.rates.shape[1])
-
-    def take(self, scenarios: slice) -> "Truth":
-        return Truth._make(array[..., scenarios] for array in self)
 
     def one(self, scenario: int) -> "Truth":
         return self.take(slice(scenario, scenario + 1))

@@ -97,4 +97,4 @@ def _rounds(subject: Subject, seed: int) -> Iterator[tuple[Mcmc, Agreement | Non
         runs = [run_chains(subject, i, rng, draws, target_accept) for i, rng in enumerate(streams)]
         mcmc = Mcmc(subject, runs, number)
         healthy = all(check.passed for check in mcmc.checks)
-        yield mcmc, None if subject.design.comparator else redecide(mcmc, last)
+        yield mcmc, None if not subject.design.fits_curve else redecide(mcmc, last)

@@ -51,7 +51,7 @@ def verify_by_simulation(
     trials = whole_number("trials", trials, *TRIALS)
     seed = whole_number("seed", seed, 0, 2**63 - 1)
     has_routes = all(model.type in ROUTES for model in design.models)
-    if design.comparator or design.cost.monte_carlo or not has_routes:
+    if not design.fits_curve or design.cost.monte_carlo or not has_routes:
         raise InputError(
             f"{design.source}, model: simulation-based calibration is for crm, blrm, beta and "
             "curves. For this design, verify an analysis instead."

@@ -20,7 +20,7 @@ NEAR = 1e-7
 
 def _moves(design: Design, n: int, y: int) -> set[int]:
     """The levels up or down that y DLTs in n patients at the current dose call for."""
-    model, target = design.comparator, design.target
+    model, target = design.counting, design.target
     if n == 0:
         return {0}
     if isinstance(model, BOIN):
@@ -75,11 +75,9 @@ def _exceeds(n: int, y: int, rate: float, limit: float) -> bool:
 
 def check_comparator(subject: Subject) -> Iterator[VerificationCheck]:
     design, patients, result = subject.design, subject.patients, subject.result
-    if design.comparator is None or result.trial.current is None:
+    if design.counting is None or result.trial.current is None:
         return
-    basis = Basis(
-        f"The published definition of the {design.comparator.label} design, applied afresh"
-    )
+    basis = Basis(f"The published definition of the {design.counting.label} design, applied afresh")
     counts, advice = list(zip(patients.evaluated, patients.dlts, strict=True)), subject.advised
     barred = np.logical_or.accumulate([_barred(design, n, y) for n, y in counts])
     shown = ["eliminate" in row.excluded_by for row in result.doses]
@@ -121,7 +119,7 @@ def _check_selection(subject: Subject, basis: Basis, safe: int) -> Iterator[Veri
         pooled = Basis("SciPy's pooling of adjacent violators", "Rounding.", 1e-9)
         shown, names = subject.column("estimate")[rows], [labels[row] for row in rows]
         yield pooled.numbers("summaries", "Isotonic estimates", fit, shown, labels=names)
-        if isinstance(design.comparator, BOIN) and design.comparator.bound_mtd:
+        if isinstance(design.counting, BOIN) and design.counting.bound_mtd:
             return
         tied = np.abs(fit - design.target) <= np.abs(fit - design.target).min() + 1e-12
         best = list(rows[tied & (fit < design.target - 1e-12)][-1:]) or [rows[tied][0]]

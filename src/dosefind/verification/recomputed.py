@@ -88,10 +88,10 @@ class Recomputed:
     def _estimate(self) -> Floats:
         """As the rules take it. A median is the analysis's own, which the quantile check covers."""
         subject = self._subject
-        if subject.result.rulebook.estimate == "plugin":
+        if subject.result.policy.needs.estimate == "plugin":
             pairs = zip(subject.routes.values(), self._whole, strict=True)
             return self._used @ [route.curves(p.parameters[:, None])[:, 0] for route, p in pairs]
-        is_median = subject.result.rulebook.estimate == "median"
+        is_median = subject.result.policy.needs.estimate == "median"
         return subject.column("median") if is_median else self._mixed("mean")
 
     def checks(self) -> Iterator[VerificationCheck]:
@@ -151,7 +151,7 @@ class Recomputed:
             if cut not in subject.design.interval:
                 used = result.verdict.summaries.below[cut][:, 0]
                 pairs[f"P(p > {cut:g})"] = 1 - below[:, place], 1 - used
-        if result.rulebook.estimate == "plugin":
+        if result.policy.needs.estimate == "plugin":
             pairs["plug-in estimates"] = self._estimate(), subject.column("estimate")
         if around.size:
             levels = np.broadcast_to(subject.quantiles[0], (len(labels), 3))
@@ -165,7 +165,7 @@ class Recomputed:
 
     def agreement(self) -> Agreement | None:
         subject = self._subject
-        if not self._whole or subject.design.comparator:
+        if not self._whole or not subject.design.fits_curve:
             return None
         below = self._mixed("below").T[: len(subject.cuts), :, None]
         decisions = subject.decide(self._mixed("mean")[:, None], self._estimate()[:, None], below)

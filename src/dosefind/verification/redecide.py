@@ -36,11 +36,11 @@ def redecide(mcmc: Mcmc, rng: np.random.Generator) -> Agreement:
         mean, rare_mcse = run.quantities.mean[:-1, :, None], run.rare_mcse[:-1, :, None]
         rare = rare_mcse * scales * rng.standard_normal((*rare_mcse.shape[:2], len(scales)))
         values = values + weight * (mean + jitter(run.batches[:-1]) + rare)
-        if subject.result.rulebook.estimate == "plugin":
+        if subject.result.policy.needs.estimate == "plugin":
             points = run.parameters.mean[:, None] + jitter(batch_means(run.points))
             plugin = plugin + weight * route.curves(points)
     estimate = plugin if plugin.size > 1 else values[0]
-    if subject.result.rulebook.estimate == "median":
+    if subject.result.policy.needs.estimate == "median":
         draws = np.array([run.p for run in mcmc.runs])
         batches = _medians(draws.reshape(*draws.shape[:2], BATCHES, -1), used[:, 0])
         medians = _medians(draws.reshape(*draws.shape[:2], 1, -1), used[:, 0])

@@ -1,13 +1,15 @@
 """The analysis under test, beside the independent statement of each of its models."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from dosefind.analysis.recommendation import Recommendation
 from dosefind.core.arrays import Floats
-from dosefind.core.states import Decisions, Summaries
+from dosefind.core.decisions import Decisions, Summaries
 from dosefind.engine.advice import Advice
+from dosefind.models.beta import Beta
 from dosefind.verification.patients import tally
 from dosefind.verification.routes import ROUTES, route_for
 
@@ -19,15 +21,15 @@ class Subject:
     def __init__(self, result: Recommendation) -> None:
         self.result, self.design, self.ladder = result, result.design, result.ladder
         self.patients = tally(result.trial, self.ladder, self.design.followup)
-        comparator = self.design.comparator
-        models = [comparator.reference] if comparator else self.design.models
+        uniform = Beta(a=(1.0,), b=(1.0,))
+        models = self.design.models if self.design.fits_curve else [uniform]
         self.routes = {
             index: route_for(model, self.ladder, self.patients)
             for index, model in enumerate(models)
             if model.type in ROUTES
         }
         self.without_route = sorted({model.type for model in models} - set(ROUTES))
-        self.cuts = sorted({*result.rulebook.cuts, *self.design.interval})
+        self.cuts = sorted({*result.policy.needs.cuts, *self.design.interval})
         self.prior_weights = np.array([model.weight for model in self.design.models])
 
     def of_model(self, index: int) -> str:
@@ -63,13 +65,14 @@ class Subject:
         """The design's own rules on another route's (doses, trials) and (cuts, doses, trials)."""
         counts = self.patients.evaluated, self.patients.dlts, self.patients.pending
         evaluated, dlts, pending = np.array(counts)[:, :, None]
-        state = self.result.observed.state._replace(
-            evaluated=evaluated, dlts=dlts, given=evaluated + pending
+        state = replace(
+            self.result.observed.state, tallies=np.array([evaluated, dlts]), pending=pending
         )
         # An error of 1 keeps a doubtful starting dose from being refused as bad input.
-        summaries = Summaries(mean, estimate, dict(zip(self.cuts, below, strict=True)), error=1.0)
+        by_cut = dict(zip(self.cuts, below, strict=True))
+        summaries = Summaries(mean=mean, estimate=estimate, below=by_cut, error=1.0)
         states = state.take(np.zeros(mean.shape[1], dtype=int))
-        return self.result.rulebook.decide(states, summaries, ignore_ties=False)
+        return self.result.policy.decide(states, summaries, ignore_ties=False)
 
     def advice(self, decisions: Decisions, trial: int = 0) -> Advice:
         return Advice.of(

@@ -12,10 +12,10 @@ from scipy.special import logit
 from scipy.stats import binom
 
 from dosefind import InputError, load_design, recommend
+from dosefind.core.counts import Counts, Partial
 from dosefind.core.states import States
 from dosefind.engine.batch import Engine
 from dosefind.models.grid import TIERS
-from dosefind.models.likelihood import Counts, Partial
 from dosefind.models.sampled import draws
 from dosefind.numerics.lattice import normal_batch, normal_rules
 from tests.designs import codes
@@ -115,8 +115,8 @@ def test_reweighted_samples_keep_to_their_error(tier):
 def test_a_batch_decides_as_a_meeting_does():
     design = load_design(example("combination"))
     results = [recommend(design, f"1NNN 2NNN 6{last}") for last in ("NNN", "TNN", "TTN", "TTT")]
-    each = zip(*(result.observed.state for result in results), strict=True)
-    decided = Engine(design).decide(States(*(np.concatenate(part, -1) for part in list(each)[:5])))
+    each = [result.observed.state for result in results]
+    decided = Engine(design).decide(States.joined(each))
     assert [design.doses[row] for row in decided.dose] == [result.dose for result in results]
     assert len(set(decided.dose)) > 1
 

@@ -24,7 +24,7 @@ def shifted_priors(design: Design) -> tuple[dict[str, dict[str, Any]], list[str]
                 f"Other priors for {model.name or model.type}: it offers none. To try one, write a "
                 "design file and pass it to dosefind sensitivity with --other."
             )
-    return {name: each for name, each in shifted.items() if each != design.written}, skipped
+    return {name: each for name, each in shifted.items() if each != design.to_dict()}, skipped
 
 
 def _tables(settings: dict[str, Any]) -> list[dict[str, Any]]:

@@ -147,7 +147,7 @@ def sensitivity(
             snapped = replace(trial, records=records, current=trial.current and snap(trial.current))
             return recommend(other, snapped)
         # Another window makes other patients pending, so the listing is read again.
-        reader = replace(other, columns=today.design.columns)
+        reader = other.changed(columns=today.design.to_dict().get("columns"))
         return recommend(reader, data, current=current, as_of=as_of, sheet=sheet, events=events)
 
     return sensitivity_of(today, [under(load_design(other)) for other in listed])
@@ -222,13 +222,10 @@ def _reweighting(
     summaries, known = today.reweighted(prior[:, None], combine)
     advice = on_known = Advice.of(today.ladder, int(today.observed.state.last_dose[0]), known)
     if today.trial.accounting.pending:
-        weighted = zip(design.models, prior.tolist(), strict=True)
-        other = replace(
-            design,
-            models=tuple(model.model_copy(update={"weight": w}) for model, w in weighted if w),
-            select=design.select.model_copy(update={"combine": combine}),
+        policy = today.policy.reweighted(prior, combine)
+        advice = (
+            WAIT if PendingAnalysis(design, policy, today.observed, known).must_wait() else advice
         )
-        advice = WAIT if PendingAnalysis(other, today.observed, known).must_wait() else advice
     means, p_over = (
         tuple(values[:, 0].clip(0, 1).tolist())
         for values in (summaries.mean, 1 - summaries.below[design.interval[1]])

@@ -22,7 +22,8 @@ import numpy as np
 from scipy.special import erf, ndtr, ndtri
 
 from dosefind.core.arrays import Floats
-from dosefind.models.likelihood import Counts, log_likelihood
+from dosefind.core.counts import Counts
+from dosefind.models.likelihood import log_likelihood
 from dosefind.models.sampled.surface import Sites, Surface
 from dosefind.numerics.blocks import blocks
 from dosefind.numerics.lattice import normal_rules

@@ -7,8 +7,8 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from dosefind.core.arrays import Floats
+from dosefind.core.counts import Counts, InFollowUp
 from dosefind.core.errors import InputError
-from dosefind.models.likelihood import Counts, InFollowUp
 from dosefind.models.sampled.density import Hierarchy, Stratum, Study
 from dosefind.numerics.blocks import blocks
 from dosefind.numerics.importance import Proposal, Sample, adapt, sample

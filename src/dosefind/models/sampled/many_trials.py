@@ -5,10 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from dosefind.core.arrays import Floats, Ints
+from dosefind.core.counts import Counts, Partial
 from dosefind.core.endpoints import BINARY
 from dosefind.core.ladder import Ladder
 from dosefind.models.grid import Moments
-from dosefind.models.likelihood import Counts, Partial, log_likelihood
+from dosefind.models.likelihood import log_likelihood
 from dosefind.models.sampled.density import Hierarchy
 from dosefind.models.sampled.draws import GOALS, Goal, log_evidence, posterior_sample
 from dosefind.numerics.blocks import blocks

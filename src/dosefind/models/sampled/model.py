@@ -9,12 +9,12 @@ from pydantic import Strict
 from scipy.special import expit
 
 from dosefind.core.arrays import Floats
+from dosefind.core.counts import Counts
 from dosefind.core.errors import InputError, ResultWarning
 from dosefind.core.ladder import Ladder
 from dosefind.core.settings import require
 from dosefind.core.wording import count, listed
 from dosefind.models.grid import TIERS, Tabulator, Tier
-from dosefind.models.likelihood import Counts
 from dosefind.models.model import UNRELATED, Cost, Model, reference_outside
 from dosefind.models.sampled.borrowing import History, by_trial
 from dosefind.models.sampled.density import Hierarchy, Part

@@ -8,8 +8,8 @@ import numpy as np
 from scipy.special import expit
 
 from dosefind.core.arrays import Floats, Ints
+from dosefind.core.counts import Counts
 from dosefind.models.fit import FiniteFit, Tail, WeightedCurves
-from dosefind.models.likelihood import Counts
 from dosefind.models.sampled.density import Hierarchy
 from dosefind.models.sampled.draws import (
     GOALS,

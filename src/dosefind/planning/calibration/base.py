@@ -1,11 +1,8 @@
 """The design that a new model is to go into. Its own model may be missing, or out of date."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from dosefind.core.errors import InputError
-from dosefind.design.build import build_design
 from dosefind.design.design import Design
 from dosefind.files.design_file import DesignLike, load_design, read_settings
 
@@ -13,7 +10,7 @@ from dosefind.files.design_file import DesignLike, load_design, read_settings
 def load_base(design: DesignLike) -> Design:
     """As `load_design`, except that a faulty model, such as a skeleton for other doses, is let go.
 
-    The design then holds a stand-in, which is not among its settings as written.
+    The design then holds a stand-in for it.
     """
     try:
         return load_design(design)
@@ -24,5 +21,4 @@ def load_base(design: DesignLike) -> Design:
             raise
     skeleton = np.linspace(0.1, 0.5, len(doses)).tolist()
     settings = {**written, "model": {"type": "crm", "skeleton": skeleton, "sd": 1}}
-    base = build_design(settings, source, checksum)
-    return replace(base, written={k: v for k, v in base.written.items() if k != "model"})
+    return Design(settings, source=source, sha256=checksum)

@@ -12,6 +12,7 @@ from scipy.special import logit
 
 from dosefind.core.arguments import whole_number
 from dosefind.core.arrays import Floats
+from dosefind.core.counts import Counts
 from dosefind.core.endpoints import BINARY
 from dosefind.core.errors import InputError, ResultWarning
 from dosefind.core.ladder import Dose, plain
@@ -19,7 +20,6 @@ from dosefind.core.wording import percent
 from dosefind.design.design import Design
 from dosefind.files.design_file import DesignLike, load_design
 from dosefind.models.hierarchical import Hierarchical
-from dosefind.models.likelihood import Counts
 from dosefind.models.posterior import Posterior
 from dosefind.models.sampled.density import Normal
 from dosefind.models.sampled.draws import GOALS, prior_sample

@@ -27,7 +27,7 @@ from dosefind.planning.calibration.skeleton import indifferent, printable, usual
 from dosefind.rules.choice import Select
 from dosefind.rules.limits_table import Limits
 from dosefind.rules.stopping import Stop
-from dosefind.simulation.frontier import most_patients
+from dosefind.simulation.sample_size import most_patients
 
 Changes: TypeAlias = dict[str, Any]
 """A value for each setting that is varied, by its full key."""

@@ -22,7 +22,7 @@ from dosefind.planning.calibration.tuning import Aim, Candidate, Tuning
 from dosefind.planning.compare import compare
 from dosefind.planning.comparison import Comparison
 from dosefind.planning.simulate import MAX_TRIALS, SEED, scenarios_or_generated
-from dosefind.simulation.frontier import most_patients
+from dosefind.simulation.sample_size import most_patients
 from dosefind.simulation.workers import Workers, checked_progress
 
 HELD_OUT = 40

@@ -112,7 +112,7 @@ def beside_others(result: Protocol, references: References) -> Iterator[Block]:
     yield comparison.side_by_side_plot(found)
     for other in others:
         yield Heading(f"The rules of {other.name}", 2)
-        yield Bullets([clause.text for clause in other.rulebook.describe()])
+        yield Bullets([clause.text for clause in other.policy.describe()])
 
 
 def _costs(found: Comparison) -> Table:

@@ -26,9 +26,9 @@ def hypothetical(design: Design, cases: Sequence[Recommendation]) -> Iterator[Bl
 
 def cases_table(design: Design, cases: Sequence[Recommendation]) -> Table:
     ladder, numbers = design.ladder, rule_numbers(design)
-    modelled, ordered = not design.comparator, len(ladder.drugs) == 1
+    modelled, ordered = design.fits_curve, len(ladder.drugs) == 1
 
-    ceilings = {clause.key for clause in design.rulebook.describe() if clause.stage == "ceiling"}
+    ceilings = {clause.key for clause in design.policy.describe() if clause.stage == "ceiling"}
 
     def over(row: DoseRow) -> Number:
         return percent(row.p_over, near=[design.limits.overdose, design.limits.hold_above])

@@ -8,7 +8,6 @@ from dosefind.design.design import Design
 from dosefind.models.beta import Beta
 from dosefind.models.crm import CRM
 from dosefind.models.curves import Curves
-from dosefind.policies.explanation import describe_combining
 from dosefind.report import plots
 from dosefind.report.appendix.references import References
 from dosefind.report.document import Block, Formula, Heading, Paragraph, Plot
@@ -16,6 +15,7 @@ from dosefind.report.labels import dose_cells, dose_heading, dose_names
 from dosefind.report.sections.borrowing import history
 from dosefind.report.sections.models import statements
 from dosefind.report.table import Table
+from dosefind.rules.choice import describe_combining
 
 MAX_CURVES = 60
 MAX_PLOTTED = 8
@@ -27,7 +27,7 @@ def model(design: Design, references: References) -> Iterator[Block]:
         "At dose d, p(d) is the probability of a DLT, n(d) is the number of patients whose outcome "
         "is known, and y(d) is the number of those who had a DLT."
     )
-    if design.comparator:
+    if not design.fits_curve:
         yield from _comparator(design, references)
         return
     yield Heading("Dose-toxicity model and prior", 2)

@@ -39,7 +39,7 @@ def observed_plot(result: Sensitivity) -> Figure:
     seen = [f"{row.dlts}/{row.evaluated}" if row.evaluated else "" for row in today.doses]
     figure, ax = dose_axes(today.ladder, "DLT rate", 3.5, seen)
     x, entries = np.arange(len(today.ladder)), Entries()
-    if not today.design.comparator:
+    if today.design.fits_curve:
         lower, upper = np.array([(row.lower, row.upper) for row in today.doses]).T
         if _joined(result):
             ax.fill_between(x, lower, upper, color="#d5e8f5", linewidth=0)

@@ -75,7 +75,7 @@ def _at_dose(result: Recommendation, index: int) -> str:
     row, label = result.doses[index], result.ladder.labels[index]
     interval = f"{setting(result.level)} interval {percent(row.lower)} to {percent(row.upper)}"
     seen = f"{row.dlts:,} of {count(row.evaluated, 'evaluated patient')} had a DLT"
-    if result.design.comparator:
+    if not result.design.fits_curve:
         text = f"At {label}, " + (
             f"{seen} ({interval})" if row.evaluated else "no outcome is known"
         )

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from dosefind.analysis.recommendation import DoseRow, Recommendation
 from dosefind.core.wording import Number, percent, setting, significant
-from dosefind.policies.explanation import Exclusion
+from dosefind.policies.policy import Exclusion
 from dosefind.report.document import Block, Facts, Heading, Paragraph
 from dosefind.report.labels import dose_cells, dose_heading, dose_names, sentence
 from dosefind.report.table import Bar, Cell, Table

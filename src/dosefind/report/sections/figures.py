@@ -15,7 +15,7 @@ MAX_MODELS = 8
 
 
 def posterior(result: Recommendation) -> Plot:
-    if result.design.comparator:
+    if not result.design.fits_curve:
         return Plot(
             "posterior",
             lambda: plots.curves.observed_plot(result),

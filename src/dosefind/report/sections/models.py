@@ -7,12 +7,12 @@ from dosefind.analysis.recommendation import Recommendation
 from dosefind.core.wording import fixed, percent
 from dosefind.design.design import Design
 from dosefind.models.model import Statement
-from dosefind.policies.explanation import describe_combining
 from dosefind.report.document import Block, Formula, Heading, Paragraph
 from dosefind.report.labels import dose_cells, dose_heading, dose_names
 from dosefind.report.sections.doses import advised_rows
 from dosefind.report.table import Cell, Table
 from dosefind.report.text import shortened
+from dosefind.rules.choice import describe_combining
 
 _SYMBOLS = {"theta": "θ", "alpha": "α", "log_beta": "log β"}
 

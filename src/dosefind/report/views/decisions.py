@@ -7,7 +7,6 @@ import numpy as np
 
 from dosefind.core.wording import MISSING, percent
 from dosefind.planning.decision_table import MAX_TABLE_PATIENTS, DecisionTable, decision_table
-from dosefind.policies.interval import IntervalRules
 from dosefind.report.document import Block, Bullets, Document, Heading, Source
 from dosefind.report.provenance import provenance
 from dosefind.report.table import Cell, Table
@@ -22,7 +21,7 @@ def document(result: DecisionTable) -> Document:
     blocks: list[Block] = [
         thresholds(result),
         Heading("The rules"),
-        Bullets([clause.text for clause in design.rulebook.describe()]),
+        Bullets([clause.text for clause in design.policy.describe()]),
         provenance([design], sources),
     ]
     title = design.models[0].statement(design.ladder).title
@@ -65,15 +64,15 @@ def thresholds(result: DecisionTable, *, highlight: int | None = None, step: int
 
 def comparator_blocks(result: "Recommendation") -> Iterator[Block]:
     """The part of the table that the trial is in, and any isotonic estimates."""
-    design, state, rules = result.design, result.observed.state, result.rulebook
+    design, state, rules = result.design, result.observed.state, result.policy
     known = int(state.evaluated[state.current[0], 0]) if state.current[0] >= 0 else 0
-    ahead = 6 if design.models[0].type == "3+3" else known + 3 * design.cohort_size
+    ahead = (design.counting and design.counting.most_at_dose) or known + 3 * design.cohort_size
     if (patients := max(known, ahead)) <= MAX_TABLE_PATIENTS:
         table = decision_table(design, patients=patients)
         yield thresholds(table, highlight=known, step=design.cohort_size)
-    if not isinstance(rules, IntervalRules) or not state.evaluated.any():
+    if (estimates := rules.own_estimate(state)) is None or not state.evaluated.any():
         return
-    fit = rules.estimates(state, rules.highest_safe(state, result.verdict.summaries))[:, 0]
+    fit = estimates[:, 0]
     evaluated, dlts = state.evaluated[:, 0], state.dlts[:, 0]
     yield Table(
         ["Dose", "DLTs", "Observed rate", "Isotonic estimate"],

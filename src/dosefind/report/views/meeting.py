@@ -46,7 +46,7 @@ def document(result: Recommendation, since: "Changes | None" = None) -> Document
     designs = [design, since.before.design] if since and since.design_changes else [design]
     if since:
         sources.append(data_source(since.before.trial, "Previous listing"))
-    seed = None if design.comparator else figures.SEED
+    seed = None if not design.fits_curve else figures.SEED
     blocks = [
         advice.accounting(result),
         Brief([Paragraph(text, quiet=True) for text in advice.how_read(trial)]),
@@ -61,7 +61,7 @@ def document(result: Recommendation, since: "Changes | None" = None) -> Document
 
 
 def _in_brief(result: Recommendation, since: "Changes | None") -> Iterator[Block]:
-    yield comparator.by_dose(result) if result.design.comparator else doses.short_table(result)
+    yield comparator.by_dose(result) if not result.design.fits_curve else doses.short_table(result)
     if len(result.models) > 1:
         yield models.short_table(result)
     yield from borrowing.in_brief(result)
@@ -75,7 +75,7 @@ def _in_full(result: Recommendation, since: "Changes | None") -> Iterator[Block]
     """A section that takes further analysis is `Full` again, so that no plot waits for it."""
     from dosefind.report.sections import further
 
-    started, modelled = bool(result.trial.records), result.design.comparator is None
+    started, modelled = bool(result.trial.records), result.design.fits_curve
     yield from combination.heat_maps(result)
     yield figures.posterior(result)
     if modelled:
@@ -109,7 +109,7 @@ def _in_full(result: Recommendation, since: "Changes | None") -> Iterator[Block]
     yield from _committee(result)
     yield Heading("The rules, in the order that they apply")
     followup = [result.design.followup.describe()] if result.design.followup else []
-    yield Bullets([*followup, *(clause.text for clause in result.rulebook.describe())], True)
+    yield Bullets([*followup, *(clause.text for clause in result.policy.describe())], True)
 
 
 def _models(result: Recommendation) -> Iterator[Block]:

@@ -61,7 +61,7 @@ def _basis(result: Pathways) -> str:
 def _chance_note(result: Pathways) -> str:
     today = result.today
     basis = "today's posterior" if today.trial.records else "the prior"
-    if today.design.comparator:
+    if not today.design.fits_curve:
         basis = "a uniform prior at each dose, updated by its own patients"
     return f"Probabilities are predictions under {basis}, not operating characteristics."
 

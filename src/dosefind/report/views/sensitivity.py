@@ -129,7 +129,7 @@ def _assumptions(result: Sensitivity) -> Iterator[Block]:
     if variants:
         yield Heading("Other models, priors and settings")
         yield _table(result, variants, "variants", "Analysis")
-        if not result.today.design.comparator:
+        if result.today.design.fits_curve:
             yield Plot(
                 "variants",
                 lambda: plots.sensitivity.variants_plot(result, variants),
@@ -223,7 +223,7 @@ def _data_alone(result: Sensitivity) -> Iterator[Block]:
 def predictive_checks(result: Sensitivity) -> Iterator[Block]:
     """With its heading. A comparator has no curve to check."""
     today = result.today
-    if not result.checks or today.design.comparator:
+    if not result.checks or not today.design.fits_curve:
         return
     names = dict(zip(today.ladder.doses, dose_names(today.ladder), strict=True))
     rare = [i for i, c in enumerate(result.checks) if min(c.p_as_few, c.p_as_many) < RARE]

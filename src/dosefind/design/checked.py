@@ -1,0 +1,89 @@
+"""A design's settings once they are checked, with every default filled in."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from dosefind.core.ladder import Dose, Ladder
+from dosefind.design.accrual import Accrual
+from dosefind.design.columns import Columns
+from dosefind.design.followup import Followup
+from dosefind.models.model import Cost, Model
+from dosefind.models.posterior import Posterior
+from dosefind.policies.counting_design import CountingDesign
+from dosefind.policies.model_based import ModelBased
+from dosefind.policies.policy import Policy
+from dosefind.rules.choice import Select
+from dosefind.rules.limits_table import Limits
+from dosefind.rules.plan import Plan
+from dosefind.rules.stopping import Stop
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class CheckedSettings:
+    name: str
+    ladder: Ladder
+    start: Dose
+    cohort_size: int
+    run_in: int | None
+    target: float
+    interval: tuple[float, float]
+    models: tuple[Model, ...]
+    """Each has a name of its own, and their weights sum to 1."""
+    counting: CountingDesign | None
+    """BOIN or the like, which brings its own dose rules. Its one model is only for show."""
+    select: Select
+    limits: Limits
+    stop: Stop
+    followup: Followup | None
+    accrual: Accrual | None
+    columns: Columns
+
+    @property
+    def doses(self) -> tuple[Dose, ...]:
+        return self.ladder.doses
+
+    @property
+    def fits_curve(self) -> bool:
+        """Do its decisions rest on a model of the doses together, and not on counts alone?"""
+        return self.counting is None
+
+    @property
+    def cost(self) -> Cost:
+        """That of its slowest model."""
+        return max((model.cost for model in self.models), key=lambda cost: cost.seconds)
+
+    @property
+    def accepts_unplanned(self) -> bool:
+        return all(model.accepts_unplanned for model in self.models)
+
+    @cached_property
+    def prior(self) -> Posterior:
+        """The distribution of p before any patient."""
+        nobody = self.plan.beginning().counts()
+        return Posterior.of(self.ladder, self.models, nobody, self.select.combine)
+
+    @cached_property
+    def plan(self) -> Plan:
+        return Plan(
+            ladder=self.ladder,
+            start=self.start,
+            target=self.target,
+            interval=self.interval,
+            cohort_size=self.cohort_size,
+            run_in=self.run_in,
+            max_patients=self.stop.max_patients,
+            relative_to=self.limits.relative_to,
+        )
+
+    @cached_property
+    def policy(self) -> Policy:
+        return self._policy(self.plan)
+
+    def policy_on(self, ladder: Ladder) -> Policy:
+        """The rules on a ladder that may also have unplanned doses."""
+        return self._policy(replace(self.plan, ladder=ladder)) if ladder.unplanned else self.policy
+
+    def _policy(self, plan: Plan) -> Policy:
+        if self.counting:
+            return self.counting.policy(plan, self.limits, self.stop)
+        return ModelBased(plan, self.models, self.limits, self.select, self.stop)
