@@ -1,14 +1,15 @@
 """What the result of every verb can do: be data, show itself, and write its own report."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import asdict
 from importlib import import_module
 from os import PathLike
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-    from dosefind.report.document import Document
+import dosefind
+from dosefind.core import lazy
+from dosefind.core.errors import ResultWarning
 
 
 class Result(ABC):
@@ -30,13 +31,28 @@ class Result(ABC):
     def to_dict(self) -> dict[str, Any]:
         """The result as plain data, as `--json` prints it."""
 
-    def document(self) -> "Document":
+    @property
+    def warnings(self) -> tuple[ResultWarning, ...]:
+        """What the reader should know before relying on the result."""
+        return ()
+
+    def _plain_warnings(self) -> list[dict[str, Any]]:
+        return [asdict(warning) for warning in self.warnings]
+
+    def to_frame(self) -> "lazy.DataFrame":
+        """The report's main table, unrounded, as a pandas data frame."""
+        from dosefind.report.render.sheets import to_frame
+
+        return to_frame(self.document().table())
+
+    def document(self) -> "dosefind.Document":
         """The result laid out for reading, ready for any renderer."""
-        document: Document = import_module(f"dosefind.report.views.{self.view}").document(self)
+        view = import_module(f"dosefind.report.views.{self.view}")
+        document: dosefind.Document = view.document(self)
         return document
 
     def report(self, path: str | PathLike[str], *, table: str | None = None) -> None:
-        """Write the full report as `.html` or `.docx`, or its tables as `.xlsx` or `.csv`.
+        """Write to `path` the full report (`.html`, `.docx`) or its tables (`.xlsx`, `.csv`).
 
         A CSV file holds the main table, or the one that `table` names.
         """
@@ -49,8 +65,8 @@ class Result(ABC):
         """The names that `plot` takes."""
         return tuple(self.document().plots())
 
-    def plot(self, name: str | None = None) -> "Figure":
-        """One of the report's plots, by default the first, as a new matplotlib figure."""
+    def plot(self, name: str | None = None) -> "lazy.Figure":
+        """The report's plot of this `name`, by default the first, as a new matplotlib figure."""
         return self.document().plot(name).figure()
 
     def __repr__(self) -> str:
@@ -62,3 +78,9 @@ class Result(ABC):
         from dosefind.report.render.html import to_fragment
 
         return to_fragment(self.document())
+
+
+def rows_of(columns: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """Named arrays of one length, as a dictionary of plain values for each row."""
+    rows = zip(*(column.tolist() for column in columns.values()), strict=True)
+    return [dict(zip(columns, row, strict=True)) for row in rows]

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from dosefind.analysis.recommendation import Recommendation
+from dosefind.core import lazy
 from dosefind.core.errors import InputError, ResultWarning
 from dosefind.core.ladder import Dose, Ladder
 from dosefind.core.trial import Record, Trial
@@ -24,19 +25,18 @@ class Change(NamedTuple):
     now: str
 
 
-class _Entry(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class _Entry:
     """What one listing says of a patient, or of a group."""
 
     dose: Dose
-    no_dlt: int
-    dlts: int
-    pending: int
-    not_evaluable: int
+    outcomes: Counter[str]
+    """How many patients have each of no DLT, DLT, pending and not evaluable."""
     record: Record | None = None
     cohort: str | None = None
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Changes(Result):
     """Today's recommendation beside the last. Its report is the meeting report with the changes."""
 
@@ -56,8 +56,8 @@ class Changes(Result):
 
     @property
     def warnings(self) -> tuple[ResultWarning, ...]:
-        """Those of the comparison alone."""
-        found = []
+        """Today's, and then those of the comparison."""
+        found = list(self.now.warnings)
         if self.design_changes:
             message = (
                 "The two results come from different designs, so the advice may differ even on "
@@ -72,11 +72,14 @@ class Changes(Result):
             found.append(ResultWarning("data-changed", message))
         return tuple(found)
 
+    def to_frame(self) -> "lazy.DataFrame":
+        """A row for each patient, or group, that changed."""
+        return lazy.DataFrame(self.entries, columns=Change._fields)
+
     def to_dict(self) -> dict[str, Any]:
         """Today's result, with `changes` and the result on the `previous` listing."""
-        now = self.now.to_dict()
-        return now | {
-            "warnings": [*now["warnings"], *map(vars, self.warnings)],
+        return self.now.to_dict() | {
+            "warnings": self._plain_warnings(),
             "changes": [entry._asdict() for entry in self.entries],
             "design_changes": [asdict(each) for each in self.design_changes],
             "previous": self.before.to_dict(),
@@ -84,7 +87,17 @@ class Changes(Result):
 
 
 def changes(before: Recommendation, now: Recommendation) -> Changes:
-    """Compare the results of `recommend` on the previous listing and on today's."""
+    """Compare the results of `recommend` on the previous listing and on today's.
+
+    Args:
+        before, now: The two results.
+
+    Example:
+        >>> design = "examples/bma-crm/design.toml"
+        >>> before, now = (dosefind.recommend(design, data) for data in ("1NNN", "1NNN 2NTN"))
+        >>> [entry.kind for entry in dosefind.changes(before, now).entries]
+        ['new']
+    """
     for name, result in (("before", before), ("now", now)):
         if not isinstance(result, Recommendation):
             raise InputError(
@@ -92,7 +105,7 @@ def changes(before: Recommendation, now: Recommendation) -> Changes:
             )
     if before.design.ladder.drugs != now.design.ladder.drugs:
         raise InputError("before: its design has other doses. Use one design for both listings.")
-    return Changes(before, now)
+    return Changes(before=before, now=now)
 
 
 def _compare(before: Trial, now: Trial, ladder: Ladder) -> Iterator[Change]:
@@ -107,7 +120,8 @@ def _compare(before: Trial, now: Trial, ladder: Ladder) -> Iterator[Change]:
     for who in {**new, **old}:
         was, entry = old.get(who), new.get(who)
         if kind := _kind(was, entry):
-            yield Change(who, kind, _in_words(was, entry, ladder), _in_words(entry, was, ladder))
+            then, today = _in_words(was, entry, ladder), _in_words(entry, was, ladder)
+            yield Change(who=who, kind=kind, before=then, now=today)
 
 
 def _has_ids(trial: Trial) -> bool:
@@ -120,25 +134,31 @@ def _names_cohorts(trial: Trial) -> bool:
     return "cohort" in trial.reading.columns or not trial.reading.columns
 
 
-def _counts(record: Record) -> tuple[int, int, int, int]:
-    return record.evaluated - record.dlts, record.dlts, record.pending, record.not_evaluable
+def _outcomes(record: Record) -> Counter[str]:
+    known = {"no DLT": record.evaluated - record.dlts, "DLT": record.dlts}
+    return Counter(known | {"pending": record.pending, "not evaluable": record.not_evaluable})
 
 
 def _by_patient(trial: Trial) -> dict[str, _Entry]:
     labels = trial.cohorts if _names_cohorts(trial) else ()
     return {
-        r.patient: _Entry(r.dose, *_counts(r), r, labels[r.cohort or 0] if labels else None)
+        r.patient: _Entry(
+            dose=r.dose,
+            outcomes=_outcomes(r),
+            record=r,
+            cohort=labels[r.cohort or 0] if labels else None,
+        )
         for r in trial.records
     }
 
 
 def _by_group(trial: Trial, ladder: Ladder, labelled: bool) -> dict[str, _Entry]:
-    totals: dict[tuple[str, Dose], Counter[int]] = {}
+    totals: dict[tuple[str, Dose], Counter[str]] = {}
     for record in trial.records:
         cohort = f"cohort {trial.cohorts[record.cohort or 0]} at " if labelled else ""
         who = cohort + ladder.label(record.dose)
-        totals.setdefault((who, record.dose), Counter()).update(dict(enumerate(_counts(record))))
-    return {who: _Entry(dose, n[0], n[1], n[2], n[3]) for (who, dose), n in totals.items()}
+        totals.setdefault((who, record.dose), Counter()).update(_outcomes(record))
+    return {who: _Entry(dose=dose, outcomes=n) for (who, dose), n in totals.items()}
 
 
 def _details(entry: _Entry, other: _Entry) -> list[str]:
@@ -159,28 +179,24 @@ def _details(entry: _Entry, other: _Entry) -> list[str]:
 def _kind(was: _Entry | None, entry: _Entry | None) -> str | None:
     if was is None or entry is None:
         return "new" if was is None else "removed"
-    lost = (
-        entry.no_dlt < was.no_dlt
-        or entry.dlts < was.dlts
-        or entry.not_evaluable < was.not_evaluable
-        or sum(entry[1:5]) < sum(was[1:5])
-    )
+    fewer = was.outcomes - entry.outcomes
+    lost = fewer.keys() - {"pending"} or entry.outcomes.total() < was.outcomes.total()
     if lost or entry.dose != was.dose or _details(entry, was):
         return "corrected"
-    days = [each.record.followup if each.record else None for each in (was, entry)]
-    if entry.pending and days[0] is not None and days[1] is not None and days[0] != days[1]:
-        return "updated" if days[0] < days[1] else "corrected"
-    return "updated" if entry[:5] != was[:5] else None
+    then, today = (each.record.followup if each.record else None for each in (was, entry))
+    if entry.outcomes["pending"] and then is not None and today is not None and then != today:
+        return "updated" if then < today else "corrected"
+    return "updated" if entry.outcomes != was.outcomes else None
 
 
 def _in_words(entry: _Entry | None, other: _Entry | None, ladder: Ladder) -> str:
     if entry is None:
         return ""
+    n = entry.outcomes
     if entry.record is None:
-        parts = [f"{count(entry.dlts, 'DLT')} in {entry.no_dlt + entry.dlts:,}"]
-        parts += [f"{entry.pending:,} pending"] * bool(entry.pending)
-        return ", ".join(parts + [f"{entry.not_evaluable:,} not evaluable"] * bool(entry[4]))
-    state = ("no DLT", "DLT", "pending", "not evaluable")[entry[1:5].index(1)]
-    if entry.pending and entry.record.followup is not None:
+        unknown = [f"{n[name]:,} {name}" for name in ("pending", "not evaluable") if n[name]]
+        return ", ".join([f"{count(n['DLT'], 'DLT')} in {n['no DLT'] + n['DLT']:,}", *unknown])
+    state = next(n.elements())
+    if n["pending"] and entry.record.followup is not None:
         state += f" at day {entry.record.followup:g}"
     return ", ".join([ladder.label(entry.dose), state, *(_details(entry, other) if other else [])])

@@ -1,6 +1,7 @@
 """The next dose, from a design and the patients seen so far."""
 
 from dosefind.analysis.recommendation import Recommendation
+from dosefind.analysis.warnings import warnings_on
 from dosefind.core.arguments import probability
 from dosefind.core.errors import InputError
 from dosefind.engine.advice import WAIT, Advice
@@ -25,10 +26,18 @@ def recommend(
 ) -> Recommendation:
     """The posterior, the next dose and the reasons for it.
 
-    `data` is a path, a data frame or an outcome string such as "1NNN 2NTN". `current` overrides the
-    dose of the last cohort, `as_of` shows the trial as it stood on a date, `level` is that of the
-    credible intervals, `sheet` chooses among the sheets of a workbook, and `events` holds the
-    adverse events of the patients in `data`.
+    Args:
+        design: A design, its file or its settings.
+        data: The patients so far: a path, a data frame or an outcome string such as "1NNN 2NTN".
+        current: The current dose, in place of that of the last cohort.
+        as_of: A date. The trial is shown as it stood then.
+        level: The probability in each credible interval.
+        sheet: The sheet to read in a workbook.
+        events: The adverse events of the patients in `data`.
+
+    Example:
+        >>> dosefind.recommend("examples/bma-crm/design.toml", "1NNN").action
+        'escalate'
     """
     design, level = load_design(design), probability("level", level)
     if level > HIGHEST_LEVEL:
@@ -41,4 +50,14 @@ def recommend(
     outlook = PendingAnalysis(design, policy, observed, known)
     advice = Advice.of(observed.ladder, int(observed.state.last_dose[0]), known)
     advice = WAIT if outlook.must_wait() else advice
-    return Recommendation(design, trial, level, observed, policy, verdict, outlook, advice)
+    return Recommendation(
+        design=design,
+        trial=trial,
+        level=level,
+        observed=observed,
+        policy=policy,
+        verdict=verdict,
+        outlook=outlook,
+        advice=advice,
+        _find_warnings=warnings_on,
+    )

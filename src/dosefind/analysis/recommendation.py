@@ -1,12 +1,13 @@
 """The result of `recommend`. The decision is made at once, and the rest when asked for."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from dosefind.analysis.warnings import warnings_on
+from dosefind.core import lazy
 from dosefind.core.arrays import Floats
 from dosefind.core.decisions import Decisions, Summaries
 from dosefind.core.errors import ResultWarning
@@ -20,10 +21,7 @@ from dosefind.engine.pending_analysis import PendingAnalysis, Possibility
 from dosefind.models.averaging import Combine
 from dosefind.models.posterior import Posterior
 from dosefind.policies.policy import Explanation, Policy
-from dosefind.result import Result
-
-if TYPE_CHECKING:
-    import pandas as pd
+from dosefind.result import Result, rows_of
 
 
 class Decision(NamedTuple):
@@ -74,8 +72,10 @@ class Numerics(NamedTuple):
     margin: float
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Recommendation(Result):
+    """The result of `recommend`: the `decision`, `doses`, `models` and `posterior`."""
+
     view = "meeting"
 
     design: Design
@@ -87,6 +87,8 @@ class Recommendation(Result):
     """The decision on what is known, before the wait rule."""
     outlook: PendingAnalysis
     advice: Advice
+    _find_warnings: Callable[["Recommendation"], Iterable[ResultWarning]]
+    """Called only if the warnings are asked for, since some need further analyses."""
 
     @property
     def action(self) -> str:
@@ -113,8 +115,8 @@ class Recommendation(Result):
     @cached_property
     def decision(self) -> Decision:
         reason = self.outlook.reason() if self.advice == WAIT else self.explanation.reason
-        action, dose, conclusion = self.advice
-        return Decision(action, dose, self.trial.current, conclusion, reason, self.verdict.stable)
+        current, stable = self.trial.current, self.verdict.stable
+        return Decision(**self.advice._asdict(), current=current, reason=reason, stable=stable)
 
     @property
     def possibilities(self) -> tuple[Possibility, ...]:
@@ -158,26 +160,28 @@ class Recommendation(Result):
         tail = (1 - self.level) / 2
         median, lower, upper = posterior.quantile([0.5, tail, 1 - tail]).T
         excluded = [[exclusion.key for exclusion in row] for row in self.explanation.exclusions]
-        columns = (
-            state.given[:, 0] + observed.not_evaluable,
-            state.evaluated[:, 0],
-            state.dlts[:, 0],
-            (state.given - state.evaluated)[:, 0],
-            observed.not_evaluable,
-            posterior.mean,
-            posterior.sd,
-            self.estimate if self.design.select.estimate == "median" else median,
-            lower,
-            upper,
-            self.estimate,
-            under,
-            not_over - under,
-            1 - not_over,
-            posterior.predictive(self.cohort_size),
+        columns = {
+            "treated": state.given[:, 0] + observed.not_evaluable,
+            "evaluated": state.evaluated[:, 0],
+            "dlts": state.dlts[:, 0],
+            "pending": (state.given - state.evaluated)[:, 0],
+            "not_evaluable": observed.not_evaluable,
+            "mean": posterior.mean,
+            "sd": posterior.sd,
+            "median": self.estimate if self.design.select.estimate == "median" else median,
+            "lower": lower,
+            "upper": upper,
+            "estimate": self.estimate,
+            "p_under": under,
+            "p_target": not_over - under,
+            "p_over": 1 - not_over,
+            "predictive": posterior.predictive(self.cohort_size),
+            "planned": self.ladder.planned,
+        }
+        return tuple(
+            DoseRow(dose=dose, eligible=not keys, excluded_by=keys, **row)
+            for dose, keys, row in zip(self.ladder.doses, excluded, rows_of(columns), strict=True)
         )
-        rest = [not keys for keys in excluded], excluded, self.ladder.planned.tolist()
-        rows = zip(self.ladder.doses, *(column.tolist() for column in columns), *rest, strict=True)
-        return tuple(map(DoseRow._make, rows))
 
     @cached_property
     def models(self) -> tuple[ModelRow, ...]:
@@ -187,14 +191,14 @@ class Recommendation(Result):
         )
         return tuple(
             ModelRow(
-                model.name,
-                model.type,
-                model.weight,
-                float(weight),
-                float(used),
-                fit.log_evidence,
-                fit.mean.tolist(),
-                fit.parameters,
+                name=model.name,
+                type=model.type,
+                prior_weight=model.weight,
+                weight=float(weight),
+                used_weight=float(used),
+                log_evidence=fit.log_evidence,
+                mean=fit.mean.tolist(),
+                parameters=fit.parameters,
             )
             for model, fit, weight, used in parts
         )
@@ -204,11 +208,11 @@ class Recommendation(Result):
         _ = self.doses  # The error covers everything shown, so that comes first.
         verdict = self.verdict
         error = max(verdict.error, self.posterior.error)
-        return Numerics(self.posterior.method, error, verdict.margin)
+        return Numerics(method=self.posterior.method, error=error, margin=verdict.margin)
 
     @cached_property
     def warnings(self) -> tuple[ResultWarning, ...]:
-        return tuple(warnings_on(self))
+        return tuple(self._find_warnings(self))
 
     def reweighted(
         self, prior: Floats, combine: Combine | None = None
@@ -239,14 +243,12 @@ class Recommendation(Result):
             "stops": [status._asdict() for status in self.explanation.stops],
             "possibilities": [possibility.to_dict() for possibility in self.possibilities],
             "numerics": self.numerics._asdict(),
-            "warnings": [{"code": w.code, "message": w.message} for w in self.warnings],
+            "warnings": self._plain_warnings(),
         }
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> "lazy.DataFrame":
         """The table by dose, as a pandas data frame."""
-        import pandas as pd
-
-        return pd.DataFrame(self.doses)
+        return lazy.DataFrame(self.doses)
 
 
 def _without_rounding_dips(ladder: Ladder, below: Floats, error: float) -> Floats:

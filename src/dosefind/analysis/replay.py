@@ -6,7 +6,8 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from dosefind.analysis.recommend import recommend
-from dosefind.core.errors import InputError
+from dosefind.core import lazy
+from dosefind.core.errors import InputError, ResultWarning
 from dosefind.core.ladder import Dose, Ladder, amounts_of, plain
 from dosefind.core.trial import Record, Trial
 from dosefind.design.design import Design
@@ -19,7 +20,7 @@ from dosefind.result import Result
 MAX_COHORTS = 500
 
 
-class Step(NamedTuple):
+class ReplayStep(NamedTuple):
     """One decision. The first step comes before any patient, so it has no cohort."""
 
     cohort: str | None
@@ -54,13 +55,15 @@ class Step(NamedTuple):
         }
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Replay(Result):
+    """The result of `replay`: a step before the first cohort, and one after each."""
+
     view = "replay"
 
     design: Design
     trial: Trial
-    steps: tuple[Step, ...]
+    steps: tuple[ReplayStep, ...]
     dated: bool
     """Did each step see only what was known on the day that the next cohort began?"""
 
@@ -77,13 +80,26 @@ class Replay(Result):
             "which may be more than was known at the time."
         )
 
+    @property
+    def warnings(self) -> tuple[ResultWarning, ...]:
+        return self.trial.warnings
+
+    def to_frame(self) -> "lazy.DataFrame":
+        """A row for each step. `action`, `advised` and `conclusion` are the advice."""
+        return lazy.DataFrame(
+            {name: value for name, value in step._asdict().items() if name != "advice"}
+            | {"action": step.advice.action, "advised": step.advice.dose}
+            | {"conclusion": step.advice.conclusion, "followed": step.followed}
+            for step in self.steps
+        )
+
     def to_dict(self) -> dict[str, Any]:
         return {
             "data": self.trial.to_dict(),
             "basis": self.basis,
             "models": [model.name for model in self.design.models],
             "steps": [step.to_dict() for step in self.steps],
-            "warnings": [{"code": w.code, "message": w.message} for w in self.trial.warnings],
+            "warnings": self._plain_warnings(),
         }
 
 
@@ -100,6 +116,13 @@ def replay(
 
     The last step is what `recommend` says of the same data. A backfill cohort has no step of its
     own. With `[followup]` and dates, each step sees only the follow-up that there was by then.
+
+    Args:
+        design, data, current, as_of, sheet, events: As in `recommend`.
+
+    Example:
+        >>> len(dosefind.replay("examples/bma-crm/design.toml", "1NNN 2NTN").steps)
+        3
     """
     design = load_design(design)
     trial = read_trial(design, data, current=current, as_of=as_of, sheet=sheet, events=events)
@@ -132,21 +155,21 @@ def replay(
             then = trial.through(following - 1)
             then = as_it_stood(then, opened[following], window) if window else then
             steps.append(_step(design, then, rank, cohorts[following]))
-    return Replay(design, trial, tuple(steps), window is not None)
+    return Replay(design=design, trial=trial, steps=tuple(steps), dated=window is not None)
 
 
-def _step(design: Design, trial: Trial, rank: int | None, following: list[Record]) -> Step:
+def _step(design: Design, trial: Trial, rank: int | None, following: list[Record]) -> ReplayStep:
     result = recommend(design, trial)
     cohort = [r for r in trial.records if r.cohort == rank and not r.backfill]
-    return Step(
-        None if rank is None else trial.cohorts[rank],
-        min((record.dose for record in cohort), key=amounts_of, default=None),
-        sum(record.evaluated for record in cohort),
-        sum(record.dlts for record in cohort),
-        sum(record.pending for record in cohort),
-        trial.reading.as_of,
-        result.advice,
-        result.decision.reason,
-        tuple(sorted({record.dose for record in following}, key=amounts_of)),
-        tuple(map(float, result.posterior.weights)),
+    return ReplayStep(
+        cohort=None if rank is None else trial.cohorts[rank],
+        dose=min((record.dose for record in cohort), key=amounts_of, default=None),
+        evaluated=sum(record.evaluated for record in cohort),
+        dlts=sum(record.dlts for record in cohort),
+        pending=sum(record.pending for record in cohort),
+        as_of=trial.reading.as_of,
+        advice=result.advice,
+        reason=result.decision.reason,
+        given=tuple(sorted({record.dose for record in following}, key=amounts_of)),
+        weights=tuple(map(float, result.posterior.weights)),
     )

@@ -19,10 +19,18 @@ from dosefind.models.likelihood import logs_of
 
 
 def curve(design: DesignLike, parameter: ArrayLike, *, model: int = 0) -> Floats:
-    """p at each dose, under one of the design's models (counted from 0) at a given parameter.
+    """p at each dose, under one of the design's models at a given parameter.
 
-    The parameter is θ for a CRM, (α, log β) for a BLRM, p at each dose for a beta model, and the
-    index of a curve for a finite prior.
+    Args:
+        design: A design, its file or its settings.
+        parameter: θ for a CRM, (α, log β) for a BLRM, p at each dose for a beta model, or the
+            index of a curve for a finite prior.
+        model: Which of the design's models, counted from 0.
+
+    Example:
+        >>> model = {"type": "crm", "skeleton": [0.1, 0.3], "sd": 1}
+        >>> dosefind.curve({"doses": [5, 10], "target": 0.3, "model": model}, 0)
+        array([0.1, 0.3])
     """
     design = load_design(design)
     chosen = design.models[whole_number("model", model, 0, len(design.models) - 1)]
@@ -38,17 +46,27 @@ def likelihood(
     log: bool = False,
     current: Current = None,
     as_of: AsOf = None,
+    sheet: str | None = None,
     events: Events = None,
 ) -> float:
-    """The grouped binomial likelihood, Π C(n, y) p^y (1 − p)^(n − y), at a parameter as in `curve`.
+    """The grouped binomial likelihood, Π C(n, y) p^y (1 − p)^(n − y).
 
     With [followup], each pending patient adds a factor 1 − w p.
+
+    Args:
+        design, data, current, as_of, sheet, events: As in `recommend`.
+        parameter, model: As in `curve`.
+        log: Give the logarithm.
+
+    Example:
+        >>> design = {"doses": [5], "target": 0.3, "model": {"type": "beta", "a": 1, "b": 1}}
+        >>> round(dosefind.likelihood(design, "1NT", [0.5]), 6)
+        0.5
     """
     design = load_design(design)
     chosen = design.models[whole_number("model", model, 0, len(design.models) - 1)]
-    observed = observe(
-        design, read_trial(design, data, current=current, as_of=as_of, events=events)
-    )
+    trial = read_trial(design, data, current=current, as_of=as_of, sheet=sheet, events=events)
+    observed = observe(design, trial)
     counts, p = observed.counts, chosen.curve(observed.ladder, numbers("parameter", parameter))
     pairs = zip(counts.evaluated.tolist(), counts.dlts.tolist(), strict=True)
     ways = sum(lgamma(n + 1) - lgamma(y + 1) - lgamma(n - y + 1) for n, y in pairs)
@@ -60,9 +78,16 @@ def likelihood(
 def model_weights(
     evidences: ArrayLike, prior: ArrayLike | None = None, *, log: bool = False
 ) -> Floats:
-    """Each model's prior weight (equal by default) times its evidence, normalized.
+    """Each model's prior weight times its evidence, normalized.
 
-    With `log`, the evidences are logarithms, as `log_evidence` in a result is.
+    Args:
+        evidences: The marginal likelihood of each model.
+        prior: Their prior weights, equal by default.
+        log: The evidences are logarithms, as `log_evidence` in a result is.
+
+    Example:
+        >>> dosefind.model_weights([0.03, 0.01])
+        array([0.75, 0.25])
     """
     values = numbers("evidences", evidences).ravel()
     if not log and (values.min() < 0 or not values.any()):
@@ -74,7 +99,16 @@ def model_weights(
 
 
 def model_average(weights: ArrayLike, means: ArrayLike) -> Floats:
-    """Σ weight × mean, where `means` has a number, or a row by dose, for each model."""
+    """Σ weight × mean, over the models.
+
+    Args:
+        weights: One for each model. They sum to 1.
+        means: A number, or a row by dose, for each model.
+
+    Example:
+        >>> print(dosefind.model_average([0.75, 0.25], [0.2, 0.4]).round(6))
+        0.25
+    """
     values = np.atleast_1d(numbers("means", means))
     return np.asarray(average(_weights("weights", weights, len(values)), list(values[:, None]))[0])
 

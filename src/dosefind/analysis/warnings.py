@@ -1,24 +1,21 @@
 """The warnings on a recommendation. None of them changes the decision."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from dosefind.analysis.recommendation import Recommendation
 from dosefind.core.errors import ResultWarning
 from dosefind.core.wording import count, listed, percent, setting
 from dosefind.engine.advice import Advice
 
-if TYPE_CHECKING:
-    from dosefind.analysis.recommendation import Recommendation
-
 SERIOUS_WEIGHT = 0.1
 RARE = 0.025
-EARLY = 12
+FEW_PATIENTS = 12
 HARDLY_NARROWED = 0.8
 
 
-def warnings_on(result: "Recommendation") -> Iterator[ResultWarning]:
+def warnings_on(result: Recommendation) -> Iterator[ResultWarning]:
     yield from result.trial.warnings
     yield from result.design.warnings
     yield from _unstable(result)
@@ -32,7 +29,7 @@ def warnings_on(result: "Recommendation") -> Iterator[ResultWarning]:
     yield from _outside_target(result)
 
 
-def _unstable(result: "Recommendation") -> Iterator[ResultWarning]:
+def _unstable(result: Recommendation) -> Iterator[ResultWarning]:
     verdict = result.verdict
     if not verdict.stable:
         yield ResultWarning(
@@ -42,7 +39,7 @@ def _unstable(result: "Recommendation") -> Iterator[ResultWarning]:
         )
 
 
-def _pending_matters(result: "Recommendation") -> Iterator[ResultWarning]:
+def _pending_matters(result: Recommendation) -> Iterator[ResultWarning]:
     if result.backfill_matters:
         patients = count(int(result.observed.pending_backfill.sum()), "backfill patient")
         yield ResultWarning(
@@ -52,17 +49,14 @@ def _pending_matters(result: "Recommendation") -> Iterator[ResultWarning]:
         )
 
 
-def _so_far(result: "Recommendation") -> str:
+def _so_far(result: Recommendation) -> str:
     """Beside the advice to wait, a dose that a warning names must not read as advice."""
     return ", judging by the outcomes known so far" if result.action == "wait" else ""
 
 
-def _models_disagree(result: "Recommendation") -> Iterator[ResultWarning]:
-    posterior, ladder, current = (
-        result.posterior,
-        result.ladder,
-        int(result.observed.state.last_dose[0]),
-    )
+def _models_disagree(result: Recommendation) -> Iterator[ResultWarning]:
+    posterior, ladder = result.posterior, result.ladder
+    current = int(result.observed.state.last_dose[0])
     serious = (posterior.weights >= SERIOUS_WEIGHT * (1 - 1e-9)).nonzero()[0]
     names = [posterior.models[index].name for index in serious]
     if len(serious) < 2:
@@ -96,10 +90,14 @@ def _models_disagree(result: "Recommendation") -> Iterator[ResultWarning]:
         yield ResultWarning("models-disagree", " ".join(sentences))
 
 
-def _model_dominates(result: "Recommendation") -> Iterator[ResultWarning]:
+def _model_dominates(result: Recommendation) -> Iterator[ResultWarning]:
     posterior, patients = result.posterior, result.observed.counts.patients
     best = int(posterior.weights.argmax())
-    if patients <= EARLY and posterior.weights[best] > 0.95 and posterior.prior_weights[best] < 0.8:
+    if (
+        patients <= FEW_PATIENTS
+        and posterior.weights[best] > 0.95
+        and posterior.prior_weights[best] < 0.8
+    ):
         yield ResultWarning(
             "model-dominates",
             f"After only {count(patients, 'patient')}, {posterior.models[best].name} has a "
@@ -109,12 +107,9 @@ def _model_dominates(result: "Recommendation") -> Iterator[ResultWarning]:
         )
 
 
-def _fragile(result: "Recommendation") -> Iterator[ResultWarning]:
-    posterior, ladder, current = (
-        result.posterior,
-        result.ladder,
-        int(result.observed.state.last_dose[0]),
-    )
+def _fragile(result: Recommendation) -> Iterator[ResultWarning]:
+    posterior, ladder = result.posterior, result.ladder
+    current = int(result.observed.state.last_dose[0])
     if current < 0:
         return
     one = np.eye(len(posterior.models))
@@ -133,7 +128,7 @@ def _fragile(result: "Recommendation") -> Iterator[ResultWarning]:
         )
 
 
-def _data_conflict(result: "Recommendation") -> Iterator[ResultWarning]:
+def _data_conflict(result: Recommendation) -> Iterator[ResultWarning]:
     counts, tails = result.observed.counts, result.count_tails
     clauses = [
         f"{count(int(counts.dlts[row]), 'DLT')} or {'more' if side else 'fewer'} in "
@@ -149,9 +144,9 @@ def _data_conflict(result: "Recommendation") -> Iterator[ResultWarning]:
         )
 
 
-def _prior_dominates(result: "Recommendation") -> Iterator[ResultWarning]:
+def _prior_dominates(result: Recommendation) -> Iterator[ResultWarning]:
     outcomes = int(result.observed.counts.evaluated.sum())
-    if outcomes < EARLY:
+    if outcomes < FEW_PATIENTS:
         return
     before, after = result.design.prior.sd, result.posterior.sd[result.ladder.planned]
     if (after >= HARDLY_NARROWED * before).all():
@@ -163,7 +158,7 @@ def _prior_dominates(result: "Recommendation") -> Iterator[ResultWarning]:
         )
 
 
-def _outside_target(result: "Recommendation") -> Iterator[ResultWarning]:
+def _outside_target(result: Recommendation) -> Iterator[ResultWarning]:
     if result.action != "stop" or result.dose is None:
         return
     row, (low, high) = result.ladder.rows[result.dose], result.design.interval

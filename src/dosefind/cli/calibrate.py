@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING, Annotated, Literal, TypeAlias
 
 from cyclopts import App, Parameter
 
-from dosefind.cli.compare import HERE, ScenarioSheet, SharedOptions
+from dosefind.cli.compare import HERE, SharedOptions
 from dosefind.cli.options import DesignFile, Output
 from dosefind.cli.progress import progress_bar
 from dosefind.cli.ranges import number_list, quantile_table, ranges
-from dosefind.cli.simulate import ScenarioFile
+from dosefind.cli.simulate import ScenarioFile, ScenarioSheet
 from dosefind.files.writing import check_output
 
 if TYPE_CHECKING:

@@ -2,19 +2,15 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, TypeAlias
+from typing import Annotated
 
 from cyclopts import Parameter
 
 import dosefind
 from dosefind.cli.options import TERMINAL, Output
 from dosefind.cli.progress import progress_bar
-from dosefind.cli.simulate import ScenarioFile, SimulationOptions
+from dosefind.cli.simulate import ScenarioFile, ScenarioSheet, SimulationOptions
 from dosefind.core.errors import InputError
-
-ScenarioSheet: TypeAlias = Annotated[
-    str | None, Parameter(metavar="NAME", help="The sheet of scenarios in a workbook.")
-]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,7 +7,7 @@ from cyclopts import Parameter
 import dosefind
 from dosefind.cli.options import TERMINAL, DesignFile, Output
 from dosefind.cli.progress import progress_bar
-from dosefind.cli.simulate import BY_DEFAULT, ScenarioFile, SimulationOptions
+from dosefind.cli.simulate import BY_DEFAULT, ScenarioFile, ScenarioSheet, SimulationOptions
 
 
 def protocol(
@@ -27,9 +27,7 @@ def protocol(
         int | None,
         Parameter(metavar="K", help="How far the pathways go. By default, as far as fits a page."),
     ] = None,
-    sheet: Annotated[
-        str | None, Parameter(metavar="NAME", help="The sheet of scenarios in a workbook.")
-    ] = None,
+    sheet: ScenarioSheet = None,
     options: SimulationOptions = BY_DEFAULT,
     output: Output = TERMINAL,
 ) -> None:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from cyclopts import Group, Parameter
 
@@ -17,11 +17,6 @@ from dosefind.cli.options import (
 )
 from dosefind.core.errors import InputError
 from dosefind.result import Result
-
-if TYPE_CHECKING:
-    from dosefind.analysis.recommendation import Recommendation
-    from dosefind.analysis.replay import Replay
-    from dosefind.report.document import Document
 
 
 @Parameter(name="*", group=Group("The previous meeting", sort_key=1.5))
@@ -43,8 +38,8 @@ class Previous:
     ] = None
 
     def result(
-        self, now: "Recommendation", data: Path | None, given: DataOptions
-    ) -> "Recommendation | None":
+        self, now: "dosefind.Recommendation", data: Path | None, given: DataOptions
+    ) -> "dosefind.Recommendation | None":
         if self == NO_PREVIOUS:
             return None
         if self.previous is None and not (data and (self.previous_as_of or self.previous_sheet)):
@@ -65,18 +60,18 @@ class Previous:
 NO_PREVIOUS = Previous()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class _Replayed(Result):
     """A result with the replay added to its JSON and its short form. The full report has it."""
 
     result: Result
-    replay: "Replay"
+    replay: "dosefind.Replay"
 
     def to_dict(self) -> dict[str, Any]:
         replay = self.replay.to_dict()
         return self.result.to_dict() | {"replay": {key: replay[key] for key in ("basis", "steps")}}
 
-    def document(self) -> "Document":
+    def document(self) -> "dosefind.Document":
         from dosefind.report.document import Brief
         from dosefind.report.views.replay import section
 
@@ -106,5 +101,7 @@ def recommend(
     loaded = dosefind.load_design(design)
     now = dosefind.recommend(loaded, given.read(loaded, data), level=level)
     before = earlier.result(now, data, given)
-    result = now if before is None else dosefind.changes(before, now)
-    output.deliver(_Replayed(result, dosefind.replay(loaded, now.trial)) if replay else result)
+    result: Result = now if before is None else dosefind.changes(before, now)
+    if replay:
+        result = _Replayed(result=result, replay=dosefind.replay(loaded, now.trial))
+    output.deliver(result)

@@ -16,6 +16,9 @@ ScenarioFile: TypeAlias = Annotated[
     Path | None,
     Parameter(help="True DLT rates: CSV or Excel. By default, those of `dosefind scenarios`."),
 ]
+ScenarioSheet: TypeAlias = Annotated[
+    str | None, Parameter(metavar="NAME", help="The sheet of scenarios in a workbook.")
+]
 
 
 @Parameter(name="*", group=Group("Monte Carlo", sort_key=1))
@@ -41,9 +44,7 @@ def simulate(
     scenarios: ScenarioFile = None,
     /,
     *,
-    sheet: Annotated[
-        str | None, Parameter(metavar="NAME", help="The sheet of scenarios in a workbook.")
-    ] = None,
+    sheet: ScenarioSheet = None,
     max_states: Annotated[
         int | None,
         Parameter(metavar="N", help="Change from exact to Monte Carlo past so many trial states."),

@@ -20,10 +20,17 @@ DEEPEST = 12
 
 
 def load_design(design: DesignLike, *, history: object = None) -> Design:
-    """Read and check a TOML file or a dictionary. A Design is returned as it is.
+    """Read and check a design.
 
-    A history file is looked for beside the design file or, for a dictionary, in the working folder.
-    An Upload never reads one. `history` (a path, an Upload or a data frame) takes its place.
+    Args:
+        design: A TOML file, or a dictionary shaped like one. A Design is returned as it is.
+        history: A path, an Upload or a data frame, in place of the history file that the design
+            names. That is looked for beside the design file or, for a dictionary, in the working
+            folder. An Upload never reads one.
+
+    Example:
+        >>> dosefind.load_design("examples/history/design.toml").interval
+        (0.16, 0.33)
     """
     if isinstance(design, Design):
         if history is not None:

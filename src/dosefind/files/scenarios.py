@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from dosefind.core.arrays import Floats
 from dosefind.core.errors import InputError, refuse
 from dosefind.core.ladder import Dose, Ladder
 from dosefind.core.settings import show
@@ -21,7 +22,6 @@ from dosefind.files.tables.grid import Grid, is_frame, read_grid, text_of
 from dosefind.files.tables.source import Upload
 
 if TYPE_CHECKING:
-    from dosefind.core.arrays import Floats
     from dosefind.design.design import Design
 
 MAX_SCENARIOS = 10_000
@@ -40,8 +40,15 @@ class Scenario:
 
 
 Scenarios: TypeAlias = (
-    "str | os.PathLike[str] | Upload | Frame | Floats | Scenario | Sequence[float]"
-    " | Sequence[Sequence[float] | Scenario | Mapping[Any, object]] | Mapping[str, Sequence[float]]"
+    str
+    | os.PathLike[str]
+    | Upload
+    | Frame
+    | Floats
+    | Scenario
+    | Sequence[float]
+    | Sequence[Sequence[float] | Scenario | Mapping[Any, object]]
+    | Mapping[str, Sequence[float]]
 )
 
 

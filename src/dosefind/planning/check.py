@@ -1,18 +1,19 @@
 """What a design believes and does before any patient."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from dosefind.core import lazy
 from dosefind.core.errors import ResultWarning
 from dosefind.core.ladder import Dose, plain
 from dosefind.design.design import Design
 from dosefind.files.design_file import DesignLike, load_design
 from dosefind.planning.design_check import DesignCheck, Flag, rehearse
 from dosefind.planning.prior_mtd import prior_mtd
-from dosefind.result import Result
+from dosefind.result import Result, rows_of
 
 LEVEL = 0.95
 
@@ -34,7 +35,7 @@ class PriorRow(NamedTuple):
     mean (1 − mean) / variance − 1 (Neuenschwander, Branson and Gsponer 2008)."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class PriorSummary:
     doses: tuple[PriorRow, ...]
     p_mtd_error: float
@@ -49,18 +50,13 @@ class PriorSummary:
             ess = np.where(
                 prior.sd > 1e-15, prior.mean * (1 - prior.mean) / prior.sd**2 - 1, np.inf
             )
-        columns = (
-            prior.mean,
-            prior.sd,
-            *prior.quantile([0.5, (1 - LEVEL) / 2, (1 + LEVEL) / 2]).T,
-            under,
-            np.maximum(not_over - under, 0),
-            1 - not_over,
-            chances.of_dose,
-            np.maximum(ess, 0),
-        )
-        rows = zip(design.doses, np.transpose(columns).tolist(), strict=True)
-        return cls(tuple(PriorRow(dose, *values) for dose, values in rows), chances.error)
+        median, lower, upper = prior.quantile([0.5, (1 - LEVEL) / 2, (1 + LEVEL) / 2]).T
+        columns = {"mean": prior.mean, "sd": prior.sd, "median": median}
+        columns |= {"lower": lower, "upper": upper, "p_under": under, "p_over": 1 - not_over}
+        columns |= {"p_target": np.maximum(not_over - under, 0), "p_mtd": chances.of_dose}
+        rows = zip(design.doses, rows_of(columns | {"ess": np.maximum(ess, 0)}), strict=True)
+        doses = tuple(PriorRow(dose=dose, **row) for dose, row in rows)
+        return cls(doses=doses, p_mtd_error=chances.error)
 
     @property
     def central(self) -> PriorRow:
@@ -79,8 +75,10 @@ class PriorSummary:
         }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Check(Result):
+    """The result of `check`: the prior by dose, and flags on the first decisions."""
+
     view = "check"
 
     design: Design
@@ -109,6 +107,10 @@ class Check(Result):
         """The flags, after any settings that look like a slip."""
         return (*self.design.warnings, *self.flags)
 
+    def to_frame(self) -> "lazy.DataFrame":
+        """The prior by dose. It has no rows for BOIN, Keyboard and 3+3."""
+        return lazy.DataFrame(self.doses, columns=PriorRow._fields)
+
     def to_dict(self) -> dict[str, Any]:
         ladder, rehearsal = self.design.ladder, self.rehearsal
         return {
@@ -116,12 +118,21 @@ class Check(Result):
             **(self.prior.to_dict() if self.prior else {"doses": [], "ess": None}),
             "first_cohort": [step.to_dict(ladder) for step in rehearsal.first_cohort],
             "without_dlts": [step.to_dict(ladder) for step in rehearsal.without_dlts],
-            "warnings": [asdict(warning) for warning in self.warnings],
+            "warnings": self._plain_warnings(),
         }
 
 
 def check(design: DesignLike) -> Check:
     """The prior by dose, and flags on a design that stops on one DLT in its first cohort,
-    escalates straight after a DLT, or stalls without any."""
+    escalates straight after a DLT, or stalls without any.
+
+    Args:
+        design: A design, its file or its settings.
+
+    Example:
+        >>> result = dosefind.check("examples/bma-crm/design.toml")
+        >>> round(sum(row.p_mtd for row in result.doses), 6)
+        1.0
+    """
     loaded = load_design(design)
-    return Check(loaded, rehearse(loaded))
+    return Check(design=loaded, rehearsal=rehearse(loaded))

@@ -2,10 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from operator import attrgetter
 from os import PathLike
 from pathlib import PurePath
-from typing import NamedTuple
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from dosefind.files.design_file import DesignLike, load_design
 from dosefind.files.scenarios import Scenario, Scenarios
 from dosefind.planning import counterparts as comparators
 from dosefind.planning.calibration.arguments import Problems
-from dosefind.planning.comparison import Comparison, Difference, measures
+from dosefind.planning.comparison import Comparison, PairedDifference, measures
 from dosefind.planning.simulate import scenarios_or_generated, simulate
 from dosefind.planning.simulation import Simulation
 from dosefind.simulation.benchmark import benchmark
@@ -28,13 +28,14 @@ from dosefind.simulation.sample_size import most_patients
 from dosefind.simulation.workers import Workers, checked_progress
 
 MAX_DESIGNS = 2000
-PAIRED = 10_000
+MAX_PAIRED_TRIALS = 10_000
 """The variance of a paired difference is taken from at most so many of the trials."""
-PAIRED_CELLS = 5_000_000
+MAX_PAIRED_CELLS = 5_000_000
 """And from fewer, where designs × scenarios × trials would pass this."""
 
 
-class _Job(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class _Job:
     design: Design
     given: tuple[Scenario, ...]
     trials: int | None
@@ -42,7 +43,8 @@ class _Job(NamedTuple):
     paired: int
 
 
-class _Run(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class _Run:
     simulation: Simulation
     by_trial: Floats | None
     """(measures, scenarios, trials), unless the figures are exact."""
@@ -50,7 +52,7 @@ class _Run(NamedTuple):
 
 def compare(
     designs: Sequence[DesignLike] | Mapping[str, DesignLike],
-    scenarios: "Scenarios | None" = None,
+    scenarios: Scenarios | None = None,
     *,
     counterparts: bool = False,
     trials: int | None = None,
@@ -63,25 +65,32 @@ def compare(
     """The operating characteristics of each design, their differences from the first design's, and
     the non-parametric optimal benchmark.
 
-    `designs` is a list, or a mapping from the labels to show. `counterparts` adds the BOIN and 3+3
-    designs that would run the first one's trial. `scheduler` is the address of a Dask scheduler.
-    The other arguments are those of `simulate`.
+    Args:
+        designs: A list of designs, or a mapping from the labels to show.
+        counterparts: Add the BOIN and 3+3 designs that would run the first one's trial.
+        scheduler: The address of a Dask scheduler to run on.
+        scenarios, trials, seed, workers, progress, sheet: As in `simulate`.
+
+    Example:
+        >>> designs = {"CRM": "examples/bma-crm/design.toml"}
+        >>> dosefind.compare(designs, counterparts=True, trials=100).labels
+        ('CRM', 'BOIN', '3+3')
     """
     progress, pool = checked_progress(progress), Workers(workers, scheduler)
     labels, loaded = _loaded(designs, counterparts)
     first = loaded[0]
     given = scenarios_or_generated(first, scenarios, sheet)
-    paired = min(PAIRED, max(PAIRED_CELLS // (len(loaded) * len(given)), 200))
-    jobs = [_Job(design, given, trials, seed, paired) for design in loaded]
+    paired = min(MAX_PAIRED_TRIALS, max(MAX_PAIRED_CELLS // (len(loaded) * len(given)), 200))
+    jobs = [_Job(design=d, given=given, trials=trials, seed=seed, paired=paired) for d in loaded]
     with pool:
         found = dict(pool.run(_run, jobs, progress))
     runs = [found[place] for place in range(len(jobs))]
     return Comparison(
-        labels,
-        tuple(run.simulation for run in runs),
-        tuple(_difference(run, runs[0]) for run in runs[1:]),
-        benchmark(runs[0].simulation.truth, first.target, most_patients(first)),
-        tuple(_unlike(labels, loaded)),
+        labels=labels,
+        designs=tuple(run.simulation for run in runs),
+        differences=tuple(_difference(run, runs[0]) for run in runs[1:]),
+        benchmark=benchmark(runs[0].simulation.truth, first.target, most_patients(first)),
+        warnings=tuple(_unlike(labels, loaded)),
     )
 
 
@@ -95,30 +104,30 @@ def _run(job: _Job, workers: int | None, progress: Progress) -> _Run:
         progress=part_of(progress, 0, 0.7),
     )
     if result.trials is None or result.seed is None:
-        return _Run(result, None)
+        return _Run(simulation=result, by_trial=None)
     ended = endings(job.design, result.truth, min(result.trials, job.paired), result.seed)
     by_trial = [measures(each.figures(result.truth.one(i))) for i, each in enumerate(ended)]
-    return _Run(result, np.stack(by_trial, axis=1, dtype=np.float32))
+    return _Run(simulation=result, by_trial=np.stack(by_trial, axis=1, dtype=np.float32))
 
 
-def _difference(run: _Run, first: _Run) -> Difference:
+def _difference(run: _Run, first: _Run) -> PairedDifference:
     """By scenario, and then in the mean over scenarios, whose trials share their patients too."""
-    values = measures(run.simulation.estimates.figures) - measures(
-        first.simulation.estimates.figures
-    )
+    ours, theirs = (measures(each.simulation.estimates.figures) for each in (run, first))
+    values = ours - theirs
     values = np.column_stack([values, values.mean(axis=1)])
     sampled = [(each.by_trial, each.simulation.trials or 0) for each in (run, first)]
     parts = sorted(((a, n) for a, n in sampled if a is not None), key=lambda part: part[1])
     if not parts:
-        return Difference(values, np.zeros_like(values))
+        return PairedDifference(values=values, standard_errors=np.zeros_like(values))
     shared = min(array.shape[-1] for array, _ in parts)
     arrays = [np.append(a, a.mean(axis=1, keepdims=True), axis=1)[..., :shared] for a, _ in parts]
-    variance = arrays[0].var(axis=-1, dtype=float) / parts[0][1]
+    trials = [n for _, n in parts]
+    variance = arrays[0].var(axis=-1, dtype=float) / min(trials)
     if len(parts) == 2:
         # Means of n and of m ≥ n trials, n of them shared, have covariance cov / m.
         gap = (arrays[0] - arrays[1]).var(axis=-1, dtype=float)
-        variance = variance * (1 - parts[0][1] / parts[1][1]) + gap / parts[1][1]
-    return Difference(values, np.sqrt(variance))
+        variance = variance * (1 - min(trials) / max(trials)) + gap / max(trials)
+    return PairedDifference(values=values, standard_errors=np.sqrt(variance))
 
 
 def _loaded(designs: object, counterparts: object) -> tuple[tuple[str, ...], list[Design]]:

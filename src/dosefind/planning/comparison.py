@@ -1,11 +1,12 @@
 """The result of `compare`."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from math import isnan
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from dosefind.core import lazy
 from dosefind.core.arrays import Floats
 from dosefind.core.errors import ResultWarning
 from dosefind.files.scenarios import Scenario
@@ -13,9 +14,6 @@ from dosefind.planning.simulation import Simulation
 from dosefind.result import Result
 from dosefind.simulation.benchmark import Benchmark
 from dosefind.simulation.metrics import Metrics
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 MEASURES = ("correct", "overdose_selected", "overdosed", "sample_size", "total_dlts", "no_dose")
 """`overdosed` is the number of patients treated at doses above the target interval."""
@@ -29,7 +27,7 @@ def measures(figures: Metrics) -> Floats:
     )
 
 
-class Difference(NamedTuple):
+class PairedDifference(NamedTuple):
     """One design less the first: (measures, scenarios + 1). The last column is the mean."""
 
     values: Floats
@@ -37,21 +35,26 @@ class Difference(NamedTuple):
     """Paired, where both were simulated; 0 where both are exact."""
 
     def at(self, column: int) -> dict[str, dict[str, float]]:
-        pairs = zip(*(array[:, column].tolist() for array in self), strict=True)
+        pairs = zip(
+            *(array[:, column].tolist() for array in (self.values, self.standard_errors)),
+            strict=True,
+        )
         return {
             name: {"difference": value, "standard_error": error}
             for name, (value, error) in zip(MEASURES, pairs, strict=True)
         }
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Comparison(Result):
+    """The result of `compare`: a simulation of each design, and their differences."""
+
     view = "comparison"
 
     labels: tuple[str, ...]
     """The designs' names or, where those repeat, their files or places."""
     designs: tuple[Simulation, ...]
-    differences: tuple[Difference, ...]
+    differences: tuple[PairedDifference, ...]
     """For each design after the first."""
     benchmark: Benchmark
     """With the first design's target and largest sample size."""
@@ -67,7 +70,7 @@ class Comparison(Result):
         return np.array([measures(each.estimates.figures) for each in self.designs])
 
     def to_dict(self) -> dict[str, Any]:
-        names, (patients, selected, correct) = [s.name for s in self.given], self.benchmark
+        names, best = [s.name for s in self.given], self.benchmark
         return {
             "designs": [
                 each.to_dict() | {"label": label, "mean": dict(zip(MEASURES, mean, strict=True))}
@@ -85,23 +88,21 @@ class Comparison(Result):
                 for label, each in zip(self.labels[1:], self.differences, strict=True)
             ],
             "benchmark": {
-                "patients": patients,
+                "patients": best.patients,
                 "scenarios": [
                     {"name": name, "selected": row, "correct": None if isnan(right) else right}
                     for name, row, right in zip(
-                        names, selected.T.tolist(), correct.tolist(), strict=True
+                        names, best.selected.T.tolist(), best.correct.tolist(), strict=True
                     )
                 ],
             },
-            "warnings": [asdict(warning) for warning in self.warnings],
+            "warnings": self._plain_warnings(),
         }
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> "lazy.DataFrame":
         """A row for each design in each scenario."""
-        import pandas as pd
-
         columns = self.values.transpose(1, 0, 2).reshape(len(MEASURES), -1)
-        return pd.DataFrame(
+        return lazy.DataFrame(
             {
                 "design": [label for label in self.labels for _ in self.given],
                 "scenario": [scenario.name for scenario in self.given] * len(self.labels),

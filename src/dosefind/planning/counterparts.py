@@ -17,6 +17,14 @@ def counterparts(design: DesignLike, types: Sequence[str] = ("boin", "3+3")) -> 
 
     They have their published defaults and none of the design's own limits or early stops. BOIN and
     Keyboard keep its cohort sizes. All wait for complete outcomes, so [followup] is left out.
+
+    Args:
+        design: A design, its file or its settings.
+        types: Any of "boin", "keyboard" and "3+3".
+
+    Example:
+        >>> [other.name for other in dosefind.counterparts("examples/bma-crm/design.toml")]
+        ['BOIN', '3+3']
     """
     design = load_design(design)
     if len(design.ladder.drugs) > 1:

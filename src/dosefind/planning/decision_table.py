@@ -50,9 +50,16 @@ class DecisionTable(Result):
 
 
 def decision_table(design: DesignLike, *, patients: int | None = None) -> DecisionTable:
-    """The decision table of a BOIN, Keyboard or 3+3 design, for 1 to so many patients at a dose.
+    """The decision table of a BOIN, Keyboard or 3+3 design.
 
-    By default it goes up to `stop.max_patients`, or to 6 for a 3+3 design.
+    Args:
+        design: A design, its file or its settings.
+        patients: The most at one dose: by default `stop.max_patients`, or 6 for a 3+3 design.
+
+    Example:
+        >>> design = {"doses": [5, 10], "target": 0.3, "model": {"type": "boin"}}
+        >>> dosefind.decision_table(design, patients=3).rows[-1].deescalate_at_least
+        2
     """
     design = load_design(design)
     rules = design.policy

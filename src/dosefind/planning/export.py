@@ -1,14 +1,15 @@
 """Simulated trials as rows. They are run again from the seed, so no result has to hold them."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from io import BytesIO
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
+from dosefind.core import lazy
 from dosefind.core.decisions import Conclusion
 from dosefind.core.errors import InputError
 from dosefind.core.progress import Progress, silent
@@ -16,7 +17,6 @@ from dosefind.design.design import Design
 from dosefind.engine.batch import Engine
 from dosefind.files.writing import check_output, write_file
 from dosefind.planning.generated import as_text
-from dosefind.planning.simulation import Simulation
 from dosefind.simulation.batch import Patients
 from dosefind.simulation.metrics import REASONS, STOPS, Endings
 from dosefind.simulation.monte_carlo import pieces, run_trials
@@ -57,44 +57,48 @@ def check_listing(path: str | PathLike[str]) -> Path:
     return target
 
 
-def frame(result: Simulation, patients: bool) -> pd.DataFrame:
-    names = [scenario.name for scenario in result.given]
-    return pd.concat(_frames(result, names, patients, silent), ignore_index=True)
+@dataclass(frozen=True, kw_only=True)
+class SimulatedTrials:
+    design: Design
+    names: list[str]
+    """Of the scenarios."""
+    truth: Truth
+    trials: int | None
+    seed: int
 
+    def frame(self, patients: bool) -> "lazy.DataFrame":
+        from pandas import concat
 
-def export(
-    result: Simulation, path: str | PathLike[str], patients: bool, progress: Progress
-) -> None:
-    target = check_listing(path)
-    content, names = BytesIO(), [as_text(scenario.name) for scenario in result.given]
-    for part in _frames(result, names, patients, progress):
-        part.to_csv(content, header=not content.tell(), index=False, lineterminator="\n")
-    write_file(target, content.getvalue())
+        return concat(self._frames(self.names, patients, silent), ignore_index=True)
 
+    def export(self, path: str | PathLike[str], patients: bool, progress: Progress) -> None:
+        target = check_listing(path)
+        content, names = BytesIO(), list(map(as_text, self.names))
+        for part in self._frames(names, patients, progress):
+            part.to_csv(content, header=not content.tell(), index=False, lineterminator="\n")
+        write_file(target, content.getvalue())
 
-def _frames(
-    result: Simulation, names: list[str], patients: bool, progress: Progress
-) -> Iterator[pd.DataFrame]:
-    design, truth = result.design, result.truth
-    trials = check_rows(design, truth.scenarios, result.trials, patients)
-    engine, work = (
-        Engine(design, rough=True),
-        pieces(design, truth.scenarios, trials, patients=True),
-    )
-    for done, (scenarios, numbers) in enumerate(work):
-        progress(done / len(work))
-        rates = truth.rates[:, scenarios]
-        batch = run_trials(engine, rates, numbers, result.seed or 0, patients=True)
-        assert batch.patients is not None
-        for place, scenario in enumerate(range(truth.scenarios)[scenarios]):
-            columns = slice(place * len(numbers), (place + 1) * len(numbers))
-            own = batch.patients.take(columns)
-            if patients:
-                rows = _by_patient(design, own, numbers)
-            else:
-                rows = _by_trial(design, batch.of_scenario(place), truth.one(scenario), numbers)
-                rows["outcomes"] = _outcomes(own)
-            yield pd.DataFrame({"scenario": names[scenario]} | rows)
+    def _frames(
+        self, names: list[str], patients: bool, progress: Progress
+    ) -> Iterator["lazy.DataFrame"]:
+        design, truth = self.design, self.truth
+        trials = check_rows(design, truth.scenarios, self.trials, patients)
+        engine = Engine(design, rough=True)
+        work = pieces(design, truth.scenarios, trials, patients=True)
+        for done, (scenarios, numbers) in enumerate(work):
+            progress(done / len(work))
+            rates = truth.rates[:, scenarios]
+            batch = run_trials(engine, rates, numbers, self.seed, patients=True)
+            assert batch.patients is not None
+            for place, scenario in enumerate(range(truth.scenarios)[scenarios]):
+                columns = slice(place * len(numbers), (place + 1) * len(numbers))
+                own = batch.patients.take(columns)
+                if patients:
+                    rows = _by_patient(design, own, numbers)
+                else:
+                    rows = _by_trial(design, batch.of_scenario(place), truth.one(scenario), numbers)
+                    rows["outcomes"] = _outcomes(own)
+                yield lazy.DataFrame({"scenario": names[scenario]} | rows)
 
 
 def _doses(design: Design, rows: Any, heading: str = "") -> dict[str, Any]:

@@ -29,9 +29,17 @@ DIGITS = 3
 
 
 def scenarios(design: DesignLike, *, random: int = 0, seed: int = 1) -> tuple[Scenario, ...]:
-    """The MTD at each dose in turn, all toxic, all safe, steep, flat, and `random` more curves.
+    """True curves: the MTD at each dose in turn, all toxic, all safe, steep and flat.
 
-    Each random curve has its MTD at a dose drawn with equal chances, and random rises around it.
+    Args:
+        design: A design, its file or its settings.
+        random: So many more curves. Each has its MTD at a dose drawn with equal chances, and
+            random rises around it.
+        seed: The same seed gives the same curves.
+
+    Example:
+        >>> dosefind.scenarios("examples/bma-crm/design.toml", random=2)[-1].name
+        'Random 2'
     """
     design = load_design(design)
     random = whole_number("random", random, 0, MAX_SCENARIOS - 100)
@@ -42,7 +50,9 @@ def scenarios(design: DesignLike, *, random: int = 0, seed: int = 1) -> tuple[Sc
     digits = DIGITS + max(int(-np.log10(min(design.target, 1 - design.target))) - 1, 0)
     least = 10.0**-digits
     return tuple(
-        Scenario(name, tuple(expit(logits).clip(least, 1 - least).round(digits).tolist()))
+        Scenario(
+            name=name, truth=tuple(expit(logits).clip(least, 1 - least).round(digits).tolist())
+        )
         for name, logits in curves
     )
 
@@ -85,8 +95,8 @@ def _random(design: Design, rng: np.random.Generator) -> Floats:
     )
     logits = np.asarray(logits) - np.asarray(logits)[rng.integers(len(ladder))]
     # The shift stays too small to bring a neighbour nearer to the target.
-    room = np.abs(logits[logits != 0]).min(initial=np.inf) / 3
-    return np.asarray(logits + rng.uniform(max(low, target - room), min(high, target + room)))
+    slack = np.abs(logits[logits != 0]).min(initial=np.inf) / 3
+    return np.asarray(logits + rng.uniform(max(low, target - slack), min(high, target + slack)))
 
 
 def as_text(name: str) -> str:
@@ -106,7 +116,16 @@ def scenarios_csv(design: Design, given: Sequence[Scenario]) -> str:
 
 
 def write_scenarios(design: DesignLike, scenarios: Scenarios, path: str | PathLike[str]) -> None:
-    """Save scenarios as a CSV file that `simulate` reads. No other file is replaced."""
+    """Save scenarios as a CSV file that `simulate` reads. No other file is replaced.
+
+    Args:
+        design, scenarios: As in `simulate`.
+        path: The `.csv` file to write.
+
+    Example:
+        >>> design = "examples/bma-crm/design.toml"
+        >>> dosefind.write_scenarios(design, dosefind.scenarios(design), "curves.csv")
+    """
     design = load_design(design)
     content = scenarios_csv(design, read_scenarios(design, scenarios)).encode()
     target = check_output(path, suffixes=[".csv"])

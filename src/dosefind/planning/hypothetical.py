@@ -106,11 +106,11 @@ def cohorts_of(case: Recommendation) -> Iterator[Cohort]:
     for _, group in groupby(case.trial.records, lambda record: record.cohort):
         records = list(group)
         yield Cohort(
-            records[0].dose,
-            sum(record.evaluated for record in records),
-            sum(record.dlts for record in records),
-            sum(record.pending for record in records),
-            next((record.followup for record in records if record.pending), None),
+            dose=records[0].dose,
+            evaluated=sum(record.evaluated for record in records),
+            dlts=sum(record.dlts for record in records),
+            pending=sum(record.pending for record in records),
+            followup=next((record.followup for record in records if record.pending), None),
         )
 
 

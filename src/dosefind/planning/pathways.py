@@ -13,7 +13,7 @@ from dosefind.analysis.recommendation import Recommendation
 from dosefind.core.arguments import whole_number
 from dosefind.core.arrays import Floats, Ints
 from dosefind.core.decisions import Decisions
-from dosefind.core.errors import InputError
+from dosefind.core.errors import InputError, ResultWarning
 from dosefind.core.ladder import Dose, plain
 from dosefind.core.states import States
 from dosefind.core.wording import count
@@ -35,7 +35,7 @@ MAX_CELLS = 2_000_000
 """Paths × doses."""
 
 
-class Path(NamedTuple):
+class Pathway(NamedTuple):
     """One run of outcomes, with an entry for each cohort, and the advice that follows it."""
 
     doses: tuple[Dose, ...]
@@ -68,12 +68,16 @@ class Pathways(Result):
 
     today: Recommendation
     cohorts: int
-    stages: tuple[tuple[Path, ...], ...]
+    stages: tuple[tuple[Pathway, ...], ...]
     """The paths before any new cohort, then after each. They end early if every path has."""
 
     @property
-    def paths(self) -> tuple[Path, ...]:
+    def paths(self) -> tuple[Pathway, ...]:
         return self.stages[-1]
+
+    @property
+    def warnings(self) -> tuple[ResultWarning, ...]:
+        return self.today.warnings
 
     @cached_property
     def endings(self) -> dict[Advice, float]:
@@ -95,7 +99,7 @@ class Pathways(Result):
             "cohorts": self.cohorts,
             "paths": [path.to_dict() for path in self.paths],
             "endings": [end.to_dict() | {"probability": p} for end, p in self.endings.items()],
-            "warnings": [{"code": w.code, "message": w.message} for w in self.today.warnings],
+            "warnings": self._plain_warnings(),
         }
 
 
@@ -109,10 +113,19 @@ def pathways(
     sheet: str | None = None,
     events: Events = None,
 ) -> Pathways:
-    """Every outcome of the next `cohorts` cohorts, with its advice and its predictive probability.
+    """Every outcome of the next cohorts, with its advice and its predictive probability.
 
     The next cohort has the dose that is advised today. Each later decision is made with every
     outcome known, so the paths first branch on any that are pending now.
+
+    Args:
+        design, data, current, as_of, sheet, events: As in `recommend`.
+        cohorts: How many cohorts to look ahead.
+
+    Example:
+        >>> result = dosefind.pathways("examples/bma-crm/design.toml", cohorts=1)
+        >>> [path.dlts for path in result.paths]
+        [(0,), (1,), (2,), (3,)]
     """
     cohorts = whole_number("cohorts", cohorts, 1, MAX_COHORTS)
     return pathways_from(
@@ -122,7 +135,7 @@ def pathways(
 
 def pathways_from(today: Recommendation, cohorts: int) -> Pathways:
     if today.action == "stop":
-        return Pathways(today, cohorts, ((Path((), (), (), today.advice, 1.0),),))
+        return Pathways(today, cohorts, ((Pathway((), (), (), today.advice, 1.0),),))
     tree = _Tree(today, cohorts)
     stages = [tree.paths]
     while len(stages) <= cohorts and len(tree.log_chances[0]):
@@ -143,7 +156,7 @@ class _Tree:
         self._evidence = Evidence(today, max(given, min(ahead, design.stop.max_patients or ahead)))
         self._most = min(design.cost.pathways, MAX_CELLS // len(today.ladder))
 
-        self.paths: tuple[Path, ...] = (Path((), (), (), today.advice, 1.0),)
+        self.paths: tuple[Pathway, ...] = (Pathway((), (), (), today.advice, 1.0),)
         self.log_chances: Floats = np.zeros((len(design.models), 1))
         self._next: Ints = today.verdict.trace.decisions.dose
         if (self.states.given > self.states.evaluated).any():
@@ -170,7 +183,7 @@ class _Tree:
         further = list(map(tuple, (after.dlts - state.dlts).T.tolist()))
         apart = waiting and sizes[-1] > 0
         self.paths = tuple(
-            Path((), (), (), advice, chance, further[way], int(dlts[-1, way]) if apart else None)
+            Pathway((), (), (), advice, chance, further[way], int(dlts[-1, way]) if apart else None)
             for way, advice, chance in self._branch(after, parents, log_ways, decide=waiting)
         )
 
@@ -219,8 +232,8 @@ class _Tree:
 
 
 def _extended(
-    paths: tuple[Path, ...], branches: Iterator[list[tuple[int, int, Advice, float]]]
-) -> Iterator[Path]:
+    paths: tuple[Pathway, ...], branches: Iterator[list[tuple[int, int, Advice, float]]]
+) -> Iterator[Pathway]:
     for path in paths:
         dose = path.advice.dose
         if path.advice.action == "stop" or dose is None:
@@ -228,4 +241,4 @@ def _extended(
             continue
         for patients, dlts, advice, chance in next(branches):
             cohorts = (*path.doses, dose), (*path.patients, patients), (*path.dlts, dlts)
-            yield Path(*cohorts, advice, chance, path.pending_dlts, path.in_last_cohort)
+            yield Pathway(*cohorts, advice, chance, path.pending_dlts, path.in_last_cohort)

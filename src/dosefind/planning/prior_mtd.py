@@ -4,8 +4,8 @@ On a rising curve the MTD is at most dose k when p(k) + p(k + 1) ≥ 2 × target
 in θ for a CRM, and in α at each slope for a BLRM. A finite prior is summed; any other is sampled.
 """
 
+from dataclasses import dataclass
 from math import sqrt
-from typing import NamedTuple
 
 import numpy as np
 from scipy.special import logit, ndtr
@@ -21,34 +21,36 @@ SLOPES = np.linspace(-7, 7, 1401)
 """Standard scores of log β, close enough for a correlation of 0.9999."""
 
 
-class Chances(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class MtdChances:
     of_dose: Floats
-    error: float
+    error: float = 0.0
     """The largest standard error, or 0 if nothing was sampled."""
 
 
-def prior_mtd(prior: Posterior, target: float) -> Chances:
+def prior_mtd(prior: Posterior, target: float) -> MtdChances:
     each = [_alone(prior.alone(index), target) for index in range(len(prior.models))]
-    return Chances(
-        prior.used_weights @ np.array([part.of_dose for part in each]),
-        float(prior.used_weights @ [part.error for part in each]),
+    return MtdChances(
+        of_dose=prior.used_weights @ np.array([part.of_dose for part in each]),
+        error=float(prior.used_weights @ [part.error for part in each]),
     )
 
 
-def _alone(prior: Posterior, target: float) -> Chances:
+def _alone(prior: Posterior, target: float) -> MtdChances:
     (model,), (fit,), ladder = prior.models, prior.fits, prior.ladder
     if isinstance(model, CRM):
         order = np.argsort(model.skeleton)
         chances = np.empty(len(order))
         chances[order] = crm_chances(crm_boundaries(model, target), model.prior_sd)
-        return Chances(chances, 0.0)
+        return MtdChances(of_dose=chances)
     if isinstance(model, BLRM):
-        return Chances(_blrm_chances(model, model.log_doses(ladder), target), 0.0)
+        return MtdChances(of_dose=_blrm_chances(model, model.log_doses(ladder), target))
     curves, masses = fit.atoms or (prior.draws(DRAWS).T, np.full(DRAWS, 1 / DRAWS))
     chances = np.bincount(np.abs(curves - target).argmin(axis=0), masses, len(ladder)).astype(float)
     if fit.atoms and fit.method == "exact":
-        return Chances(chances, 0.0)
-    return Chances(chances, sqrt((chances * (1 - chances)).max() * (masses @ masses)))
+        return MtdChances(of_dose=chances)
+    variance = (chances * (1 - chances)).max() * (masses @ masses)
+    return MtdChances(of_dose=chances, error=sqrt(variance))
 
 
 def crm_boundaries(model: CRM, target: float) -> Floats:

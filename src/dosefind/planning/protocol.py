@@ -1,7 +1,7 @@
 """Everything that the statistical appendix of a protocol says about a design."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from math import log
 from typing import Any
@@ -32,8 +32,10 @@ USUAL_PATHS = 64
 USUAL_COHORTS = 5
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Protocol(Result):
+    """The result of `protocol`: all that the statistical appendix says about a design."""
+
     view = "protocol"
 
     design: Design
@@ -70,8 +72,8 @@ class Protocol(Result):
     @property
     def warnings(self) -> tuple[ResultWarning, ...]:
         """What the author should see before the appendix goes into a protocol."""
-        found = (*self.check.warnings, *[_UNTIMED] * self.untimed, *self.simulation.warnings)
-        return tuple(dict.fromkeys(found))
+        untimed = [_UNTIMED] if self.untimed else []
+        return tuple(dict.fromkeys([*self.check.warnings, *untimed, *self.simulation.warnings]))
 
     def to_dict(self) -> dict[str, Any]:
         design = self.design
@@ -92,13 +94,13 @@ class Protocol(Result):
             "cases": [case_to_dict(case) for case in self.cases],
             "pathways": self.pathways.to_dict(),
             "comparison": self.comparison.to_dict(),
-            "warnings": [asdict(warning) for warning in self.warnings],
+            "warnings": self._plain_warnings(),
         }
 
 
 def protocol(
     design: DesignLike,
-    scenarios: "Scenarios | None" = None,
+    scenarios: Scenarios | None = None,
     *,
     cases: str | Sequence[str] = (),
     cohorts: int | None = None,
@@ -108,18 +110,25 @@ def protocol(
     progress: Progress | None = None,
     sheet: str | None = None,
 ) -> Protocol:
-    """The statistical appendix of a protocol. Write it with `.report("appendix.docx")`.
+    """The statistical appendix of a protocol.
 
-    `cases` are outcome strings, such as "1NNN 2NTN", to add to the hypothetical data scenarios.
-    `cohorts` is how far the pathways go: by default, as far as fits a page. The other arguments are
-    those of `simulate`.
+    Args:
+        cases: Outcome strings, such as "1NNN 2NTN", to add to the hypothetical data scenarios.
+        cohorts: How far the pathways go: by default, as far as fits a page.
+        design, scenarios, trials, seed, workers, progress, sheet: As in `simulate`.
+
+    Example:
+        >>> result = dosefind.protocol("examples/bma-crm/design.toml", trials=100)
+        >>> result.report("appendix.xlsx")
     """
     design = load_design(design)
     most_patients(design)
     given = scenarios_or_generated(design, scenarios, sheet)
     own = given_cases(design, cases)
     cohorts = (
-        _usual(design) if cohorts is None else whole_number("cohorts", cohorts, 1, MAX_COHORTS)
+        _usual_cohorts(design)
+        if cohorts is None
+        else whole_number("cohorts", cohorts, 1, MAX_COHORTS)
     )
     paths = pathways(design, cohorts=cohorts)
     designs = {"This design": _simulated(design)}
@@ -129,11 +138,18 @@ def protocol(
     )
     checked = check(design)
     usual = generated_cases(design, checked.rehearsal.without_dlts)
-    texts = (cases,) if isinstance(cases, str) else tuple(cases)
-    return Protocol(design, checked, (*usual, *own), texts, paths, comparison, sheet)
+    return Protocol(
+        design=design,
+        check=checked,
+        cases=(*usual, *own),
+        own_cases=(cases,) if isinstance(cases, str) else tuple(cases),
+        pathways=paths,
+        comparison=comparison,
+        sheet=sheet,
+    )
 
 
-def _usual(design: Design) -> int:
+def _usual_cohorts(design: Design) -> int:
     outcomes = max(design.cohort_size, design.run_in or 0) + 1
     return min(max(int(log(USUAL_PATHS + 0.5) / log(outcomes)), 1), USUAL_COHORTS)
 

@@ -27,7 +27,7 @@ MAX_TRIALS = 1_000_000_000
 
 
 def scenarios_or_generated(
-    design: Design, scenarios: "Scenarios | None", sheet: str | None = None
+    design: Design, scenarios: Scenarios | None, sheet: str | None = None
 ) -> tuple[Scenario, ...]:
     if scenarios is None and sheet is not None:
         raise InputError(f"sheet: there is no workbook to find {show(sheet)} in. Give its path.")
@@ -38,7 +38,7 @@ def scenarios_or_generated(
 
 def simulate(
     design: DesignLike,
-    scenarios: "Scenarios | None" = None,
+    scenarios: Scenarios | None = None,
     *,
     trials: int | None = None,
     seed: int | None = None,
@@ -49,11 +49,21 @@ def simulate(
 ) -> Simulation:
     """Selection, allocation, DLTs and stopping in each scenario; exact wherever that can be.
 
-    `scenarios` is a path, a data frame, or a list of lists of true DLT rates; without any, those of
-    `dosefind.scenarios(design)` are used. `trials` asks for Monte Carlo with so many trials in each
-    scenario. Monte Carlo is also used, with 10,000 trials, for a design with [followup] and where
-    the exact method would pass `max_states`. `workers` is the number of processes: by default all
-    cores, if that pays. `progress` is called with the share done, and may raise to cancel.
+    Args:
+        design: A design, its file or its settings.
+        scenarios: True DLT rates: a path, a data frame or a list of lists. By default, those of
+            `dosefind.scenarios(design)`.
+        trials: Use Monte Carlo, with so many trials in each scenario. A design with [followup]
+            always does, with 10,000 by default.
+        seed: The same seed gives the same trials. It is 1 by default.
+        workers: The number of processes: by default all cores, if that pays.
+        max_states: Past so many trial states, Monte Carlo replaces the exact method.
+        progress: A function that is called with the share done, and may raise to cancel.
+        sheet: The sheet of scenarios in a workbook.
+
+    Example:
+        >>> dosefind.simulate("examples/bma-crm/design.toml", trials=100).method
+        'monte-carlo'
     """
     design = load_design(design)
     most_patients(design)
@@ -73,18 +83,26 @@ def simulate(
     if design.cost.monte_carlo:
         trials = trials or design.cost.trials
         warnings.append(_SAMPLED)
+    found = None
     if trials is None and not design.followup:
         found = exact(design, truth, max_states=max_states, progress=progress, engine=engine)
-        if found:
-            progress(1)
-            return Simulation(design, given, truth, found, None, None, tuple(warnings))
-        warnings.append(_TOO_MANY_STATES)
-    trials = trials or design.cost.trials
-    found = monte_carlo(
-        design, truth, trials, seed, workers=workers, progress=progress, engine=engine
-    )
+        if not found:
+            warnings.append(_TOO_MANY_STATES)
+    if not found:
+        trials = trials or design.cost.trials
+        found = monte_carlo(
+            design, truth, trials, seed, workers=workers, progress=progress, engine=engine
+        )
     progress(1)
-    return Simulation(design, given, truth, found, trials, seed, tuple(warnings))
+    return Simulation(
+        design=design,
+        given=given,
+        truth=truth,
+        estimates=found,
+        trials=trials,
+        seed=None if trials is None else seed,
+        warnings=tuple(warnings),
+    )
 
 
 _TOO_MANY_STATES = ResultWarning(

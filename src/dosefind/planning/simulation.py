@@ -3,25 +3,24 @@
 from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from dosefind.core import lazy
 from dosefind.core.arrays import Floats
 from dosefind.core.errors import ResultWarning
 from dosefind.core.ladder import Dose, plain
 from dosefind.core.progress import Progress, silent
 from dosefind.design.design import Design
 from dosefind.files.scenarios import Scenario
+from dosefind.planning.export import SimulatedTrials
 from dosefind.result import Result
 from dosefind.simulation.metrics import DAY_LEVELS, REASONS, Estimates, Metrics
 from dosefind.simulation.truth import BANDS, Truth
 
-if TYPE_CHECKING:
-    import pandas as pd
 
-
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Characteristics(Metrics):
     """How a design behaves in one scenario: every one of the `Metrics`, and these."""
 
@@ -70,7 +69,7 @@ def _plain(figures: Metrics, timed: bool) -> dict[str, Any]:
     return found if timed else found | {"days": None}
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Simulation(Result):
     """Operating characteristics of one design."""
 
@@ -117,15 +116,13 @@ class Simulation(Result):
             "seed": self.seed,
             "doses": [plain(dose) for dose in self.design.doses],
             "scenarios": [scenario.to_dict() for scenario in self.scenarios],
-            "warnings": [{"code": w.code, "message": w.message} for w in self.warnings],
+            "warnings": self._plain_warnings(),
         }
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> "lazy.DataFrame":
         """A row for each dose in each scenario."""
-        import pandas as pd
-
         doses, figures = self.design.doses, self.estimates.figures
-        return pd.DataFrame(
+        return lazy.DataFrame(
             {
                 "scenario": [scenario.name for scenario in self.given for _ in doses],
                 "dose": list(doses) * len(self.given),
@@ -138,16 +135,18 @@ class Simulation(Result):
             }
         )
 
-    def trials_frame(self, *, patients: bool = False) -> "pd.DataFrame":
-        """A row for each simulated trial, or for each of their patients."""
-        from dosefind.planning.export import frame
-
-        return frame(self, patients)
+    def trials_frame(self, *, patients: bool = False) -> "lazy.DataFrame":
+        """A row for each simulated trial, or with `patients` for each of their patients."""
+        return self._simulated().frame(patients)
 
     def export(
         self, path: str | PathLike[str], *, patients: bool = False, progress: Progress = silent
     ) -> None:
-        """Write the rows of `trials_frame` to a CSV file."""
-        from dosefind.planning.export import export
+        """Write `trials_frame(patients=patients)` as CSV to `path`, and report `progress`."""
+        self._simulated().export(path, patients, progress)
 
-        export(self, path, patients, progress)
+    def _simulated(self) -> SimulatedTrials:
+        names, trials, seed = [scenario.name for scenario in self.given], self.trials, self.seed
+        return SimulatedTrials(
+            design=self.design, names=names, truth=self.truth, trials=trials, seed=seed or 0
+        )

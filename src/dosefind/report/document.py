@@ -7,14 +7,12 @@ one, for the terminal and notebooks, leaves out `Full` blocks and never builds t
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
-from dosefind.core.errors import InputError
+from dosefind.core import lazy
+from dosefind.core.errors import InputError, ResultWarning
 from dosefind.report.table import Table
 from dosefind.report.text import shortened, visible
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True)
@@ -54,18 +52,22 @@ class Callout:
     tone: Literal["advice", "warning", "stop", "note"] = "advice"
 
 
+def warning_boxes(warnings: Iterable[ResultWarning]) -> list[Callout]:
+    return [Callout(f"Warning: {each.code}", [each.message], "warning") for each in warnings]
+
+
 @dataclass(frozen=True)
 class Plot:
     """A figure, drawn only when it is wanted. The terminal leaves it out."""
 
     name: str
     """What `result.plot` calls it."""
-    draw: Callable[[], "Figure"]
+    draw: Callable[[], "lazy.Figure"]
     caption: str
     alt: str = ""
     """What it shows, for a reader who cannot see it; by default the caption."""
 
-    def figure(self) -> "Figure":
+    def figure(self) -> "lazy.Figure":
         from dosefind.report.plots.style import literal
 
         return literal(self.draw())
@@ -161,6 +163,8 @@ class Source:
 
 @dataclass(frozen=True)
 class Document:
+    """A result laid out for reading. Its parts are for the renderers, and may change."""
+
     title: str
     blocks: Sequence[Block]
     subtitle: str = ""

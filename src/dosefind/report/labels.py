@@ -30,7 +30,7 @@ def cohort_name(label: str) -> str:
 
 def cohort_ahead(trial: Trial, step: int) -> str:
     """The cohort so many steps on: `cohort 2`, or `cohort +2` in a trial that is under way."""
-    return f"cohort {'+' * bool(trial.records)}{step}"
+    return f"cohort {'+' if trial.records else ''}{step}"
 
 
 def sentence(clause: str) -> str:

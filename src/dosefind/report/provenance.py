@@ -31,7 +31,7 @@ def _written_out(trial: Trial, role: str) -> Table:
     for r in trial.records:
         cohort = None if r.cohort is None else trial.cohorts[r.cohort]
         dose = " + ".join(f"{amount:.10g}" for amount in amounts_of(r.dose))
-        days = None if r.followup is None else f"{'DLT on ' * bool(r.dlts)}day {r.followup:g}"
+        days = None if r.followup is None else f"{'DLT on ' if r.dlts else ''}day {r.followup:g}"
         start = str(r.start) if r.start else None
         key = (cohort, dose, "yes" if r.backfill else None, start, days)
         counts = (r.evaluated, r.dlts, r.pending, r.not_evaluable)
@@ -48,7 +48,6 @@ def provenance(
     *,
     seed: int | None = None,
     settings: Sequence[tuple[str, str]] = (),
-    packages: Sequence[str] = (),
 ) -> Full:
     """The date, versions, inputs and designs. `settings` are any other choices that were made."""
 
@@ -58,8 +57,7 @@ def provenance(
     def build() -> Iterator[Block]:
         from importlib.metadata import version
 
-        names = ("dosefind", "numpy", "scipy", *packages)
-        software = [f"{name} {version(name)}" for name in names]
+        software = [f"{name} {version(name)}" for name in ("dosefind", "numpy", "scipy")]
         software.append(f"Python {platform.python_version()} on {platform.system()}")
         yield Heading("How to repeat this report")
         yield Facts(

@@ -4,20 +4,14 @@ import platform
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import dosefind
+from dosefind.core import lazy
+from dosefind.core.arrays import Floats
 from dosefind.core.errors import ResultWarning
 from dosefind.result import Result
 from dosefind.verification.check import STEPS, Step, VerificationCheck
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from dosefind.analysis.recommendation import Recommendation
-    from dosefind.core.arrays import Floats
-    from dosefind.design.design import Design
-    from dosefind.verification.agreement import Agreement
-    from dosefind.verification.mcmc import Mcmc
 
 PACKAGES = ("dosefind", "numpy", "scipy", "pydantic", "arviz-stats")
 
@@ -40,13 +34,13 @@ class Verification(Result):
 
     checks: tuple[VerificationCheck, ...]
     seed: int
-    analysis: "Recommendation | None" = None
-    mcmc: "Mcmc | None" = None
-    agreements: tuple["Agreement", ...] = ()
-    design: "Design | None" = None
+    analysis: "dosefind.Recommendation | None" = None
+    mcmc: "dosefind.Mcmc | None" = None
+    agreements: tuple["dosefind.Agreement", ...] = ()
+    design: "dosefind.Design | None" = None
     not_checked: tuple[str, ...] = ()
     """Sentences that say which checks could not be made, and why."""
-    ranks: Mapping[str, "Floats"] = field(default_factory=dict)
+    ranks: Mapping[str, Floats] = field(default_factory=dict)
     """For each quantity, the posterior probabilities below its true values, in order."""
     environment: Mapping[str, str] = field(default_factory=environment)
     when: datetime = field(default_factory=lambda: datetime.now(UTC))
@@ -89,8 +83,6 @@ class Verification(Result):
         checks = [check.to_dict() for check in self.checks]
         return found | {"checks": checks, "seed": self.seed, "environment": dict(self.environment)}
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> "lazy.DataFrame":
         """A row for each check, as a pandas data frame."""
-        import pandas as pd
-
-        return pd.DataFrame(check.to_dict() for check in self.checks)
+        return lazy.DataFrame(check.to_dict() for check in self.checks)

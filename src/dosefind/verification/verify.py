@@ -29,7 +29,8 @@ def verify(
 
     Args:
         design: A design, its file or its settings. Without one, the installation is checked.
-        data: The patients so far. It and the options for reading it are as in `recommend`.
+        data: The patients so far.
+        current, as_of, sheet, events: As in `recommend`.
         seed: The same seed gives the same draws.
         progress: A function that is called with the share of the work that is done.
 

@@ -13,7 +13,7 @@ from dosefind.analysis.sensitivity.checks import DoseCheck, Logistic, dose_check
 from dosefind.analysis.sensitivity.priors import shifted_priors
 from dosefind.analysis.sensitivity.weights import Tip, Tipping, tipping_points
 from dosefind.core.arrays import Floats
-from dosefind.core.errors import InputError
+from dosefind.core.errors import InputError, ResultWarning
 from dosefind.core.ladder import Dose, Ladder, plain
 from dosefind.core.trial import Record
 from dosefind.design.design import Design
@@ -76,6 +76,10 @@ class Sensitivity(Result):
     """A sentence for each model, shifted prior or reversed outcome that could not be analysed."""
     others: tuple[Design, ...] = ()
 
+    @property
+    def warnings(self) -> tuple[ResultWarning, ...]:
+        return self.today.warnings
+
     @cached_property
     def tipping(self) -> tuple[Tipping, ...]:
         return tipping_points(self.today)
@@ -105,7 +109,7 @@ class Sensitivity(Result):
             ],
             "checks": [check._asdict() | {"dose": plain(check.dose)} for check in self.checks],
             "logistic": self.logistic._asdict() | {"curve": list(self.logistic.curve)},
-            "warnings": [{"code": w.code, "message": w.message} for w in today.warnings],
+            "warnings": self._plain_warnings(),
         }
 
 
@@ -123,6 +127,14 @@ def sensitivity(
 
     The result also has the prior model weights at which the advice changes, the observed rates
     beside the model's, and the posterior predictive checks.
+
+    Args:
+        design, data, current, as_of, sheet, events: As in `recommend`.
+        others: Other designs for the same trial.
+
+    Example:
+        >>> dosefind.sensitivity("examples/bma-crm/design.toml", "1NNN").base.advice.action
+        'escalate'
     """
     several = isinstance(others, list | tuple) and not isinstance(others, Upload)
     listed = cast("Sequence[DesignLike]", others if several else [others])

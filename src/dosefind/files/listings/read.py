@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from dosefind.core import lazy
 from dosefind.core.errors import ResultWarning
 from dosefind.core.ladder import Dose, plain
 from dosefind.core.trial import Details, Record, Trial
@@ -24,9 +25,6 @@ from dosefind.files.listings.reader import (
 )
 from dosefind.files.listings.steps import open_listing
 from dosefind.result import Result
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,14 +85,12 @@ class ListingRead(Result):
             "columns": list(map(asdict, self.columns)),
             "rows": [row.to_dict() for row in self.rows],
             "questions": [question.to_dict() for question in self.questions],
-            "warnings": list(map(asdict, self.warnings)),
+            "warnings": self._plain_warnings(),
         }
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> "lazy.DataFrame":
         """A row for each row of the listing that is not blank."""
-        import pandas as pd
-
-        return pd.DataFrame([row.to_dict() for row in self.rows], columns=[*RowRead().to_dict()])
+        return lazy.DataFrame([row.to_dict() for row in self.rows], columns=[*RowRead().to_dict()])
 
 
 def read(
@@ -111,28 +107,16 @@ def read(
     The other verbs raise an `InputError` for a listing with questions. This one returns them,
     each with its possible answers.
 
-    Parameters
-    ----------
-    design
-        A design, the path of its file, or its settings.
-    data
-        The patients: a path, a data frame, a list of dicts or an outcome string.
-    current
-        The current dose, if the data do not say.
-    as_of
-        Read the trial as it stood on this date.
-    sheet
-        The sheet of a workbook, or "all".
-    events
-        Adverse events, many rows a patient, beside `data` with one row a patient.
+    Args:
+        design, data, current, as_of, events: As in `recommend`.
+        sheet: The sheet of a workbook, or "all".
 
-    Examples
-    --------
-    >>> design = {"doses": [10, 20], "target": 0.3, "model": {"type": "boin"}}
-    >>> rows = [{"dose": 10, "dlt": "no", "Adjudicated DLT": "yes"}]
-    >>> (question,) = read(design, rows).questions
-    >>> question.answers[-1].settings
-    {'ignore': ['Adjudicated DLT']}
+    Example:
+        >>> design = {"doses": [10, 20], "target": 0.3, "model": {"type": "boin"}}
+        >>> rows = [{"dose": 10, "dlt": "no", "Adjudicated DLT": "yes"}]
+        >>> (question,) = dosefind.read(design, rows).questions
+        >>> question.answers[-1].settings
+        {'ignore': ['Adjudicated DLT']}
     """
     design = load_design(design)
     trial: Trial | None = None

@@ -17,7 +17,7 @@ from dosefind.planning.check import check
 from dosefind.result import Result
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Calibrated(Result):
     design: Design
     """The design with the new settings in it."""
@@ -32,12 +32,16 @@ class Calibrated(Result):
         except InputError as error:
             return (ResultWarning("cannot-start", str(error)),)
 
+    @property
+    def warnings(self) -> tuple[ResultWarning, ...]:
+        return self.flags
+
     def to_toml(self) -> str:
         """The new design, as a file holds it."""
         return self.design.to_toml()
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write the new design, but never over the one that it was made from."""
+        """Write the new design to `path`, but never over the one that it was made from."""
         given = [self.base.sha256] if self.base and self.base.sha256 else []
         write_file(check_output(path, suffixes=[".toml"], checksums=given), self.to_toml())
 

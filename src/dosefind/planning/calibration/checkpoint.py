@@ -15,7 +15,7 @@ from pathlib import Path
 from dosefind.core.errors import InputError
 from dosefind.files.writing import check_output, write_file
 from dosefind.planning.calibration.score import Score, Standing, Task
-from dosefind.planning.calibration.space import Changes
+from dosefind.planning.calibration.space import Variation
 
 BRIEF = 1.0
 """Seconds. A search that is over sooner needs no file. After that, each score is written."""
@@ -46,10 +46,10 @@ class Checkpoint:
         """Has it been named, or has the search been long enough to have written it?"""
         return not self._temporary or bool(self.path and self.path.exists())
 
-    def get(self, changes: Changes) -> Score | str | None:
+    def get(self, changes: Variation) -> Score | str | None:
         return self._scores.get(_text(changes))
 
-    def add(self, changes: Changes, found: Score | str) -> None:
+    def add(self, changes: Variation, found: Score | str) -> None:
         self._scores[_text(changes)] = found
         if self.path:
             self._unsaved.append(_text([changes, found]))

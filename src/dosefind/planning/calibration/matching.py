@@ -9,7 +9,7 @@ and a correlation near ±1, for a gain in the third decimal. So the prior is dra
 moderate one for as long as the distance grows by less than a half.
 """
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import expit, logit, ndtr, ndtri
@@ -31,13 +31,14 @@ DRAWN = np.array([0.1, 0.1, 0.1, 1, 1])
 MOST = np.array([50, 8, np.log(50), np.log(5), 0.99])
 
 
-class Normal(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class BivariateNormal:
     mean: tuple[float, float]
     sd: tuple[float, float]
-    corr: float
+    corr: float = 0.0
 
 
-def match(x: Floats, levels: Floats, asked: Floats) -> Normal:
+def match(x: Floats, levels: Floats, asked: Floats) -> BivariateNormal:
     """Each entry is one quantile: log(dose / reference), its level, and its p."""
     from scipy.optimize import least_squares
 
@@ -83,7 +84,8 @@ def match(x: Floats, levels: Floats, asked: Floats) -> Normal:
             best = moderate
             break
     first, second, *logs, corr = best.tolist()
-    return Normal((first, second), (float(np.exp(logs[0])), float(np.exp(logs[1]))), corr)
+    sd = float(np.exp(logs[0])), float(np.exp(logs[1]))
+    return BivariateNormal(mean=(first, second), sd=sd, corr=corr)
 
 
 def _angle(logits: Floats) -> Floats:

@@ -37,7 +37,7 @@ PLAUSIBLE = 0.01
 """The outcomes of a first cohort that are tried have at least this prior probability."""
 
 
-class Row(NamedTuple):
+class MixtureRow(NamedTuple):
     dose: Dose
     derived_mean: float
     mixture_mean: float
@@ -45,7 +45,7 @@ class Row(NamedTuple):
     mixture_p_over: float
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class FrozenPrior(Calibrated):
     view = "mixture"
 
@@ -79,11 +79,11 @@ class FrozenPrior(Calibrated):
         return float(np.abs(derived.T - frozen).max())
 
     @cached_property
-    def doses(self) -> tuple[Row, ...]:
+    def doses(self) -> tuple[MixtureRow, ...]:
         priors, cut = (self.derived, self.design.prior), self.design.interval[1]
         columns = [prior.mean for prior in priors] + [prior.above(cut) for prior in priors]
         return tuple(
-            map(Row._make, zip(self.design.doses, *np.array(columns).tolist(), strict=True))
+            map(MixtureRow._make, zip(self.design.doses, *np.array(columns).tolist(), strict=True))
         )
 
     @cached_property
@@ -113,7 +113,14 @@ class FrozenPrior(Calibrated):
 def mixture(design: DesignLike, *, components: int | None = None) -> FrozenPrior:
     """Replace a hierarchical model by [[model]] tables of type blrm, which give exact answers.
 
-    `components` is the number for the exchangeable part: by default, the fewest that fit closely.
+    Args:
+        design: A design with one model, of type "hierarchical".
+        components: The number for the exchangeable part: by default, the fewest that fit closely.
+
+    Example:
+        >>> frozen = dosefind.calibrate.mixture("examples/history/design.toml", components=1)
+        >>> [model.type for model in frozen.design.models]
+        ['blrm', 'blrm']
     """
     design = load_design(design)
     model, *others = design.models
@@ -133,7 +140,7 @@ def mixture(design: DesignLike, *, components: int | None = None) -> FrozenPrior
     for size in range(1, (components or MAX_COMPONENTS) + 1):
         if size > 1:
             fitted = fitted.split(points, masses, 1).refitted(points, masses, STEPS)
-        result = FrozenPrior(_frozen(design, model, fitted), design, derived)
+        result = FrozenPrior(design=_frozen(design, model, fitted), base=design, derived=derived)
         if components is None and result.misfit <= CLOSE:
             break
     return result

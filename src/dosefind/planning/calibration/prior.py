@@ -1,7 +1,7 @@
 """BLRM priors: from stated quantiles, weakly informative, and made robust by a mixture."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import permutations
 from typing import Any, NamedTuple, TypeAlias
@@ -26,7 +26,7 @@ from dosefind.planning.calibration.calibrated import (
     rounded,
     with_models,
 )
-from dosefind.planning.calibration.matching import WEAK_SD, Normal, match
+from dosefind.planning.calibration.matching import WEAK_SD, BivariateNormal, match
 from dosefind.planning.check import PriorSummary
 
 Quantiles: TypeAlias = Mapping[float, Sequence[float | None] | Mapping[float, float]]
@@ -39,13 +39,14 @@ POOR = 0.05
 USUAL_TARGET, USUAL_INTERVAL = 0.25, (0.16, 0.33)
 
 
-class Stated(NamedTuple):
+@dataclass(frozen=True, kw_only=True, order=True)
+class Stated:
     dose: float
     level: float
     p: float
 
 
-class Matched(NamedTuple):
+class MatchedQuantile(NamedTuple):
     dose: float
     level: float
     asked: float
@@ -55,11 +56,13 @@ class Matched(NamedTuple):
     """Under the robust mixture, if there is one."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Prior(Calibrated):
+    """The result of `prior`: a design with the new prior, and how well that fits."""
+
     view = "prior"
 
-    quantiles: tuple[Matched, ...]
+    quantiles: tuple[MatchedQuantile, ...]
 
     @property
     def model(self) -> BLRM:
@@ -112,7 +115,7 @@ class Prior(Calibrated):
             "misfit": self.misfit,
             **self.summary.to_dict(),
             "design": self.design.to_dict(),
-            "warnings": [asdict(warning) for warning in self.warnings],
+            "warnings": self._plain_warnings(),
         }
 
 
@@ -129,9 +132,19 @@ def prior(
 ) -> Prior:
     """A BLRM prior that matches quantiles of p at two or more doses, or a weakly informative one.
 
-    `weak` centres p at the reference dose on the target, with odds that rise as the dose does and
-    standard deviations of 2 and 1. `robust` is the weight of such a component, mixed with the
-    fitted prior or with the design's own. `design` supplies every setting but the model.
+    Args:
+        quantiles, levels: For each dose, p at each of the levels, or a mapping from level to p.
+        reference_dose: By default the design's, or the highest dose stated.
+        weak: Centre p at the reference dose on the target, with odds that rise as the dose does
+            and standard deviations of 2 and 1.
+        robust: The weight of such a component, mixed with the fitted prior or the design's own.
+        target, doses: Those of the new design.
+        design: In their place, supplies every setting but the model.
+
+    Example:
+        >>> result = dosefind.calibrate.prior({10: [0.01, 0.05, 0.3], 50: [0.08, 0.3, 0.7]})
+        >>> result.to_dict()["reference_dose"]
+        50
     """
     keeps_own = quantiles is None and weak is False
     base = None if design is None else (load_design if keeps_own else load_base)(design)
@@ -154,17 +167,17 @@ def prior(
     reference = reference_dose or (own[0].reference_dose if own else None)
     if stated:
         reference = reference or stated[-1].dose
-        amounts, at, asked = np.transpose(stated)
+        amounts, at, asked = np.transpose([(q.dose, q.level, q.p) for q in stated])
         tables = [_table(reference, match(np.log(amounts / reference), at, asked))]
     elif weak:
         tables = [_weak(reference, base.target if base else settings["target"])]
     else:
         tables = _own(base, own, reference_dose)
     made = with_models(settings, _robust(tables, weight) if weight else tables)
-    return Prior(made, base, _matched(made, stated))
+    return Prior(design=made, base=base, quantiles=_matched(made, stated))
 
 
-def _table(reference: float, normal: Normal) -> dict[str, Any]:
+def _table(reference: float, normal: BivariateNormal) -> dict[str, Any]:
     return {
         "type": "blrm",
         "reference_dose": plain(reference),
@@ -177,7 +190,7 @@ def _table(reference: float, normal: Normal) -> dict[str, Any]:
 def _weak(reference: float | None, target: float) -> dict[str, Any]:
     if reference is None:
         raise InputError("reference_dose: is missing. Give the dose that you expect to be the MTD.")
-    return _table(reference, Normal((float(logit(target)), 0.0), WEAK_SD, 0.0))
+    return _table(reference, BivariateNormal(mean=(float(logit(target)), 0.0), sd=WEAK_SD))
 
 
 def _own(base: Design | None, own: list[BLRM], reference: float | None) -> list[dict[str, Any]]:
@@ -198,7 +211,8 @@ def _robust(tables: list[dict[str, Any]], weight: float) -> list[dict[str, Any]]
     spread (Schmidli and others 2014, Biometrics 70, 1023-1032)."""
     main = max(tables, key=lambda table: table.get("weight", 1))
     first, second = np.maximum(main["sd"], WEAK_SD).tolist()
-    wide = _table(main["reference_dose"], Normal((main["mean"][0], 0.0), (first, second), 0.0))
+    normal = BivariateNormal(mean=(main["mean"][0], 0.0), sd=(first, second))
+    wide = _table(main["reference_dose"], normal)
     return [
         *(
             {"name": "Informative"} | t | {"weight": rounded(t.get("weight", 1) * (1 - weight), 12)}
@@ -208,7 +222,7 @@ def _robust(tables: list[dict[str, Any]], weight: float) -> list[dict[str, Any]]
     ]
 
 
-def _matched(design: Design, stated: Sequence[Stated]) -> tuple[Matched, ...]:
+def _matched(design: Design, stated: Sequence[Stated]) -> tuple[MatchedQuantile, ...]:
     """From the model that a trial would use, not from the search's own arithmetic."""
     if not stated:
         return ()
@@ -218,7 +232,13 @@ def _matched(design: Design, stated: Sequence[Stated]) -> tuple[Matched, ...]:
     mixture = there.quantile(levels) if len(there.models) > 1 else None
     places = [(doses.index(q.dose), levels.index(q.level)) for q in stated]
     return tuple(
-        Matched(*q, float(fitted[at]), None if mixture is None else float(mixture[at]))
+        MatchedQuantile(
+            dose=q.dose,
+            level=q.level,
+            asked=q.p,
+            achieved=float(fitted[at]),
+            mixture=None if mixture is None else float(mixture[at]),
+        )
         for q, at in zip(stated, places, strict=True)
     )
 
@@ -262,7 +282,7 @@ def _stated(quantiles: Quantiles, levels: Sequence[float]) -> list[Stated]:
             amount = checked(number, "quantiles, dose", dose, 1e-100, 1e100)
             for level, p in pairs:
                 at = checked(number, f"{place}, level", level, 1e-4, 1 - 1e-4)
-                found.append(Stated(amount, at, checked(probability, place, p)))
+                found.append(Stated(dose=amount, level=at, p=checked(probability, place, p)))
     if len(found) > MAX_QUANTILES:
         raise InputError(f"quantiles: {len(found):,} pass the limit of {MAX_QUANTILES}.")
     if len({q.dose for q in found}) < 2 or len({q.level for q in found}) < 2 or len(found) < 3:
@@ -278,7 +298,7 @@ def _stated(quantiles: Quantiles, levels: Sequence[float]) -> list[Stated]:
 
 
 def _contradicts(first: Stated, second: Stated) -> bool:
-    same = first[:2] == second[:2]
+    same = (first.dose, first.level) == (second.dose, second.level)
     return (
         first.dose <= second.dose and first.level <= second.level and (same or first.p >= second.p)
     )
@@ -286,7 +306,7 @@ def _contradicts(first: Stated, second: Stated) -> bool:
 
 def _falls(first: Stated, second: Stated) -> str:
     start = f"quantiles at {second.dose:g}: the {setting(second.level)} quantile"
-    if first[:2] == second[:2]:
+    if (first.dose, first.level) == (second.dose, second.level):
         return f"{start} is given twice. Keep one."
     if first.dose == second.dose:
         return (

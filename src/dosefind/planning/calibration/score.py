@@ -1,13 +1,14 @@
 """What a search keeps of each design that it tries."""
 
+from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from dosefind.core.errors import InputError
 from dosefind.core.progress import Progress
 from dosefind.design.design import Design
 from dosefind.files.scenarios import Scenario
-from dosefind.planning.calibration.space import Changes, changed
-from dosefind.planning.comparison import measures
+from dosefind.planning.calibration.space import Variation, changed
+from dosefind.planning.comparison import MEASURES, measures
 from dosefind.planning.simulate import simulate
 from dosefind.planning.simulation import Simulation
 
@@ -35,22 +36,23 @@ class Score(NamedTuple):
 
     @classmethod
     def of(cls, result: Simulation) -> "Score":
-        values = measures(result.estimates.figures)[: len(Standing._fields)]
-        worst = values.max(axis=1)
-        worst[0] = values[0].min()
+        values = dict(zip(MEASURES, measures(result.estimates.figures), strict=True))
+        mean = {name: values[name].mean() for name in Standing._fields}
+        worst = {name: values[name].max() for name in mean} | {"correct": values["correct"].min()}
         errors = result.estimates.standard_errors
         return cls(
-            Standing(*values.mean(axis=1).round(DIGITS).tolist()),
-            Standing(*worst.round(DIGITS).tolist()),
-            result.design.stop.max_patients or 0,
-            round(float(errors.correct.max()), DIGITS) if errors else 0.0,
+            mean=Standing(**{name: float(x.round(DIGITS)) for name, x in mean.items()}),
+            worst=Standing(**{name: float(x.round(DIGITS)) for name, x in worst.items()}),
+            max_patients=result.design.stop.max_patients or 0,
+            standard_error=round(float(errors.correct.max()), DIGITS) if errors else 0.0,
         )
 
     def by(self, goal: Goal) -> Standing:
         return self.mean if goal == "mean" else self.worst
 
 
-class Task(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Task:
     """What all the designs of a search share."""
 
     base: Design
@@ -59,11 +61,11 @@ class Task(NamedTuple):
     seed: int | None
 
 
-def score(job: tuple[Task, Changes], workers: int | None, progress: Progress) -> Score | str:
+def score(job: tuple[Task, Variation], workers: int | None, progress: Progress) -> Score | str:
     """The score, or why these settings make no design."""
-    (base, scenarios, trials, seed), changes = job
+    task, changes = job
     try:
-        design = changed(base, changes)
-        return Score.of(simulate(design, scenarios, trials=trials, seed=seed, workers=workers))
+        design, trials, seed = changed(task.base, changes), task.trials, task.seed
+        return Score.of(simulate(design, task.scenarios, trials=trials, seed=seed, workers=workers))
     except InputError as error:
         return str(error)

@@ -11,7 +11,7 @@ the prior variance of a uniform distribution on the K levels, (K² − 1) / 12.
 """
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from itertools import pairwise
 from math import sqrt
 from typing import Any, Literal, NamedTuple
@@ -46,7 +46,7 @@ USUAL_LEVELS = 8
 """Over more doses than this, the usual spacing would take the ends all but to 0 and 1."""
 
 
-class Member(NamedTuple):
+class Skeleton(NamedTuple):
     skeleton: tuple[float, ...]
     halfwidth: float
     mtd_level: int
@@ -57,11 +57,13 @@ class Member(NamedTuple):
     """The prior probability that each dose is the MTD, at that sd."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Skeletons(Calibrated):
+    """The result of `skeleton`: one or several, and a design that has them."""
+
     view = "skeletons"
 
-    members: tuple[Member, ...]
+    members: tuple[Skeleton, ...]
     placeholder_doses: bool
 
     @property
@@ -84,7 +86,7 @@ class Skeletons(Calibrated):
         ]
         return (members[0] if len(members) == 1 else {"skeletons": members}) | {
             "design": self.design.to_dict(),
-            "warnings": [asdict(flag) for flag in self.flags],
+            "warnings": self._plain_warnings(),
         }
 
 
@@ -101,11 +103,22 @@ def skeleton(
     doses: Sequence[float] | None = None,
     design: DesignLike | None = None,
 ) -> Skeletons:
-    """A skeleton by indifference intervals, or `spread` of them to average.
+    """A CRM skeleton by indifference intervals, or several to average.
 
-    `design` supplies the target, the doses and every other setting, and its models are replaced.
-    `halfwidth` defaults to a quarter of the target (less with over 8 doses), `mtd_level` (from 1)
-    to the middle dose, and `sd` to the least informative one.
+    Args:
+        target: The target DLT rate.
+        halfwidth: Rates this near the target are as good: by default a quarter of it, or less
+            with over 8 doses.
+        mtd_level: The level, from 1, that is guessed to be the MTD: by default the middle one.
+        levels, doses: The number of doses, or their amounts.
+        link, intercept: "power" or "logistic", and the latter's intercept: by default 3.
+        sd: The prior sd of θ: by default the least informative one.
+        spread: The number of different skeletons.
+        design: Supplies the target, the doses and every other setting. Its models are replaced.
+
+    Example:
+        >>> [round(p, 2) for p in dosefind.calibrate.skeleton(0.25, 0.05, 3, 5).skeleton]
+        [0.08, 0.16, 0.25, 0.35, 0.46]
     """
     base = None if design is None else load_base(design)
     settings = _settings(base, target, levels, doses)
@@ -130,7 +143,8 @@ def skeleton(
         for place, member in enumerate(members, 1)
     ]
     design = with_models(base.to_dict() if base else settings, tables)
-    return Skeletons(design, base, members, base is None and doses is None)
+    unnamed = base is None and doses is None
+    return Skeletons(design=design, base=base, members=members, placeholder_doses=unnamed)
 
 
 def usual_halfwidth(target: float, levels: int, share: float = 0.25) -> float:
@@ -186,12 +200,19 @@ def _rising(values: Sequence[float], intercept: float | None) -> bool:
 
 def _member(
     target: float, halfwidth: float, level: int, levels: int, link: dict[str, Any], sd: float | None
-) -> Member:
+) -> Skeleton:
     values = indifferent(target, halfwidth, level, levels, link.get("intercept"))
     boundaries = crm_boundaries(CRM(skeleton=values, sd=1.0, **link), target)
     least = least_informative_sd(boundaries)
     sd = sd or rounded(least or USUAL_SD, 4)
-    return Member(values, halfwidth, level, least, sd, tuple(crm_chances(boundaries, sd).tolist()))
+    return Skeleton(
+        skeleton=values,
+        halfwidth=halfwidth,
+        mtd_level=level,
+        least_informative_sd=least,
+        sd=sd,
+        p_mtd=tuple(crm_chances(boundaries, sd).tolist()),
+    )
 
 
 def _spread(count: int, halfwidth: float, target: float, levels: int) -> list[tuple[float, int]]:

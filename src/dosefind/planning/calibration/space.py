@@ -29,7 +29,7 @@ from dosefind.rules.limits_table import Limits
 from dosefind.rules.stopping import Stop
 from dosefind.simulation.sample_size import most_patients
 
-Changes: TypeAlias = dict[str, Any]
+Variation: TypeAlias = dict[str, Any]
 """A value for each setting that is varied, by its full key."""
 
 MAX_DESIGNS = 100_000
@@ -79,12 +79,12 @@ class Space:
             )
         return cls(values)
 
-    def __iter__(self) -> Iterator[Changes]:
+    def __iter__(self) -> Iterator[Variation]:
         for chosen in product(*self.values.values()):
             yield dict(zip(self.values, chosen, strict=True))
 
 
-def changed(base: Design, changes: Changes) -> Design:
+def changed(base: Design, changes: Variation) -> Design:
     settings = base.to_dict()
     for key, value in changes.items():
         if key not in SKELETON:
@@ -97,7 +97,7 @@ def changed(base: Design, changes: Changes) -> Design:
     return load_design(settings)
 
 
-def in_words(changes: Changes) -> str:
+def in_words(changes: Variation) -> str:
     return listed(f"{key} = {as_written(value)}" for key, value in changes.items())
 
 
@@ -108,7 +108,7 @@ def as_written(value: object) -> str:
     return f"[{', '.join(map(as_written, value))}]" if isinstance(value, list) else show(value)
 
 
-def _skeleton(base: Design, changes: Changes) -> list[float]:
+def _skeleton(base: Design, changes: Variation) -> list[float]:
     """Whichever of the two is not varied is taken from the design's own skeleton."""
     model = _only_crm(base, next(key for key in SKELETON if key in changes))
     levels = len(base.ladder)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from os import PathLike
 from typing import Any
 
@@ -17,7 +18,7 @@ from dosefind.planning import generated
 from dosefind.planning.calibration.arguments import Problems, number
 from dosefind.planning.calibration.checkpoint import Checkpoint
 from dosefind.planning.calibration.score import Goal, Score, Task, score
-from dosefind.planning.calibration.space import SIZE, Changes, Space, changed, in_words
+from dosefind.planning.calibration.space import SIZE, Space, Variation, changed, in_words
 from dosefind.planning.calibration.tuning import Aim, Candidate, Tuning
 from dosefind.planning.compare import compare
 from dosefind.planning.comparison import Comparison
@@ -32,14 +33,14 @@ TUNED, GIVEN = "Tuned", "As given"
 
 def tune(
     design: DesignLike,
-    scenarios: "Scenarios | None" = None,
+    scenarios: Scenarios | None = None,
     *,
     vary: Mapping[str, Iterable[Any]] | None = None,
     goal: Goal = "mean",
     max_overdosed: float | None = None,
     max_overdose_selected: float | None = None,
     accuracy: float | None = None,
-    held_out: "Scenarios | None" = None,
+    held_out: Scenarios | None = None,
     trials: int | None = None,
     seed: int | None = None,
     workers: int | None = None,
@@ -48,17 +49,23 @@ def tune(
     progress: Progress | None = None,
     sheet: str | None = None,
 ) -> Tuning:
-    """Try every combination of the values in `vary`, and keep the best design.
+    """Try every combination of settings, and keep the design with the highest correct selection.
 
-    `vary` maps a key of the design file, or `halfwidth` or `mtd_level` for a CRM's skeleton, to
-    its values; by default the prior is searched. The best design has the highest correct selection
-    with at most `max_overdosed` patients treated at overdoses, and at most a probability
-    `max_overdose_selected` of selecting one. `goal` takes all three as the mean over the scenarios
-    or as the worst of them. With `accuracy`, it is the best of the smallest that reach that.
+    Args:
+        vary: The values to try for keys of the design file, or for `halfwidth` or `mtd_level` of
+            a CRM's skeleton. By default the prior is searched.
+        max_overdosed: A limit on the mean number of patients treated at overdoses.
+        max_overdose_selected: A limit on the probability of selecting an overdose.
+        goal: Take each figure as the "mean" over the scenarios, or as the "worst" of them.
+        accuracy: Keep the best of the smallest designs that reach this correct selection.
+        held_out: Scenarios on which the winner is scored again: by default, random curves.
+        checkpoint: A `.jsonl` file, or a folder for one, from which an interrupted search goes on.
+        design, scenarios, trials, seed, workers, scheduler, progress, sheet: As in `compare`.
 
-    The winner is scored again on `held_out`, by default random curves. `checkpoint` is a `.jsonl`
-    file, or a folder for a temporary one, from which an interrupted search goes on. The other
-    arguments are those of `compare`.
+    Example:
+        >>> design, vary = "examples/bma-crm/design.toml", {"cohort_size": [2, 3]}
+        >>> len(dosefind.calibrate.tune(design, vary=vary, trials=20, workers=1).candidates)
+        2
     """
     base = load_design(design)
     most_patients(base)
@@ -71,7 +78,7 @@ def tune(
     if trials is not None:
         trials = whole_number("trials", trials, 1, MAX_TRIALS // max(len(given), HELD_OUT))
     unseen = _held_out(base, held_out, given, seed)
-    task = Task(base, given, trials, seed)
+    task = Task(base=base, scenarios=given, trials=trials, seed=seed)
     kept = Checkpoint(checkpoint, task)
     try:
         with pool:
@@ -80,7 +87,7 @@ def tune(
         winner = changed(base, best.settings)
         searched = _beside(winner, task, workers)
         # Fresh patients too, so that a lucky run of random numbers does not follow the winner.
-        tested = _beside(winner, Task(base, unseen, trials, seed + 1), workers)
+        tested = _beside(winner, replace(task, scenarios=unseen, seed=seed + 1), workers)
     except BaseException as error:
         if not isinstance(error, InputError) or kept.worth_keeping:
             kept.save()
@@ -90,16 +97,25 @@ def tune(
         raise
     kept.finish()
     progress(1)
-    notes = tuple(_notes(aim, space, best, refused, searched, tested))
-    drawn = seed if held_out is None else None
-    return Tuning(winner, base, aim, space, best, tuple(candidates), searched, tested, drawn, notes)
+    return Tuning(
+        design=winner,
+        base=base,
+        aim=aim,
+        space=space,
+        best=best,
+        candidates=tuple(candidates),
+        searched=searched,
+        held_out=tested,
+        seed=seed if held_out is None else None,
+        notes=tuple(_notes(aim, space, best, refused, searched, tested)),
+    )
 
 
 def _search(
     task: Task, space: Space, aim: Aim, pool: Workers, kept: Checkpoint, progress: Progress
-) -> tuple[list[Candidate], list[tuple[Changes, str]]]:
+) -> tuple[list[Candidate], list[tuple[Variation, str]]]:
     """With an accuracy to reach, the sizes are tried from the smallest up, until one reaches it."""
-    stages: dict[int, list[Changes]] = defaultdict(list)
+    stages: dict[int, list[Variation]] = defaultdict(list)
     for changes in space:
         stages[changes[SIZE] if aim.accuracy else 0].append(changes)
     candidates, refused = [], []
@@ -112,7 +128,7 @@ def _search(
             kept.add(jobs[job][1], found)
         for changes in stage:
             if isinstance(outcome := kept.get(changes), Score):
-                candidates.append(Candidate(changes, outcome))
+                candidates.append(Candidate(settings=changes, score=outcome))
             else:
                 refused.append((changes, str(outcome)))
         if any(map(aim.reached_by, candidates)):
@@ -121,7 +137,7 @@ def _search(
 
 
 def _best(
-    aim: Aim, candidates: Sequence[Candidate], refused: Sequence[tuple[Changes, str]]
+    aim: Aim, candidates: Sequence[Candidate], refused: Sequence[tuple[Variation, str]]
 ) -> Candidate:
     if winners := list(filter(aim.reached_by, candidates)):
         return min(winners, key=aim.rank)
@@ -131,8 +147,9 @@ def _best(
     over = "as a mean over the scenarios" if aim.goal == "mean" else "in its worst scenario"
     if allowed := list(filter(aim.allows, candidates)):
         best = min(allowed, key=aim.rank)
+        within = "within the limits " if len(allowed) < len(candidates) else ""
         raise InputError(
-            f"accuracy: no design {'within the limits ' * (len(allowed) < len(candidates))}reaches "
+            f"accuracy: no design {within}reaches "
             f"{setting(aim.accuracy or 0)}. The best has "
             f"{percent(aim.standing(best).correct, near=[aim.accuracy])} {over}, with "
             f"{in_words(best.settings)}. Ask for less, or vary max_patients further."
@@ -165,16 +182,16 @@ def _aim(goal: Goal, overdosed: object, selected: object, accuracy: object) -> A
     with Problems() as checked:
         if not isinstance(goal, str) or goal not in ("mean", "worst"):
             checked.add(f'goal: {show(goal)} is not a goal. Write "mean" or "worst".')
-        return Aim(
-            goal,
-            None if overdosed is None else checked(number, "max_overdosed", overdosed, 0, 1e6),
-            None if selected is None else checked(probability, "max_overdose_selected", selected),
-            None if accuracy is None else checked(probability, "accuracy", accuracy),
-        )
+        most = None if overdosed is None else checked(number, "max_overdosed", overdosed, 0, 1e6)
+        chances = {
+            name: None if value is None else checked(probability, name, value)
+            for name, value in (("max_overdose_selected", selected), ("accuracy", accuracy))
+        }
+        return Aim(goal=goal, max_overdosed=most, **chances)
 
 
 def _held_out(
-    base: Design, held_out: "Scenarios | None", given: Sequence[Scenario], seed: int
+    base: Design, held_out: Scenarios | None, given: Sequence[Scenario], seed: int
 ) -> tuple[Scenario, ...]:
     seen = {scenario.truth for scenario in given}
     if held_out is None:
@@ -194,7 +211,7 @@ def _notes(
     aim: Aim,
     space: Space,
     best: Candidate,
-    refused: Sequence[tuple[Changes, str]],
+    refused: Sequence[tuple[Variation, str]],
     searched: Comparison,
     tested: Comparison,
 ) -> Iterator[ResultWarning]:
@@ -226,7 +243,7 @@ def _notes(
             f"The tuned design treats {fixed(tuned.overdosed, 1)} patients at overdoses, and the "
             f"one given {fixed(given.overdosed, 1)}. Set max_overdosed to limit that.",
         )
-    rival = aim.allows(Candidate({}, Score.of(searched.designs[1])))
+    rival = aim.allows(Candidate(settings={}, score=Score.of(searched.designs[1])))
     tuned, given = (Score.of(each).by(aim.goal) for each in tested.designs)
     if not aim.accuracy and tuned.correct < given.correct:
         yield ResultWarning(
@@ -234,8 +251,7 @@ def _notes(
             f"On the held-out scenarios the tuned design is correct less often than the one given: "
             f"{percent(tuned.correct, near=[given.correct])} against "
             f"{percent(given.correct, near=[tuned.correct])}."
-            + " The one given is over the limit on overdosing."
-            * (not rival),
+            + ("" if rival else " The one given is over the limit on overdosing."),
         )
 
 

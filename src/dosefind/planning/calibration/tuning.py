@@ -4,20 +4,18 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from itertools import groupby
 from math import inf
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
+from dosefind.core import lazy
 from dosefind.core.errors import ResultWarning
 from dosefind.planning.calibration.calibrated import Calibrated
 from dosefind.planning.calibration.score import Goal, Score, Standing
-from dosefind.planning.calibration.space import Changes, Space
+from dosefind.planning.calibration.space import Space, Variation
 from dosefind.planning.comparison import Comparison
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 class Candidate(NamedTuple):
-    settings: Changes
+    settings: Variation
     score: Score
 
     def to_dict(self) -> dict[str, Any]:
@@ -28,7 +26,8 @@ def _plain(score: Score) -> dict[str, Any]:
     return score._asdict() | {"mean": score.mean._asdict(), "worst": score.worst._asdict()}
 
 
-class Aim(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Aim:
     """What the search is for. `goal` says how every figure is taken over the scenarios."""
 
     goal: Goal
@@ -56,8 +55,10 @@ class Aim(NamedTuple):
         return -standing.correct, standing.overdosed, candidate.score.max_patients
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Tuning(Calibrated):
+    """The result of `tune`: the best design, and every candidate's score."""
+
     view = "tuning"
 
     aim: Aim
@@ -109,7 +110,7 @@ class Tuning(Calibrated):
             return {"tuned": tuned, "given": given[0] if given else None, "scenarios": scenarios}
 
         return {
-            **self.aim._asdict(),
+            **asdict(self.aim),
             "best": self.best.to_dict(),
             "sample_size": self.sample_size,
             "design": self.design.to_dict(),
@@ -118,14 +119,12 @@ class Tuning(Calibrated):
             "front": [candidate.to_dict() for candidate in self.front],
             "by_size": [candidate.to_dict() for candidate in self.by_size],
             "candidates": [candidate.to_dict() for candidate in self.candidates],
-            "warnings": [asdict(warning) for warning in self.warnings],
+            "warnings": self._plain_warnings(),
         }
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> "lazy.DataFrame":
         """A row for each design that was scored."""
-        import pandas as pd
-
-        return pd.DataFrame(
+        return lazy.DataFrame(
             each.settings
             | each.score.mean._asdict()
             | {f"worst_{name}": value for name, value in each.score.worst._asdict().items()}

@@ -40,9 +40,8 @@ def checks(result: Protocol) -> Iterator[Block]:
 def pathways(result: Protocol, references: References) -> Iterator[Block]:
     paths, cohorts = result.pathways, len(result.pathways.stages) - 1
     first = "cohort" if cohorts == 1 else f"{cohorts} cohorts"
-    whole = " Every patient is taken as followed for the whole window." * bool(
-        result.design.followup
-    )
+    whole = " Every patient is taken as followed for the whole window."
+    whole = whole if result.design.followup else ""
     yield Heading("Dose transition pathways")
     yield Paragraph(
         f"The pathways{references.cite('Yap (2017)')} give the advice after every possible outcome "
@@ -91,9 +90,8 @@ def beside_others(result: Protocol, references: References) -> Iterator[Block]:
     if not others:
         return
     named = listed(f"the {title_of(other)}{references.cite(source_of(other))}" for other in others)
-    waits = " Every outcome is awaited before the next cohort." * bool(
-        result.simulation.design.followup
-    )
+    timed = result.simulation.design.followup
+    waits = " Every outcome is awaited before the next cohort." if timed else ""
     yield Heading(f"Comparison with {listed(other.name for other in others)}")
     yield Paragraph(
         f"The same scenarios were put to {named}, with the same doses, starting dose, target and "

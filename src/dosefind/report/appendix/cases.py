@@ -43,7 +43,7 @@ def cases_table(design: Design, cases: Sequence[Recommendation]) -> Table:
             yield from [None] * 3 if place < 0 else found
         if ordered:
             above = case.doses[place + 1 :] if case.action != "wait" else ()
-            yield from [over(above[0]) if above else None] * modelled
+            yield from [over(above[0]) if above else None] if modelled else []
             barring = set(above[0].excluded_by if above else ())
             if case.action == "stop":  # No cohort follows, so a ceiling forbids nothing.
                 barring -= ceilings
@@ -61,7 +61,7 @@ def cases_table(design: Design, cases: Sequence[Recommendation]) -> Table:
             "probabilities of the target interval and of overdosing."
         )
     if ordered:
-        columns += [("One level up", name) for name in ["Over"] * modelled + ["Rule"]]
+        columns += [("One level up", name) for name in (["Over", "Rule"] if modelled else ["Rule"])]
         notes.append(
             "Rule: those that forbid the dose one level above the advised one, if any do. Where "
             "the trial stops with no dose, one level up is the lowest dose."
@@ -78,7 +78,7 @@ def cases_table(design: Design, cases: Sequence[Recommendation]) -> Table:
         "Invented outcomes, and the advice that would follow",
         name="hypothetical",
         groups=groups if any(groups) else (),
-        right=[len(header) - 1] * ordered,
+        right=[len(header) - 1] if ordered else [],
         notes=[" ".join(notes)] if notes else [],
     )
 
@@ -88,7 +88,7 @@ def _outcomes(ladder: Ladder, cohorts: Sequence[Cohort]) -> str:
     names, rows = dose_names(ladder), [ladder.rows[cohort.dose] for cohort in cohorts]
 
     def written(cohort: Cohort) -> str:
-        parts = [f"{cohort.dlts}/{cohort.evaluated}"] * bool(cohort.evaluated)
+        parts = [f"{cohort.dlts}/{cohort.evaluated}"] if cohort.evaluated else []
         if cohort.pending:
             day = "" if cohort.followup is None else f" (day {cohort.followup:g})"
             parts.append(f"{cohort.pending} pending{day}")

@@ -75,7 +75,9 @@ def _values_by_dose(design: Design) -> Iterator[Table]:
     for each in design.models:
         name = each.name if len(design.models) > 1 else ""
         if isinstance(each, CRM):
-            columns.append(("Skeleton s(d)" * bool(name), name or "Skeleton s(d)", each.skeleton))
+            columns.append(
+                ("Skeleton s(d)" if name else "", name or "Skeleton s(d)", each.skeleton)
+            )
         elif isinstance(each, Beta):
             by_dose = {"a": each.a, "b": each.b}.items()
             columns += [(name, key, values) for key, values in by_dose if len(values) > 1]
@@ -89,9 +91,9 @@ def _values_by_dose(design: Design) -> Iterator[Table]:
             yield Table(
                 ["Curve", "Mass", *dose_names(ladder)],
                 rows[:MAX_CURVES],
-                "The curves" + f" of {name}" * bool(name),
+                "The curves" + (f" of {name}" if name else ""),
                 groups=["", "", *[dose_heading(ladder)] * len(ladder)],
-                notes=[rest] * (len(rows) > MAX_CURVES),
+                notes=[rest] if len(rows) > MAX_CURVES else [],
             )
     if columns:
         groups, names, values = zip(*columns, strict=True)
@@ -140,7 +142,7 @@ def _averaging(design: Design, references: References) -> Iterator[Block]:
             f"its own prior, and its posterior probability{references.cite('Yin (2009)')} is"
         )
         yield Formula("W(j) = π(j) m(j) / Σ_{k} π(k) m(k)")
-    tie = " Of equally probable models it is the first listed." * (combine == "select")
+    tie = " Of equally probable models it is the first listed." if combine == "select" else ""
     yield Paragraph(describe_combining(combine) + tie)
     if combine != "select":
         weight = "W(j)" if combine == "average" else "weight(j)"

@@ -9,7 +9,7 @@ from matplotlib.patches import Patch
 
 from dosefind.core.wording import percent
 from dosefind.engine.advice import Advice
-from dosefind.planning.pathways import Path, Pathways
+from dosefind.planning.pathways import Pathway, Pathways
 from dosefind.report import colours
 from dosefind.report.labels import cohort_ahead, dose_heading, dose_names
 from dosefind.report.plots.style import SIZE, legend, panels
@@ -33,7 +33,7 @@ class Node(NamedTuple):
     parent: tuple[object, ...]
 
 
-def tree_plot(result: Pathways, stages: Sequence[Sequence[Path]]) -> Figure:
+def tree_plot(result: Pathways, stages: Sequence[Sequence[Pathway]]) -> Figure:
     nodes, leaves = _nodes(result, stages), stages[-1]
     places = {_key(path): float(place) for place, path in enumerate(leaves)}
     children: dict[tuple[object, ...], list[float]] = {}
@@ -90,11 +90,11 @@ def _kind(advice: Advice | None) -> str:
     return "none" if advice.conclusion == "too-toxic" else advice.action
 
 
-def _key(path: Path, cohorts: int | None = None) -> tuple[object, ...]:
+def _key(path: Pathway, cohorts: int | None = None) -> tuple[object, ...]:
     return path.pending_dlts, path.in_last_cohort, path.dlts[:cohorts]
 
 
-def _nodes(result: Pathways, stages: Sequence[Sequence[Path]]) -> dict[tuple[object, ...], Node]:
+def _nodes(result: Pathways, stages: Sequence[Sequence[Pathway]]) -> dict[tuple[object, ...], Node]:
     """Parents come before their children."""
     today, state = result.today, result.today.observed.state
     names, pending = dose_names(today.ladder), (state.given - state.evaluated)[:, 0].tolist()

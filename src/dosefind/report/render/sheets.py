@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile, ZipFile
 
+from dosefind.core import lazy
 from dosefind.core.wording import Number
 from dosefind.report.table import Cell, Table, text_of
 from dosefind.report.text import visible
@@ -41,6 +42,11 @@ def to_excel(tables: Iterable[Table]) -> bytes:
                 name = f"{name[:24]} ({place})"
             _fill(book, book.add_worksheet(name), table)
     return content.getvalue()
+
+
+def to_frame(table: Table) -> "lazy.DataFrame":
+    header, *rows = _grid(table)
+    return lazy.DataFrame([list(map(_value, row)) for row in rows], columns=header)
 
 
 def is_earlier_export(path: Path, content: bytes) -> bool:

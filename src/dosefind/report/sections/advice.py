@@ -6,7 +6,7 @@ from dosefind.analysis.recommendation import Recommendation
 from dosefind.core.errors import ResultWarning
 from dosefind.core.trial import Trial
 from dosefind.core.wording import count, percent, setting
-from dosefind.report.document import Block, Callout, Paragraph
+from dosefind.report.document import Block, Callout, Paragraph, warning_boxes
 from dosefind.report.labels import cohort_name, sentence
 
 MAX_NAMED = 12
@@ -67,8 +67,7 @@ def advice(result: Recommendation, warnings: Sequence[ResultWarning]) -> Iterato
             )
         lines.append(_at_dose(result, result.ladder.rows[decision.dose]))
     yield Callout(title, lines, "stop" if decision.conclusion == "too-toxic" else "advice")
-    for warning in warnings:
-        yield Callout(f"Warning: {warning.code}", [warning.message], "warning")
+    yield from warning_boxes(warnings)
 
 
 def _at_dose(result: Recommendation, index: int) -> str:

@@ -2,9 +2,16 @@
 
 from collections.abc import Iterable, Sequence
 
-from dosefind.core.errors import ResultWarning
 from dosefind.planning.calibration.calibrated import Calibrated
-from dosefind.report.document import Block, Callout, Document, Full, Heading, Preformatted, Source
+from dosefind.report.document import (
+    Block,
+    Document,
+    Full,
+    Heading,
+    Preformatted,
+    Source,
+    warning_boxes,
+)
 from dosefind.report.provenance import provenance
 
 
@@ -12,7 +19,6 @@ def calibration_document(
     title: str,
     result: Calibrated,
     blocks: Iterable[Block],
-    warnings: Sequence[ResultWarning],
     others: Sequence[Source] = (),
     seed: int | None = None,
     settings: Sequence[tuple[str, str]] = (),
@@ -24,7 +30,7 @@ def calibration_document(
     return Document(
         title,
         [
-            *(Callout(f"Warning: {each.code}", [each.message], "warning") for each in warnings),
+            *warning_boxes(result.warnings),
             *blocks,
             Full(lambda: [Heading("The new design file"), Preformatted(result.to_toml())]),
             provenance(

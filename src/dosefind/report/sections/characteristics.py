@@ -83,7 +83,7 @@ def _table(
         caption,
         groups=["", *(group for group, _, _, _ in columns)],
         muted=[len(rows) - 1] if found.standard_errors else [],
-        notes=[*notes, *["SE: Monte Carlo standard error."] * bool(found.standard_errors)],
+        notes=[*notes, *(["SE: Monte Carlo standard error."] if found.standard_errors else [])],
     )
 
 
@@ -168,8 +168,8 @@ def size_table(result: Simulation) -> Table:
         ["Scenario", *levels * (1 + timed)],
         [row(each) for each in result.scenarios[:MAX_SHOWN]],
         "Sample size and duration" if timed else "Sample size",
-        groups=["", *["Patients"] * len(levels), *["Days"] * len(levels) * timed],
-        notes=["Days run from the first dose until the last outcome is known."] * timed,
+        groups=["", *["Patients"] * len(levels), *(["Days"] * len(levels) if timed else [])],
+        notes=["Days run from the first dose until the last outcome is known."] if timed else [],
     )
 
 
@@ -178,7 +178,7 @@ def by_dose_table(result: Simulation) -> Table:
     ladder, rows = result.design.ladder, list[Sequence[Cell]]()
     for each in result.scenarios[:MAX_SHOWN]:
         truth = [
-            Number(rate, "*" * (dose in each.mtd) + f"{100 * rate:.3g}%")
+            Number(rate, ("*" if dose in each.mtd else "") + f"{100 * rate:.3g}%")
             for dose, rate in zip(ladder.doses, each.truth, strict=True)
         ]
         rows += [

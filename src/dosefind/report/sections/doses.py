@@ -59,7 +59,7 @@ def by_dose(result: Recommendation) -> Table:
         for name, row in zip(dose_cells(result.ladder), result.doses, strict=True)
     ]
     tail = (1 - result.level) / 2
-    rates = [*["Plug-in"] * plugin, "Mean", "Median", setting(tail), setting(1 - tail)]
+    rates = [*(["Plug-in"] if plugin else []), "Mean", "Median", setting(tail), setting(1 - tail)]
     chances = ["Under", "Target", "Over", ""]
     return Table(
         [dose_heading(result.ladder), "Known", "DLTs", *rates, *chances, "Allowed"],

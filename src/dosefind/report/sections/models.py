@@ -46,7 +46,7 @@ def statements(design: Design, cite: Callable[[str], str] = lambda source: "") -
         lead = f"{each.name} (prior weight {each.weight:.6g})." if several else "Prior."
         forms.setdefault(statement._replace(prior=""), []).extend(
             # A line may break after a hyphen, but never after a minus sign.
-            Paragraph(re.sub(r"(?<= )-(?=\d)", "−", line), lead=lead * (place == 0))
+            Paragraph(re.sub(r"(?<= )-(?=\d)", "−", line), lead=lead if place == 0 else "")
             for place, line in enumerate(statement.prior.splitlines())
         )
     for form, priors in forms.items():

@@ -39,11 +39,11 @@ def _each(result: Recommendation) -> Table:
     advice = {way.dlts: way.advice for way in ways}
     split = any(way.advice != advice[way.dlts] for way in ways)
     ways = ways if split else tuple({way.dlts: way for way in ways}.values())
-    header += ["In the last cohort"] * split
+    header += ["In the last cohort"] if split else []
     rows: list[list[Cell]] = [
         [
             *(way.dlts[i] for i in waiting),
-            *[way.in_last_cohort] * split,
+            *([way.in_last_cohort] if split else []),
             sentence(way.advice.in_words(ladder)),
         ]
         for way in ways

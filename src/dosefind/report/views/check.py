@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from itertools import groupby
 from math import isfinite
-from typing import TYPE_CHECKING
 
+from dosefind.core import lazy
 from dosefind.core.wording import Number, count, fixed, percent, setting
 from dosefind.design.design import Design
 from dosefind.planning.check import LEVEL, Check, PriorSummary
@@ -17,13 +17,11 @@ from dosefind.report.document import (
     Paragraph,
     Plot,
     Source,
+    warning_boxes,
 )
 from dosefind.report.labels import dose_heading, dose_names, sentence
 from dosefind.report.provenance import provenance
 from dosefind.report.table import Cell, Table
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 
 def document(result: Check) -> Document:
@@ -41,8 +39,7 @@ def document(result: Check) -> Document:
 
 def flag_blocks(result: Check) -> Iterator[Block]:
     """A box for each flag, or one that says what was looked for."""
-    for warning in result.design.warnings:
-        yield Callout(f"Warning: {warning.code}", [warning.message], "warning")
+    yield from warning_boxes(result.design.warnings)
     for flag in result.flags:
         lines = [flag.message, f"The outcomes that show it: {flag.outcomes}"]
         yield Callout(f"Warning: {flag.code}", lines, "warning")
@@ -66,12 +63,12 @@ def prior_blocks(design: Design, prior: PriorSummary) -> Iterator[Block]:
     )
     yield _prior_table(design, prior)
 
-    def curve() -> "Figure":
+    def curve() -> "lazy.Figure":
         from dosefind.report.plots.curves import prior_plot
 
         return prior_plot(design.prior, design.interval, LEVEL)
 
-    def mtd() -> "Figure":
+    def mtd() -> "lazy.Figure":
         from dosefind.report.plots.calibration import mtd_plot
 
         return mtd_plot(dose_heading(design.ladder), dose_names(design.ladder), chances)

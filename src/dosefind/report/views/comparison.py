@@ -19,6 +19,7 @@ from dosefind.report.document import (
     Plot,
     Sheets,
     Source,
+    warning_boxes,
 )
 from dosefind.report.labels import dose_heading, dose_names
 from dosefind.report.provenance import provenance
@@ -74,8 +75,7 @@ def document(result: Comparison) -> Document:
 
 
 def notes(result: Comparison) -> Iterator[Block]:
-    for warning in result.warnings:
-        yield Callout(f"Warning: {warning.code}", [warning.message], "warning")
+    yield from warning_boxes(result.warnings)
     whose: dict[str, list[str]] = {}
     for label, each in zip(result.labels, result.designs, strict=True):
         for warning in each.warnings:
@@ -110,13 +110,13 @@ def true_rates(result: Simulation) -> Table:
         [
             each.name,
             *(
-                Number(rate, "*" * (dose in each.mtd) + f"{100 * rate:.6g}%")
+                Number(rate, ("*" if dose in each.mtd else "") + f"{100 * rate:.6g}%")
                 for dose, rate in zip(design.doses, each.truth, strict=True)
             ),
         ]
         for each in result.scenarios[:MAX_SHOWN]
     ]
-    rest = f" These are the first {MAX_SHOWN} scenarios." * (len(result.given) > MAX_SHOWN)
+    rest = f" These are the first {MAX_SHOWN} scenarios." if len(result.given) > MAX_SHOWN else ""
     return Table(
         ["Scenario", *dose_names(design.ladder)],
         rows,
@@ -218,7 +218,8 @@ def differences_table(result: Comparison) -> Table:
         f"Correct selection less that of {result.labels[0]}, in percentage points",
         highlight=[len(names) - 1],
         notes=["In brackets: the standard error of the difference, from paired trials."]
-        * simulated,
+        if simulated
+        else [],
     )
 
 

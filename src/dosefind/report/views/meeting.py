@@ -50,7 +50,7 @@ def document(result: Recommendation, since: "Changes | None" = None) -> Document
     blocks = [
         advice.accounting(result),
         Brief([Paragraph(text, quiet=True) for text in advice.how_read(trial)]),
-        *advice.advice(result, [*result.warnings, *(since.warnings if since else ())]),
+        *advice.advice(result, (since or result).warnings),
         *([pending.awaited(result, BRIEF_ROWS)] if result.action == "wait" else []),
         Brief(list(_in_brief(result, since))),
         Full(lambda: _in_full(result, since)),

@@ -12,7 +12,7 @@ from dosefind.report.table import Table
 
 def document(result: FrozenPrior) -> Document:
     title = "A mixture prior from earlier trials"
-    return calibration_document(title, result, _blocks(result), result.warnings)
+    return calibration_document(title, result, _blocks(result))
 
 
 def _blocks(result: FrozenPrior) -> Iterator[Block]:

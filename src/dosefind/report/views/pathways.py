@@ -3,9 +3,18 @@
 from collections.abc import Iterator, Sequence
 
 from dosefind.core.wording import count, percent
-from dosefind.planning.pathways import Path, Pathways
+from dosefind.planning.pathways import Pathway, Pathways
 from dosefind.report import plots
-from dosefind.report.document import Block, Brief, Callout, Document, Full, Paragraph, Plot
+from dosefind.report.document import (
+    Block,
+    Brief,
+    Callout,
+    Document,
+    Full,
+    Paragraph,
+    Plot,
+    warning_boxes,
+)
 from dosefind.report.labels import cohort_ahead, dose_heading, dose_names, sentence
 from dosefind.report.provenance import data_sources, provenance
 from dosefind.report.sections.advice import accounting
@@ -26,10 +35,10 @@ def document(result: Pathways) -> Document:
     blocks: list[Block] = [
         accounting(today),
         Callout(f"Today: {today.advice.in_words(today.ladder)}", [_basis(result)]),
-        *(Callout(f"Warning: {w.code}", [w.message], "warning") for w in today.warnings),
+        *warning_boxes(today.warnings),
     ]
     if today.action != "stop":
-        summary = [endings_table(result)] * several
+        summary = [endings_table(result)] if several else []
         blocks.append(Brief([listing, *summary]))
         blocks.append(Full(lambda: [*summary, *tree(result), Full(lambda: [paths_table(result)])]))
     settings = [("Cohorts", str(result.cohorts))]
@@ -80,7 +89,7 @@ def paths_table(result: Pathways) -> Table:
     names, (waiting, split) = dose_names(ladder), pending_columns(result)
     pending = (state.given - state.evaluated)[:, 0]
     header = [f"{ladder.labels[row]} (of {pending[row]})" for row in waiting]
-    header += ["In the last cohort"] * split
+    header += ["In the last cohort"] if split else []
     groups = ["Pending: DLTs"] * len(header)
     for step in range(1, steps + 1):
         header += [dose_heading(ladder), "DLTs"]
@@ -89,16 +98,16 @@ def paths_table(result: Pathways) -> Table:
         ] * 2
     words = {advice: sentence(advice.in_words(ladder)) for advice in result.endings}
 
-    def cells(path: Path) -> Iterator[Cell]:
+    def cells(path: Pathway) -> Iterator[Cell]:
         yield from (path.pending_dlts[row] for row in waiting)
-        yield from [path.in_last_cohort] * split
+        yield from [path.in_last_cohort] if split else []
         for dose, patients, dlts in zip(path.doses, path.patients, path.dlts, strict=True):
             yield from (names[ladder.rows[dose]], f"{dlts} of {patients}")
         yield from [None] * (2 * (steps - len(path.doses)))
         yield from (words[path.advice], percent(path.probability))
 
     return Table(
-        ["Path", *header, "Advice", "Probability"],
+        ["Pathway", *header, "Advice", "Probability"],
         [[number, *cells(path)] for number, path in enumerate(result.paths, 1)],
         "The advice after each outcome",
         name="paths",

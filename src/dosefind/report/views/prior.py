@@ -1,8 +1,8 @@
 """A calibrated BLRM prior."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
+from dosefind.core import lazy
 from dosefind.core.wording import fixed, percent, setting
 from dosefind.planning.calibration.prior import Prior
 from dosefind.report.document import Block, Document, Heading, Paragraph, Plot
@@ -12,12 +12,9 @@ from dosefind.report.sections.models import statements
 from dosefind.report.table import Table
 from dosefind.report.views.check import prior_blocks
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
 
 def document(result: Prior) -> Document:
-    return calibration_document("A BLRM prior", result, _blocks(result), result.warnings)
+    return calibration_document("A BLRM prior", result, _blocks(result))
 
 
 def _blocks(result: Prior) -> Iterator[Block]:
@@ -29,7 +26,13 @@ def _blocks(result: Prior) -> Iterator[Block]:
     if result.quantiles:
         yield Heading("Asked against achieved")
         yield Table(
-            [dose_heading(design.ladder), "Quantile", "Asked", "Achieved", *["Mixture"] * mixed],
+            [
+                dose_heading(design.ladder),
+                "Quantile",
+                "Asked",
+                "Achieved",
+                *(["Mixture"] if mixed else []),
+            ],
             [
                 [q.dose, setting(q.level), *(percent(p) for p in q[2:] if p is not None)]
                 for q in result.quantiles
@@ -39,7 +42,7 @@ def _blocks(result: Prior) -> Iterator[Block]:
             notes=[f"The largest miss is {fixed(100 * result.misfit, 1)} percentage points."],
         )
 
-        def draw() -> "Figure":
+        def draw() -> "lazy.Figure":
             from dosefind.report.plots.calibration import quantiles_plot
 
             return quantiles_plot(result)

@@ -16,7 +16,6 @@ from dosefind.report.appendix.references import References
 from dosefind.report.document import (
     Block,
     Brief,
-    Callout,
     Document,
     Facts,
     Full,
@@ -25,6 +24,7 @@ from dosefind.report.document import (
     Plot,
     Sheets,
     Source,
+    warning_boxes,
 )
 from dosefind.report.provenance import provenance
 from dosefind.report.sections import characteristics
@@ -54,8 +54,7 @@ def document(result: Protocol) -> Document:
 
 
 def _brief(result: Protocol) -> Iterator[Block]:
-    for warning in result.warnings:
-        yield Callout(f"Warning: {warning.code}", [warning.message], "warning")
+    yield from warning_boxes(result.warnings)
     yield _facts(result.design)
     yield comparison.by_scenario(result.comparison)
     yield comparison.means_table(result.comparison)
@@ -109,9 +108,9 @@ def _summary(result: Protocol) -> Iterator[Block]:
 def _facts(design: Design) -> Facts:
     ladder, (low, high) = design.ladder, map(setting, design.interval)
     titles = "; ".join(dict.fromkeys(each.statement(ladder).title for each in design.models))
-    titles += f" ({len(design.models)} models)" * (len(design.models) > 1)
+    titles += f" ({len(design.models)} models)" if len(design.models) > 1 else ""
     sizes = count(design.cohort_size, "patient")
-    sizes += f", or {design.run_in} until the first DLT" * bool(design.run_in)
+    sizes += f", or {design.run_in} until the first DLT" if design.run_in else ""
     pairs = [("Method", titles)]
     for drug in ladder.drugs:
         amounts = ", ".join(f"{amount:.10g}" for amount in drug.doses)

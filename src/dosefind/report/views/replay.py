@@ -25,7 +25,8 @@ def advice_and_doses(result: Replay) -> Table:
     ladder = result.ladder
     rows: list[list[Cell]] = []
     for step in result.steps:
-        seen = f"{step.dlts} of {step.evaluated}" + f", {step.pending} pending" * bool(step.pending)
+        seen = f"{step.dlts} of {step.evaluated}"
+        seen += f", {step.pending} pending" if step.pending else ""
         rows.append(
             [
                 step.cohort,

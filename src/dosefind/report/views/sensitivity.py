@@ -10,7 +10,16 @@ from dosefind.analysis.warnings import RARE
 from dosefind.core.wording import MISSING, count, fixed, listed, percent, setting
 from dosefind.engine.advice import WAIT
 from dosefind.report import plots
-from dosefind.report.document import Block, Bullets, Callout, Document, Heading, Paragraph, Plot
+from dosefind.report.document import (
+    Block,
+    Bullets,
+    Callout,
+    Document,
+    Heading,
+    Paragraph,
+    Plot,
+    warning_boxes,
+)
 from dosefind.report.labels import dose_heading, dose_names, sentence
 from dosefind.report.provenance import data_sources, provenance
 from dosefind.report.sections.advice import accounting
@@ -34,7 +43,7 @@ def document(result: Sensitivity) -> Document:
     blocks: list[Block] = [
         accounting(today),
         _verdict(result),
-        *(Callout(f"Warning: {w.code}", [w.message], "warning") for w in today.warnings),
+        *warning_boxes(today.warnings),
         *_assumptions(result),
         *_outcomes(result),
         *_data_alone(result),

@@ -1,8 +1,8 @@
 """Calibrated skeletons."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
+from dosefind.core import lazy
 from dosefind.core.wording import fixed, percent, setting, significant
 from dosefind.planning.calibration.skeleton import Skeletons
 from dosefind.report.document import Block, Document, Paragraph, Plot
@@ -10,13 +10,10 @@ from dosefind.report.labels import dose_heading, dose_names
 from dosefind.report.sections.calibrated import calibration_document
 from dosefind.report.table import Cell, Table
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
 
 def document(result: Skeletons) -> Document:
     title = "A skeleton" if len(result.members) == 1 else "Skeletons to average"
-    return calibration_document(title, result, _blocks(result), result.flags)
+    return calibration_document(title, result, _blocks(result))
 
 
 def _blocks(result: Skeletons) -> Iterator[Block]:
@@ -55,7 +52,7 @@ def _blocks(result: Skeletons) -> Iterator[Block]:
         ],
     )
 
-    def draw() -> "Figure":
+    def draw() -> "lazy.Figure":
         from dosefind.report.plots.calibration import skeletons_plot
 
         return skeletons_plot(design, names, result.skeletons)

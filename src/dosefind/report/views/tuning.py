@@ -35,9 +35,7 @@ def document(result: Tuning) -> Document:
     sources = [*scenario_sources(first), *(replace(each, role="Held out") for each in unseen)]
     seed = first.seed if result.seed is None else result.seed
     settings = [("Trials", f"{first.trials:,} in each scenario")] if first.trials else []
-    return calibration_document(
-        "A tuned design", result, _blocks(result), result.warnings, sources, seed, settings
-    )
+    return calibration_document("A tuned design", result, _blocks(result), sources, seed, settings)
 
 
 def _blocks(result: Tuning) -> Iterator[Block]:
@@ -113,12 +111,18 @@ def _table(result: Tuning, candidates: Sequence[Candidate], name: str) -> Table:
     spread = set(np.linspace(0, len(candidates) - 1, MAX_ROWS).round().astype(int).tolist())
     shown = [each for i, each in enumerate(candidates) if i in spread or each is result.best]
     barred = [i for i, each in enumerate(shown) if not result.aim.allows(each)]
-    notes = [f"{len(shown)} of {len(candidates):,} are shown."] * (len(shown) < len(candidates))
+    notes = (
+        [f"{len(shown)} of {len(candidates):,} are shown."] if len(shown) < len(candidates) else []
+    )
     names = [key.rpartition(".")[2] for key in result.space.values]
     return Table(
         [*(names if len(set(names)) == len(names) else result.space.values), *_HEADINGS[:3], ""],
         [
-            [*_settings(each), *_cells(result.aim.standing(each))[:3], "over limit" * (i in barred)]
+            [
+                *_settings(each),
+                *_cells(result.aim.standing(each))[:3],
+                "over limit" if i in barred else "",
+            ]
             for i, each in enumerate(shown)
         ],
         name=name,
