@@ -4,7 +4,7 @@ Arrays are (doses, trials) or (trials,). A dose is its row in the ladder; −1 i
 """
 
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache
 from typing import TypeVar
 
 import numpy as np
@@ -59,13 +59,15 @@ class States(Batched):
     @property
     def evaluated(self) -> Ints:
         """Patients with a known outcome."""
-        return np.asarray(self.tallies[0])
+        evaluated: Ints = self.tallies[0]
+        return evaluated
 
     @property
     def dlts(self) -> Ints:
-        return np.asarray(self.tallies[1])
+        dlts: Ints = self.tallies[1]
+        return dlts
 
-    @cached_property
+    @property
     def given(self) -> Ints:
         """Evaluated and pending patients."""
         return self.evaluated if self.pending is None else self.evaluated + self.pending

@@ -77,7 +77,7 @@ class Engine:
             left = []
             for part in blocks(len(doubtful), len(self.ladder) * self._width(tier), BLOCK_CELLS):
                 picked = part if len(doubtful) == trials else doubtful[part]
-                some = states.take(picked)
+                some = states if len(doubtful[part]) == trials else states.take(picked)
                 summaries = self.summaries(some, tier)
                 decisions = self.policy.decide(some, summaries, ignore_ties=False)
                 found.put(picked, decisions)

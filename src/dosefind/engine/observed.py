@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from operator import attrgetter
 
 import numpy as np
 
@@ -58,15 +59,15 @@ def observe(design: Design, trial: Trial) -> Observed:
 
     def by_dose(records: Iterable[Record], *names: str) -> Ints:
         """(names, doses, 1): the sum of each of these counts."""
-        totals = [[0] * len(ladder) for _ in names]
-        for record in records:
-            for total, name in zip(totals, names, strict=True):
-                total[rows[record.dose]] += getattr(record, name)
-        return np.array(totals)[..., None]
+        totals = np.zeros((len(names), len(ladder), 1), dtype=int)
+        if counts := [(rows[record.dose], *attrgetter(*names)(record)) for record in records]:
+            columns = np.array(counts).T
+            np.add.at(totals[..., 0].T, columns[0], columns[1:].T)
+        return totals
 
     endpoint, backfill = design.plan.endpoint, [r for r in trial.records if r.backfill]
-    tallies = by_dose(trial.records, *endpoint.tallies)
-    pending, not_evaluable = by_dose(trial.records, "pending", "not_evaluable")
+    totals = by_dose(trial.records, *endpoint.tallies, "pending", "not_evaluable")
+    tallies, pending, not_evaluable = totals[:-2], totals[-2], totals[-1]
     backfill_known, backfill_pending = by_dose(backfill, "evaluated", "pending")
 
     cohorts = _cohorts(r for r in trial.records if rows[r.dose] == current and not r.backfill)

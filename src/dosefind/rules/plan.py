@@ -51,7 +51,9 @@ class Plan:
         return np.maximum(np.minimum(size, left), 0)
 
     def is_full(self, states: States) -> Bools:
-        return np.asarray(states.given.sum(axis=0) >= (self.max_patients or np.inf))
+        if self.max_patients is None:
+            return np.zeros(len(states), dtype=bool)
+        return np.asarray(states.given.sum(axis=0) >= self.max_patients)
 
     def clause(self) -> Clause:
         sizes = f"Cohorts have {count(self.cohort_size, 'patient')}"
