@@ -8,6 +8,7 @@ import subprocess
 import sys
 from functools import cached_property
 from importlib.metadata import version
+from math import log
 from pathlib import Path
 from typing import get_args, get_type_hints
 
@@ -98,6 +99,13 @@ def test_a_result_whose_json_has_warnings_has_them_as_an_attribute():
         if inspect.isclass(cls) and issubclass(cls, dosefind.Result):
             in_json = '"warnings"' in inspect.getsource(cls.to_dict)
             assert not in_json or cls.warnings is not dosefind.Result.warnings, cls
+
+
+def test_a_result_with_no_frame_of_its_own_gives_its_main_table_unrounded():
+    frame = dosefind.calibrate.skeleton(0.25, 0.05, 2, 2, sd=1).to_frame()
+    # Lee and Cheung (2009): log s1 = log 0.25 × log 0.2 / log 0.3.
+    expected = [0.25 ** (log(0.2) / log(0.3)), 0.25]
+    assert list(frame.iloc[:, 1]) == pytest.approx(expected, abs=1e-12)
 
 
 def test_the_version_is_that_of_the_installed_package():

@@ -95,5 +95,5 @@ def test_a_patient_dosed_today_leaves_the_posterior_unchanged(make, weight):
 def test_twenty_pending_patients_are_summarised_by_their_extremes():
     result = dosefind.recommend(blrm(), "1NNN 2NNN 3NNPPP 4NNNPPP 5NNTPPPP 6NNPPPP 7NPPPPPP")
     assert result.action == "wait"
-    assert not result.outlook.complete
+    assert not result.pending_analysis.complete
     assert [sum(p.dlts) for p in (result.possibilities[0], result.possibilities[-1])] == [0, 20]

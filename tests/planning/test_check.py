@@ -111,19 +111,19 @@ def test_a_comparator_has_decisions_but_no_prior():
     result = dosefind.check(design({"type": "3+3"}))
     assert result.prior is None
     assert not result.flags
-    actions = [step.advice.action for step in result.rehearsal.first_cohort]
+    actions = [step.advice.action for step in result.first_decisions.first_cohort]
     assert actions == ["escalate", "stay", "stop", "stop"]
     assert "The prior" not in repr(result)
 
 
 @settings(derandomize=True, deadline=None, database=None, max_examples=15)
 @given(st.floats(0.1, 3), st.integers(1, 4), st.sampled_from([0.2, 0.3, 0.5]), st.booleans())
-def test_the_rehearsal_is_what_recommend_says(sd, size, target, coherent):
+def test_the_first_decisions_are_what_recommend_says(sd, size, target, coherent):
     model = {"type": "crm", "skeleton": CRM["skeleton"], "sd": sd}
     settings = design(model, cohort_size=size, target=target, limits={"coherent": coherent})
     result = dosefind.check(settings)
     assert sum(row.p_mtd for row in result.doses) == pytest.approx(1)
-    for dlts, step in enumerate(result.rehearsal.first_cohort):
+    for dlts, step in enumerate(result.first_decisions.first_cohort):
         outcomes = "1" + "T" * dlts + "N" * (size - dlts)
         assert step.advice == dosefind.recommend(settings, outcomes).advice
 

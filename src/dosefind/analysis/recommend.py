@@ -47,9 +47,9 @@ def recommend(
     policy = design.policy_on(observed.ladder)
     verdict = reach_verdict(policy, observed.state)
     known = verdict.trace.decisions
-    outlook = PendingAnalysis(design, policy, observed, known)
+    pending = PendingAnalysis(design, policy, observed, known)
     advice = Advice.of(observed.ladder, int(observed.state.last_dose[0]), known)
-    advice = WAIT if outlook.must_wait() else advice
+    advice = WAIT if pending.must_wait() else advice
     return Recommendation(
         design=design,
         trial=trial,
@@ -57,7 +57,7 @@ def recommend(
         observed=observed,
         policy=policy,
         verdict=verdict,
-        outlook=outlook,
+        pending_analysis=pending,
         advice=advice,
         _find_warnings=warnings_on,
     )

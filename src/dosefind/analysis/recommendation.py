@@ -85,7 +85,7 @@ class Recommendation(Result):
     policy: Policy
     verdict: Verdict
     """The decision on what is known, before the wait rule."""
-    outlook: PendingAnalysis
+    pending_analysis: PendingAnalysis
     advice: Advice
     _find_warnings: Callable[["Recommendation"], Iterable[ResultWarning]]
     """Called only if the warnings are asked for, since some need further analyses."""
@@ -114,18 +114,18 @@ class Recommendation(Result):
 
     @cached_property
     def decision(self) -> Decision:
-        reason = self.outlook.reason() if self.advice == WAIT else self.explanation.reason
+        reason = self.pending_analysis.reason() if self.advice == WAIT else self.explanation.reason
         current, stable = self.trial.current, self.verdict.stable
         return Decision(**self.advice._asdict(), current=current, reason=reason, stable=stable)
 
     @property
     def possibilities(self) -> tuple[Possibility, ...]:
         """The decision under each way that the pending outcomes could resolve."""
-        return self.outlook.possibilities
+        return self.pending_analysis.possibilities
 
     @property
     def backfill_matters(self) -> bool:
-        return self.advice != WAIT and self.outlook.backfill_matters
+        return self.advice != WAIT and self.pending_analysis.backfill_matters
 
     @cached_property
     def cohort_size(self) -> int:

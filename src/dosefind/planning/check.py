@@ -82,7 +82,7 @@ class Check(Result):
     view = "check"
 
     design: Design
-    rehearsal: DesignCheck
+    first_decisions: DesignCheck
 
     @cached_property
     def prior(self) -> PriorSummary | None:
@@ -100,7 +100,7 @@ class Check(Result):
 
     @property
     def flags(self) -> tuple[Flag, ...]:
-        return self.rehearsal.flags
+        return self.first_decisions.flags
 
     @property
     def warnings(self) -> tuple[ResultWarning, ...]:
@@ -112,12 +112,12 @@ class Check(Result):
         return lazy.DataFrame(self.doses, columns=PriorRow._fields)
 
     def to_dict(self) -> dict[str, Any]:
-        ladder, rehearsal = self.design.ladder, self.rehearsal
+        ladder, first = self.design.ladder, self.first_decisions
         return {
             "name": self.design.name,
             **(self.prior.to_dict() if self.prior else {"doses": [], "ess": None}),
-            "first_cohort": [step.to_dict(ladder) for step in rehearsal.first_cohort],
-            "without_dlts": [step.to_dict(ladder) for step in rehearsal.without_dlts],
+            "first_cohort": [step.to_dict(ladder) for step in first.first_cohort],
+            "without_dlts": [step.to_dict(ladder) for step in first.without_dlts],
             "warnings": self._plain_warnings(),
         }
 
@@ -135,4 +135,4 @@ def check(design: DesignLike) -> Check:
         1.0
     """
     loaded = load_design(design)
-    return Check(design=loaded, rehearsal=rehearse(loaded))
+    return Check(design=loaded, first_decisions=rehearse(loaded))

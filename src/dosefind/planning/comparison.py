@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from math import isnan
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -27,7 +27,8 @@ def measures(figures: Metrics) -> Floats:
     )
 
 
-class PairedDifference(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class PairedDifference:
     """One design less the first: (measures, scenarios + 1). The last column is the mean."""
 
     values: Floats

@@ -137,7 +137,7 @@ def protocol(
         designs, given, trials=trials, seed=seed, workers=workers, progress=progress
     )
     checked = check(design)
-    usual = generated_cases(design, checked.rehearsal.without_dlts)
+    usual = generated_cases(design, checked.first_decisions.without_dlts)
     return Protocol(
         design=design,
         check=checked,

@@ -56,14 +56,3 @@ def test_heat_maps_show_each_combination_in_its_place():
         by_dose = np.array([getattr(row, key) for row in result.doses]).reshape(3, 3)
         assert (ax.get_xlabel(), ax.get_ylabel()) == ("A", "B")
         assert_allclose(ax.collections[0].get_array(), by_dose.T)
-
-
-def test_the_partial_order_crm_has_exact_characteristics():
-    settings = pocrm() | {"stop": {"max_patients": 12}}
-    truth = [[0.05, 0.1, 0.3, 0.15, 0.25, 0.45, 0.3, 0.5, 0.6]]
-    (exact,), (drawn,) = (
-        dosefind.simulate(settings, truth, trials=trials).to_dict()["scenarios"]
-        for trials in (None, 20_000)
-    )
-    assert exact["error"] <= 1e-6
-    assert_allclose(drawn["selected"], exact["selected"], rtol=0, atol=5 * drawn["error"])

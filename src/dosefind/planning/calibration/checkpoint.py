@@ -83,8 +83,13 @@ class Checkpoint:
                     changes, found = json.loads(line)
                     if not isinstance(found, str):
                         mean, worst, size, error = found
-                        standings = (Standing(*map(float, each)) for each in (mean, worst))
-                        found = Score._make([*standings, int(size), float(error)])
+                        mean, worst = (Standing(*map(float, each)) for each in (mean, worst))
+                        found = Score(
+                            mean=mean,
+                            worst=worst,
+                            max_patients=int(size),
+                            standard_error=float(error),
+                        )
                     self._scores[_text(changes)] = found
 
 

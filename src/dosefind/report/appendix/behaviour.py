@@ -15,7 +15,7 @@ from dosefind.report.document import Block, Bullets, Heading, Paragraph, Plot
 from dosefind.report.sections import characteristics
 from dosefind.report.table import Table
 from dosefind.report.views import comparison
-from dosefind.report.views.check import rehearsal_blocks
+from dosefind.report.views.check import first_decision_blocks
 from dosefind.report.views.pathways import endings_table, paths_table, tree
 
 MAX_CURVES = 12
@@ -28,13 +28,13 @@ def checks(result: Protocol) -> Iterator[Block]:
     yield Heading("Checks of the design")
     found = "These were found:" if flags else "None was found."
     yield Paragraph(
-        f"The design was put through {result.check.rehearsal.paths:,} decisions on invented "
+        f"The design was put through {result.check.first_decisions.paths:,} decisions on invented "
         "outcomes, in search of three behaviours: stopping on one DLT in the first cohort, "
         f"escalating straight after a DLT, and failing to climb in a trial without DLTs. {found}"
     )
     if flags:
         yield Bullets([getattr(flag, "finding", flag.message) for flag in flags])
-    yield from rehearsal_blocks(result.check)
+    yield from first_decision_blocks(result.check)
 
 
 def pathways(result: Protocol, references: References) -> Iterator[Block]:

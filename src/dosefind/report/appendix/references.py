@@ -1,7 +1,7 @@
 """The literature that an appendix cites."""
 
 import re
-from typing import NamedTuple
+from dataclasses import dataclass
 
 _WORKS = (
     "Babb J, Rogatko A, Zacks S (1998). Cancer phase I clinical trials: efficient dose escalation "
@@ -28,7 +28,8 @@ _WORKS = (
 )
 
 
-class _Work(NamedTuple):
+@dataclass(frozen=True, kw_only=True, order=True)
+class _Work:
     surnames: tuple[str, ...]
     year: str
     entry: str
@@ -37,7 +38,8 @@ class _Work(NamedTuple):
     def of(cls, entry: str) -> "_Work":
         """From `Liu S, Yuan Y (2015). ...`, or from `Liu (2015)` alone."""
         authors, year = re.split(r" \((\d{4})\)", entry, maxsplit=1)[:2]
-        return cls(tuple(name.split()[0] for name in authors.split(", ")), year, entry)
+        surnames = tuple(name.split()[0] for name in authors.split(", "))
+        return cls(surnames=surnames, year=year, entry=entry)
 
     @property
     def key(self) -> tuple[str, str]:

@@ -1,7 +1,7 @@
 """The pathway tree: today on the left, and a column of boxes for each cohort."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.figure import Figure
@@ -26,7 +26,8 @@ BOX = 0.8
 """Of a column's width."""
 
 
-class Node(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Node:
     column: int
     text: str
     advice: Advice | None
@@ -104,7 +105,8 @@ def _nodes(result: Pathways, stages: Sequence[Sequence[Pathway]]) -> dict[tuple[
         return mark if advice.dose is None else f"{mark} {names[today.ladder.rows[advice.dose]]}"
 
     root: tuple[object, ...] = ((), None, ())
-    nodes, first = {root: Node(0, words(today.advice), today.advice, ())}, 0
+    nodes = {root: Node(column=0, text=words(today.advice), advice=today.advice, parent=())}
+    first = 0
     if stages[0][0].pending_dlts:
         first, split = 1, len({path.pending_dlts for path in stages[0]}) < len(stages[0])
         for path in stages[0]:
@@ -113,12 +115,13 @@ def _nodes(result: Pathways, stages: Sequence[Sequence[Pathway]]) -> dict[tuple[
             )
             text += f" ({path.in_last_cohort} last)" if split else ""
             decided = path.advice if today.action == "wait" else None
-            nodes[_key(path)] = Node(
-                1, f"{text}  {words(decided)}" if decided else text, decided, root
-            )
+            text += f"  {words(decided)}" if decided else ""
+            nodes[_key(path)] = Node(column=1, text=text, advice=decided, parent=root)
     for step, stage in enumerate(stages[1:], 1):
         for path in stage:
             if len(path.dlts) == step:
                 text = f"{path.dlts[-1]}/{path.patients[-1]}  {words(path.advice)}"
-                nodes[_key(path)] = Node(first + step, text, path.advice, _key(path, -1))
+                nodes[_key(path)] = Node(
+                    column=first + step, text=text, advice=path.advice, parent=_key(path, -1)
+                )
     return nodes

@@ -59,10 +59,10 @@ def label(ax: Axes, x: str = "", y: str = "", title: str = "") -> None:
 
 def fitted(title: str, columns: int) -> str:
     """The title, shortened to fit one of so many panels side by side."""
-    room = (72 * WIDTH - 50) / columns - 8
+    available = (72 * WIDTH - 50) / columns - 8
     font = FontProperties(size=SIZE + 0.5, weight="bold")
     short = shortened(title, 96 // columns)
-    while text_to_path.get_text_width_height_descent(visible(short), font, False)[0] > room:
+    while text_to_path.get_text_width_height_descent(visible(short), font, False)[0] > available:
         short = shortened(title, len(short) - 1)
     return short
 
@@ -86,12 +86,12 @@ def category_axis(
     `below` gives each name a second line.
     """
     names = [shortened(name, 24) for name in names]
-    room = 88 * share
+    available = 88 * share
     pairs = (len(a + b) for line in (names, below) for a, b in pairwise(line))
-    crowded = (max(pairs, default=0) / 2 + 1) * len(names) > room
+    crowded = (max(pairs, default=0) / 2 + 1) * len(names) > available
     for place, more in enumerate(below):
         names[place] += (more and f" ({more})") if crowded else f"\n{more}"
-    places = range(0, len(names), -int(-3 * len(names) // room) if crowded else 1)
+    places = range(0, len(names), -int(-3 * len(names) // available) if crowded else 1)
     slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
     ax.set_xticks(places, [names[i] for i in places], **(slant if crowded else {}))
     ax.set_xlim(-0.5, len(names) - 0.5)

@@ -13,7 +13,7 @@ TITLE = "Once the pending outcomes are known"
 
 
 def listable(result: Recommendation, most: int) -> bool:
-    return result.outlook.complete and len(result.possibilities) <= most
+    return result.pending_analysis.complete and len(result.possibilities) <= most
 
 
 def awaited(result: Recommendation, most: int) -> Table:
@@ -61,7 +61,7 @@ def _by_advice(result: Recommendation) -> Table:
         for advice, dlts in totals.items()
     ]
     note = "Where two rows overlap, the advice depends on which patients have the DLTs."
-    if not result.outlook.complete:
+    if not result.pending_analysis.complete:
         note += " There are too many ways to list: these span the two extremes."
     return Table(
         ["Advice", "Fewest", "Most"],

@@ -31,7 +31,7 @@ def document(result: Check) -> Document:
         *flag_blocks(result),
         *([Heading("The prior"), *prior_blocks(design, result.prior)] if result.prior else []),
         Heading("First decisions"),
-        *rehearsal_blocks(result),
+        *first_decision_blocks(result),
         provenance([design], sources),
     ]
     return Document("Checks before the first patient", blocks, design.name, sources)
@@ -46,7 +46,7 @@ def flag_blocks(result: Check) -> Iterator[Block]:
     if not result.flags:
         found = (
             "One DLT in the first cohort does not end the trial, and escalation does not stall "
-            f"without DLTs. None of the {result.rehearsal.paths:,} decisions tried escalates "
+            f"without DLTs. None of the {result.first_decisions.paths:,} decisions tried escalates "
             "straight after a DLT."
         )
         yield Callout("No flags", [found], "note")
@@ -120,22 +120,22 @@ def _prior_table(design: Design, prior: PriorSummary) -> Table:
     )
 
 
-def rehearsal_blocks(result: Check) -> Iterator[Block]:
+def first_decision_blocks(result: Check) -> Iterator[Block]:
     """The advice after each outcome of the first cohort, and the trial that sees no DLT."""
-    ladder, rehearsal = result.design.ladder, result.rehearsal
-    first = rehearsal.first_cohort[0]
+    ladder, found = result.design.ladder, result.first_decisions
+    first = found.first_cohort[0]
     yield Table(
         ["DLTs", "Advice"],
-        [[s.dlts, sentence(s.advice.in_words(ladder))] for s in rehearsal.first_cohort],
+        [[s.dlts, sentence(s.advice.in_words(ladder))] for s in found.first_cohort],
         f"After the first cohort, {count(first.patients, 'patient')} at {ladder.labels[first.row]}",
         name="first cohort",
     )
     rows: list[list[Cell]] = []
-    for row, run in groupby(rehearsal.without_dlts, lambda step: step.row):
+    for row, run in groupby(found.without_dlts, lambda step: step.row):
         steps = list(run)
         then = sentence(steps[-1].advice.in_words(ladder))
         rows.append([dose_names(ladder)[row], sum(step.patients for step in steps), then])
-    ends = rehearsal.without_dlts[-1].advice.action == "stop"
+    ends = found.without_dlts[-1].advice.action == "stop"
     yield Table(
         [dose_heading(ladder), "Patients", "Then"],
         rows,

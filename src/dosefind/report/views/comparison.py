@@ -229,7 +229,8 @@ def _sheet(result: Comparison) -> Table:
         for i, scenario in enumerate(result.given):
             gaps: list[Cell] = [None] * (2 * len(MEASURES))
             if place:
-                gaps = np.array(result.differences[place - 1])[..., i].T.ravel().tolist()
+                each = result.differences[place - 1]
+                gaps = np.array([each.values, each.standard_errors])[..., i].T.ravel().tolist()
             best = percent(right) if (right := result.benchmark.correct[i]) >= 0 else None
             rows.append([label, scenario.name, *map(written, MEASURES, values[:, i]), best, *gaps])
     gap_names = [f"{t}: {what}" for t in TITLES.values() for what in ("less the first's", "its SE")]
