@@ -26,7 +26,11 @@ class Emax(Model):
         return FiniteFit(curves, log_likelihood(counts, *logs_of(curves)) - np.log(len(self.ed50)))
 
     def statement(self, ladder):
-        return Statement("Emax model", "p(d) = d / (d + ED50)", "ED50 is one of those listed.")
+        return Statement(
+            title="Emax model",
+            formula="p(d) = d / (d + ED50)",
+            prior="ED50 is one of those listed.",
+        )
 
 
 ED50 = [20, 60, 180]

@@ -48,6 +48,7 @@ def random_data(rng, kind, size):
 
 def analyse(models, doses, n, y, partial):
     design = {"doses": doses, "interval": INTERVAL, "model": models, "followup": {"window": 28}}
+    design["limits"] = {"overdose": False}  # A vague prior would bar the first dose.
     rows = [
         {"dose": dose, "dlt": "yes" if i < dlts else "no", "followup": 28}
         for dose, patients, dlts in zip(doses, n, y, strict=True)

@@ -49,7 +49,7 @@ def the_wrong_tail(monkeypatch):
 
     def faulty(self, cuts, tolerance=None):
         tail = right(self, cuts, tolerance)
-        return tail._replace(below=1 - tail.below)
+        return replace(tail, below=1 - tail.below)
 
     monkeypatch.setattr(CRMFit, "cdf", faulty)
 

@@ -53,11 +53,11 @@ def combined(
 def _moments(fit: Fit, cuts: Floats) -> Moments:
     mean, tail = fit.mean, fit.cdf(cuts)
     return Moments(
-        np.array([fit.log_evidence]),
-        mean[:, None],
-        tail.below.T[:, :, None],
-        lambda: fit.plugin[:, None],
-        np.array([max(fit.error, tail.error)]),
+        log_evidence=np.array([fit.log_evidence]),
+        mean=mean[:, None],
+        below=tail.below.T[:, :, None],
+        plugin=lambda: fit.plugin[:, None],
+        error=np.array([max(fit.error, tail.error)]),
     )
 
 

@@ -62,7 +62,7 @@ class Beta(Model):
             if partial is not None:
                 error += partial.weights.any(axis=0)  # These are left to the exact mixture.
             below = betainc(a, b, expit(cuts)[:, None, None])
-            return Moments(log_evidence, a / (a + b), below, None, error)
+            return Moments(log_evidence=log_evidence, mean=a / (a + b), below=below, error=error)
 
         return moments
 
@@ -78,9 +78,9 @@ class Beta(Model):
     def statement(self, ladder: Ladder) -> Statement:
         a, b = (show(v if len(v) > 1 else v[0]) for v in (self.a, self.b))
         return Statement(
-            "Independent beta-binomial model",
-            "p(d) ~ Beta(a, b), separately at each dose",
-            f"a is {a} and b is {b}.",
+            title="Independent beta-binomial model",
+            formula="p(d) ~ Beta(a, b), separately at each dose",
+            prior=f"a is {a} and b is {b}.",
         )
 
 
@@ -129,7 +129,7 @@ class BetaFit(Fit):
         at = cuts.T[:, :, None]
         log_density = self._a * log_expit(at) + self._b * log_expit(-at) - self._log_beta
         below = self._mixed(betainc(self._a, self._b, expit(at)))
-        return Tail(below.T, self._mixed(np.exp(log_density)).T, self.error)
+        return Tail(below=below.T, density=self._mixed(np.exp(log_density)).T, error=self.error)
 
     def _beta_binomial(self, rows: Ints | slice, size: int) -> Floats:
         k = np.arange(size + 1.0)[:, None, None]

@@ -19,7 +19,7 @@ from dosefind.core.ladder import Ladder
 from dosefind.core.settings import Positive
 from dosefind.models.blrm_fit import BLRMFit, slopes
 from dosefind.models.fit import PRECISIONS
-from dosefind.models.grid import MAX_CELLS, Grid, Tier
+from dosefind.models.grid import MAX_CELLS, QuadratureGrid, Tier
 from dosefind.models.model import Model, Statement, Variants, reference_outside
 from dosefind.models.normal import CurvePrior
 from dosefind.numerics.logistic import log_p_and_q
@@ -53,7 +53,9 @@ class BLRM(CurvePrior, Model):
     def fit(self, ladder: Ladder, counts: Counts, effort: int = 0) -> BLRMFit:
         return BLRMFit(self, self.log_doses(ladder), counts, PRECISIONS[effort])
 
-    def tabulator(self, ladder: Ladder, cuts: Floats, patients: int, tier: Tier) -> Grid | None:
+    def tabulator(
+        self, ladder: Ladder, cuts: Floats, patients: int, tier: Tier
+    ) -> QuadratureGrid | None:
         """An even grid on the disc within `reach` prior standard deviations.
 
         One patient carries at most 1/4 of Fisher information on α. Along a line on which some dose
@@ -75,7 +77,7 @@ class BLRM(CurvePrior, Model):
         shift = spread * z_slope[kept]
         alpha = self.mean[0] + tilt * shift + sd * z_alpha[kept]
         logits = alpha + slopes(self.mean[1] + shift) * x[:, None]
-        return Grid(
+        return QuadratureGrid(
             log_p_and_q(logits),
             -(radius[kept] ** 2) / 2 + log(across * along / (2 * pi * sd * spread)),
             share_below(logits, cuts[:, None, None], across),
@@ -88,8 +90,9 @@ class BLRM(CurvePrior, Model):
 
     def statement(self, ladder: Ladder) -> Statement:
         return Statement(
-            "Bayesian logistic regression model",
-            f"logit p(d) = α + β × log(d / {ladder.label(self.reference_dose)})",
-            self.in_words(),
-            "Neuenschwander B, Branson M, Gsponer T (2008). Statistics in Medicine 27, 2420-2439.",
+            title="Bayesian logistic regression model",
+            formula=f"logit p(d) = α + β × log(d / {ladder.label(self.reference_dose)})",
+            prior=f"(α, log β) is {self.normal}.",
+            source="Neuenschwander B, Branson M, Gsponer T (2008). Statistics in Medicine 27, "
+            "2420-2439.",
         )

@@ -26,7 +26,9 @@ MAX_NODES = 4_000_000
 MAX_KEPT = 1_000_000
 """Curves are kept between sums only up to this many values."""
 WIDEST_PANEL = 6.5
+"""In α. About twice π, the distance from the real line to the poles of the logistic function."""
 FIRST_ROWS = 69
+"""Odd, so that every other row makes a coarser rule with the same ends."""
 
 
 def slopes(log_slope: Floats) -> Floats:
@@ -48,7 +50,11 @@ class Ridge:
         at_centre = self.log_density(centre, np.array([[prior.mean[0]]]))[0]
         reach = prior.prior_sd[1] * np.sqrt(2 * (drop - at_centre))
         self.log_slopes = find_support(
-            lambda scan: self.alphas(scan[0]).peak[None], centre - reach, centre + reach, drop, 37
+            lambda scan: self.alphas(scan[0]).peak[None],
+            centre - reach,
+            centre + reach,
+            drop,
+            points=37,
         )
 
     def log_density(self, log_slope: Floats, alpha: Floats) -> Floats:
@@ -73,16 +79,19 @@ class Ridge:
         centre = self.prior.mean[0] + tilt * (log_slope - self.prior.mean[1])
         low = centre - sd * (sd * (self.counts.patients - dlts) + sqrt(2 * drop))
         high = centre + sd * (sd * dlts + sqrt(2 * drop))
-        return find_support(lambda alpha: self.log_density(log_slope, alpha), low, high, drop, 21)
+        return find_support(
+            lambda alpha: self.log_density(log_slope, alpha), low, high, drop, points=21
+        )
 
 
-class Sheet:
+class RowSet:
     """One set of rows along the ridge."""
 
     def __init__(
         self, ridge: Ridge, rows: int, panels: int = 5, widest: float = WIDEST_PANEL
     ) -> None:
-        first, last, mode = (float(value[0]) for value in ridge.log_slopes[:3])
+        span = ridge.log_slopes
+        first, last, mode = (float(value[0]) for value in (span.low, span.high, span.mode))
         # Tail probabilities change fastest where the slope is steep, so rows crowd above the mode.
         centre, scale = mode + (last - mode) / 4, (last - first) / 7
         low, high = np.arcsinh([(first - centre) / scale, (last - centre) / scale]).tolist()
@@ -94,7 +103,8 @@ class Sheet:
         self.sums[1::2, 1] = -1
 
         precision = ridge.precision
-        low, high, _, peaks = ridge.alphas(self.log_slope)
+        alphas = ridge.alphas(self.log_slope)
+        low, high, peaks = alphas.low, alphas.high, alphas.peak
         matter = peaks > peaks.max() - precision.drop / 2
         panels = max(panels, ceil((high - low)[matter].max() / widest))
         while True:
@@ -151,59 +161,61 @@ class BLRMFit(WeightedCurves):
 
     def __init__(self, prior: CurvePrior, x: Floats, counts: Counts, precision: Precision) -> None:
         self._ridge, self._tolerance = Ridge(prior, x, counts, precision), precision.tolerance
-        self._sheets = [Sheet(self._ridge, FIRST_ROWS)]
+        self._row_sets = [RowSet(self._ridge, FIRST_ROWS)]
         self.error = 0.0
-        self._checked(lambda sheet: sheet.panels.areas @ sheet.sums, self._sheets)
-        self._sheets = self._sheets[-1:]
-        self.log_evidence = self._sheets[0].log_evidence
+        self._checked(lambda row_set: row_set.panels.areas @ row_set.sums, self._row_sets)
+        self._row_sets = self._row_sets[-1:]
+        self.log_evidence = self._row_sets[0].log_evidence
 
     def _checked(
         self,
-        total: Callable[[Sheet], Floats],
-        sheets: list[Sheet],
+        total: Callable[[RowSet], Floats],
+        row_sets: list[RowSet],
         tolerance: Floats | float | None = None,
     ) -> Floats:
         """A sum over rows, with (result, error) on its last axis. Halve the step until it holds."""
         needed = self._tolerance if tolerance is None else tolerance
-        for sheet in sheets:
-            sums = total(sheet)
+        for row_set in row_sets:
+            sums = total(row_set)
             errors = np.abs(sums[..., 1])
-            if (errors <= np.maximum(needed, sheet.error / 10)).all() or sheet.is_largest:
+            if (errors <= np.maximum(needed, row_set.error / 10)).all() or row_set.is_largest:
                 break
-            if sheet is sheets[-1]:
-                sheets.append(Sheet(self._ridge, 2 * len(sheet.slope) - 1, sheet.panels.count))
+            if row_set is row_sets[-1]:
+                row_sets.append(
+                    RowSet(self._ridge, 2 * len(row_set.slope) - 1, row_set.panels.count)
+                )
         if tolerance is None:
-            self.error = max(self.error, sheet.error + float(errors.max()))
+            self.error = max(self.error, row_set.error + float(errors.max()))
         return sums[..., 0]
 
     def expect(self, of: Callable[[Floats], Floats], size: int = 1, rough: bool = False) -> Floats:
-        def total(sheet: Sheet) -> Floats:
-            return np.asarray(sum(of(p) @ weights for p, weights in sheet.weighted_curves(size)))
+        def total(row_set: RowSet) -> Floats:
+            return np.asarray(sum(of(p) @ weights for p, weights in row_set.weighted_curves(size)))
 
-        sheets = self._sheets
+        row_sets = self._row_sets
         if size > RESOLVED_COHORT:
             widest = WIDEST_PANEL * sqrt(RESOLVED_COHORT / size)
-            sheets = [Sheet(self._ridge, len(sheets[0].slope), widest=widest)]
-        return self._checked(total, sheets, np.inf if rough else None)
+            row_sets = [RowSet(self._ridge, len(row_sets[0].slope), widest=widest)]
+        return self._checked(total, row_sets, np.inf if rough else None)
 
     def cdf(self, cuts: Floats, tolerance: Floats | float | None = None) -> Tail:
         density = np.empty(cuts.size)
         levels, x = cuts.reshape(-1, 1), np.repeat(self._ridge.x, cuts.shape[1])[:, None]
 
-        def total(sheet: Sheet) -> Floats:
-            rows, sums = np.arange(len(sheet.slope)), np.empty((cuts.size, 2))
+        def total(row_set: RowSet) -> Floats:
+            rows, sums = np.arange(len(row_set.slope)), np.empty((cuts.size, 2))
             for part in blocks(cuts.size, ORDER * len(rows), 1 << 16):
-                area, height = sheet.panels.up_to(rows, levels[part] - x[part] * sheet.slope)
-                sums[part], density[part] = area @ sheet.sums, height.sum(axis=1)
+                area, height = row_set.panels.up_to(rows, levels[part] - x[part] * row_set.slope)
+                sums[part], density[part] = area @ row_set.sums, height.sum(axis=1)
             return sums.reshape(*cuts.shape, 2)
 
-        below = self._checked(total, self._sheets, tolerance)
-        return Tail(below, density.reshape(cuts.shape), self.error)
+        below = self._checked(total, self._row_sets, tolerance)
+        return Tail(below=below, density=density.reshape(cuts.shape), error=self.error)
 
     @cached_property
     def parameters(self) -> dict[str, Any]:
-        sheet = self._sheets[0]
-        masses, values = sheet.panels.masses, (sheet.alpha, sheet.log_slope[:, None])
+        row_set = self._row_sets[0]
+        masses, values = row_set.panels.masses, (row_set.alpha, row_set.log_slope[:, None])
         means = [float((masses * value).sum()) for value in values]
         a, b = (value - mean for value, mean in zip(values, means, strict=True))
         aa, bb, ab = (float((masses * product).sum()) for product in (a * a, b * b, a * b))
@@ -215,6 +227,6 @@ class BLRMFit(WeightedCurves):
 
     def draw(self, rng: np.random.Generator, size: int) -> Floats:
         """log β takes the values of closely spaced rows, and α is continuous."""
-        sheet = Sheet(self._ridge, max(4 * FIRST_ROWS, 2 * len(self._sheets[0].slope)))
-        rows, alpha = sheet.panels.draw(rng, size)
-        return inverse_logit(alpha + sheet.slope[rows] * self._ridge.x[:, None])
+        row_set = RowSet(self._ridge, max(4 * FIRST_ROWS, 2 * len(self._row_sets[0].slope)))
+        rows, alpha = row_set.panels.draw(rng, size)
+        return inverse_logit(alpha + row_set.slope[rows] * self._ridge.x[:, None])

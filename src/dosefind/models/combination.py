@@ -51,7 +51,13 @@ class Combination(Sampled):
     def _interactions(self, ladder: Ladder) -> list[tuple[Term, Interaction]]:
         names = [drug.name for drug in ladder.drugs]
         return [
-            (Term(tuple(sorted(map(names.index, group))), table.form == "saturating"), table)
+            (
+                Term(
+                    drugs=tuple(sorted(map(names.index, group))),
+                    saturating=table.form == "saturating",
+                ),
+                table,
+            )
             for table in self.interaction
             for group in ([table.drugs] if table.drugs else combinations(names, 2))
         ]
@@ -62,7 +68,9 @@ class Combination(Sampled):
         parts = [curve.part(curve.name) for curve in curves]
         parts += [eta.part(" × ".join(names[i] for i in term.drugs)) for term, eta in interactions]
         references = tuple(curve.reference_dose for curve in curves)
-        return Surface(references, tuple(term for term, _ in interactions)), tuple(parts)
+        return Surface(references=references, terms=tuple(term for term, _ in interactions)), tuple(
+            parts
+        )
 
     def expanded(self, ladder: Ladder) -> tuple[Model, ...]:
         chances = self._default_chances(ladder) if self.history else {}
@@ -190,9 +198,9 @@ class Combination(Sampled):
             symbols.append(f"For the interaction {part.name}: {in_words(part, 'η')}")
         numbered = listed(f"{i} is {drug.name}" for i, drug in enumerate(ladder.drugs, 1))
         return Statement(
-            "Bayesian logistic regression model for a drug combination",
-            "\n".join([*formula, f"logit p = logit p_{{0}}{added}", *products]),
-            "\n".join(
+            title="Bayesian logistic regression model for a drug combination",
+            formula="\n".join([*formula, f"logit p = logit p_{{0}}{added}", *products]),
+            prior="\n".join(
                 [
                     f"Drug {numbered}. A drug at dose 0 causes no toxicity. The priors below are "
                     "independent of each other.",
@@ -200,5 +208,5 @@ class Combination(Sampled):
                     *symbols,
                 ]
             ),
-            SOURCE,
+            source=SOURCE,
         )

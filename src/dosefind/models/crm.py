@@ -23,7 +23,7 @@ from dosefind.core.errors import InputError
 from dosefind.core.ladder import Ladder
 from dosefind.core.settings import Listed, Number, Positive, Probability, require, show
 from dosefind.models.fit import PRECISIONS, RESOLVED_COHORT, Precision, Tail, WeightedCurves
-from dosefind.models.grid import MAX_CELLS, Grid, Tier
+from dosefind.models.grid import MAX_CELLS, QuadratureGrid, Tier
 from dosefind.models.likelihood import log_likelihood
 from dosefind.models.model import (
     SHIFTS,
@@ -123,10 +123,10 @@ class CRM(Model):
     def theta_at(self, cuts: Floats) -> tuple[Floats, Floats]:
         """The θ at which logit p equals each cut, (doses, cuts), and −dθ/dcut."""
         if self.link == "power":
-            room, rate = np.maximum(-log_expit(cuts), 1e-300), np.exp(log_expit(-cuts))
+            distance, rate = np.maximum(-log_expit(cuts), 1e-300), np.exp(log_expit(-cuts))
         else:
-            room, rate = np.maximum(self.intercept - cuts, 1e-300), cuts < self.intercept
-        return np.log(room) - np.log(-self.labels)[:, None], rate / room
+            distance, rate = np.maximum(self.intercept - cuts, 1e-300), cuts < self.intercept
+        return np.log(distance) - np.log(-self.labels)[:, None], rate / distance
 
     @property
     def smoothness(self) -> float:
@@ -141,7 +141,9 @@ class CRM(Model):
     def fit(self, ladder: Ladder, counts: Counts, effort: int = 0) -> "CRMFit":
         return CRMFit(self, counts, PRECISIONS[effort])
 
-    def tabulator(self, ladder: Ladder, cuts: Floats, patients: int, tier: Tier) -> Grid | None:
+    def tabulator(
+        self, ladder: Ladder, cuts: Floats, patients: int, tier: Tier
+    ) -> QuadratureGrid | None:
         # The most Fisher information on θ in one patient: max p log²p / (1 − p) for the power
         # link, and a bound on max p (1 − p) (logit p − intercept)² for the logistic.
         most = (
@@ -157,7 +159,7 @@ class CRM(Model):
             return None
         theta = step * np.arange(-count, count + 1.0)
         at_cuts = self.theta_at(np.broadcast_to(cuts, (len(ladder), len(cuts))))[0]
-        return Grid(
+        return QuadratureGrid(
             self.logs(self.labels, theta),
             -((theta / sd) ** 2) / 2 + log(step / sd / sqrt(2 * pi)),
             1 - share_below(theta, at_cuts.T[:, :, None], step),
@@ -189,11 +191,12 @@ class CRM(Model):
         if self.link == "logistic":
             formula = f"logit p(d) = a + exp(θ) × (logit s(d) − a), with a = {self.intercept:g}"
         return Statement(
-            f"Continual reassessment method, {self.link} model",
-            formula,
-            f"The skeleton s is {', '.join(f'{s:.6g}' for s in self.skeleton)}. θ is normal with "
-            f"mean 0 and standard deviation {self.prior_sd:.6g} (variance {self.prior_sd**2:.6g}).",
-            "O'Quigley J, Pepe M, Fisher L (1990). Biometrics 46, 33-48.",
+            title=f"Continual reassessment method, {self.link} model",
+            formula=formula,
+            prior=f"The skeleton s is {', '.join(f'{s:.6g}' for s in self.skeleton)}. θ is normal "
+            f"with mean 0 and standard deviation {self.prior_sd:.6g} "
+            f"(variance {self.prior_sd**2:.6g}).",
+            source="O'Quigley J, Pepe M, Fisher L (1990). Biometrics 46, 33-48.",
         )
 
 
@@ -215,7 +218,8 @@ class CRMFit(WeightedCurves):
         patients = counts.patients
         drop = precision.drop_for(sd, patients)
         reach = np.array([sd * sqrt(2 * (drop + patients * model.worst_outcome))])
-        low, high, _, _ = find_support(log_density, -reach, reach, drop, 65)
+        support = find_support(log_density, -reach, reach, drop, points=65)
+        low, high = support.low, support.high
         widest = 1.9 * model.smoothness * min(1, sqrt(RESOLVED_COHORT / size))
         count = max(6, ceil((high[0] - low[0]) / widest))
         while True:
@@ -250,7 +254,7 @@ class CRMFit(WeightedCurves):
     def cdf(self, cuts: Floats, tolerance: Floats | float | None = None) -> Tail:
         theta, rate = self._model.theta_at(cuts)
         area, density = self._panels.up_to(0, theta)
-        return Tail(1 - area, density * rate, self.error)
+        return Tail(below=1 - area, density=density * rate, error=self.error)
 
     def draw(self, rng: np.random.Generator, size: int) -> Floats:
         return self._model.curves(self._panels.draw(rng, size)[1])

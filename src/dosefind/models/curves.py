@@ -1,6 +1,7 @@
 """A finite prior: a few whole curves, each with a mass. Bayes' rule is then a finite sum."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Annotated, ClassVar, Literal
 
 import numpy as np
@@ -14,7 +15,7 @@ from dosefind.core.errors import InputError
 from dosefind.core.ladder import Ladder
 from dosefind.core.settings import Listed, Share, show
 from dosefind.models.fit import ROUNDING, FiniteFit
-from dosefind.models.grid import Grid, Tier
+from dosefind.models.grid import QuadratureGrid, Tier
 from dosefind.models.likelihood import log_likelihood, logs_of
 from dosefind.models.model import Model, Statement, Variants, one_per_dose
 
@@ -64,11 +65,11 @@ class Curves(Model):
             )
         return FiniteFit(curves, log_masses)
 
-    def tabulator(self, ladder: Ladder, cuts: Floats, patients: int, tier: Tier) -> Grid:
+    def tabulator(self, ladder: Ladder, cuts: Floats, patients: int, tier: Tier) -> QuadratureGrid:
         curves, log_prior = self._prior()
         below = (logit(curves) <= cuts[:, None, None]).astype(float)
-        exact = tier._replace(error=10 * ROUNDING, dtype=np.float64)
-        return Grid(logs_of(curves), log_prior, below, exact)
+        exact = replace(tier, error=10 * ROUNDING, dtype=np.float64)
+        return QuadratureGrid(logs_of(curves), log_prior, below, exact)
 
     def prior_variants(self, target: float) -> Variants:
         return {
@@ -79,7 +80,7 @@ class Curves(Model):
     def statement(self, ladder: Ladder) -> Statement:
         masses = f"the masses {show(self.masses)}" if self.masses else "equal masses"
         return Statement(
-            "Finite prior on whole curves",
-            "p(d) = c(d), for one of the listed curves c",
-            f"The {len(self.curves)} curves of the design file have {masses}.",
+            title="Finite prior on whole curves",
+            formula="p(d) = c(d), for one of the listed curves c",
+            prior=f"The {len(self.curves)} curves of the design file have {masses}.",
         )

@@ -2,9 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property
 from math import comb, exp, log, sqrt
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy.special import bdtr, logit
@@ -20,7 +21,8 @@ RESOLVED_COHORT = 12
 """The nodes of a posterior also resolve the likelihood of this many more patients."""
 
 
-class Precision(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Precision:
     """What quadrature aims for at one level of effort."""
 
     tolerance: float
@@ -37,10 +39,11 @@ class Precision(NamedTuple):
         return exp(-self.drop) + ROUNDING * (5 + abs(log_density) + patients / 10)
 
 
-PRECISIONS = (Precision(2e-9, 24.0), Precision(1e-13, 36.0))
+PRECISIONS = (Precision(tolerance=2e-9, drop=24.0), Precision(tolerance=1e-13, drop=36.0))
 
 
-class Tail(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Tail:
     below: Floats
     """P(logit p ≤ cut)"""
     density: Floats
@@ -190,7 +193,7 @@ class FiniteFit(WeightedCurves):
     def cdf(self, cuts: Floats, tolerance: Floats | float | None = None) -> Tail:
         logits = logit(self.curves)
         below = np.stack([(logits <= cut[:, None]) @ self.masses for cut in cuts.T], axis=1)
-        return Tail(below, np.zeros_like(below), self.error)
+        return Tail(below=below, density=np.zeros_like(below), error=self.error)
 
     def draw(self, rng: np.random.Generator, size: int) -> Floats:
         return self.curves[:, rng.choice(len(self.masses), size, p=self.masses)]

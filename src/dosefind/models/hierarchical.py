@@ -33,15 +33,15 @@ class Hierarchical(Curve, Sampled):
         return (self.with_defaults(EXCHANGEABLE),)
 
     def structure(self, ladder: Ladder) -> tuple[Surface, tuple[Part, ...]]:
-        return Surface((self.reference_dose,)), (self.part(""),)
+        return Surface(references=(self.reference_dose,)), (self.part(""),)
 
     def prior_variants(self, target: float) -> Variants:
         return self.normal_variants() | self.tau_variants()
 
     def statement(self, ladder: Ladder) -> Statement:
         return Statement(
-            "Bayesian logistic regression model with borrowing from earlier trials",
-            f"logit p(d) = α + β × log(d / {ladder.label(self.reference_dose)})",
-            "\n".join([*self.history_in_words(), in_words(self.part(""), "(α, log β)")]),
-            SOURCE,
+            title="Bayesian logistic regression model with borrowing from earlier trials",
+            formula=f"logit p(d) = α + β × log(d / {ladder.label(self.reference_dose)})",
+            prior="\n".join([*self.history_in_words(), in_words(self.part(""), "(α, log β)")]),
+            source=SOURCE,
         )

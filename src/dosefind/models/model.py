@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Iterator, Sized
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar, NamedTuple, TypeAlias
+from typing import Annotated, Any, ClassVar, TypeAlias
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from dosefind.core.errors import ResultWarning
 from dosefind.core.ladder import Drug, Ladder
 from dosefind.core.settings import Settings, Share, Text, require
 from dosefind.models.fit import PRECISIONS, Fit
-from dosefind.models.grid import Grid, Tabulator, Tier
+from dosefind.models.grid import QuadratureGrid, Tabulator, Tier
 
 UNRELATED = 10
 """A dose this many times beyond the planned ones suggests another unit."""
@@ -42,7 +42,8 @@ class Cost:
     """How many paths `check` follows from one cohort to the next."""
 
 
-class Statement(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Statement:
     """A model as a protocol states it."""
 
     title: str
@@ -111,7 +112,7 @@ class Model(ModelTable):
 
     def seconds(self, tabulator: Tabulator) -> float:
         """Roughly what one trial of a batch costs on a desktop core."""
-        return tabulator.seconds if isinstance(tabulator, Grid) else self.cost.seconds
+        return tabulator.seconds if isinstance(tabulator, QuadratureGrid) else self.cost.seconds
 
 
 def one_per_dose(key: str, values: Sized, ladder: Ladder) -> Iterator[tuple[str, str]]:

@@ -1,12 +1,16 @@
 """The bivariate normal prior on a logistic curve's intercept α and log slope, log β."""
 
+from dataclasses import dataclass
 from functools import cached_property
-from math import sqrt
+from math import log, pi, sqrt
 from typing import Annotated, Self
 
+import numpy as np
 from pydantic import model_validator
 
+from dosefind.core.arrays import Floats
 from dosefind.core.settings import Number, Pair, Positive, Settings, require
+from dosefind.core.wording import listed
 from dosefind.models.model import SHIFTS, Variants, one_spread, spread_variants
 
 MAX_SD = (100, 20)
@@ -20,6 +24,40 @@ def _spread(power: int) -> object:
         f"{{}} is out of range. Standard deviations near [2, 1] are usual; the limits are 1e-6 "
         f"and {list(MAX_SD)}.",
     )
+
+
+def log_standard_normal(scores: Floats) -> Floats:
+    """The log density of each column of independent standard normal scores."""
+    return np.asarray(-(np.einsum("ij,ij->j", scores, scores) + len(scores) * log(2 * pi)) / 2)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Normal:
+    """The normal distribution of one parameter or two."""
+
+    mean: tuple[float, ...]
+    sd: tuple[float, ...]
+    corr: float = 0.0
+
+    @property
+    def covariance(self) -> Floats:
+        same = np.eye(len(self.sd))
+        return np.asarray(np.outer(self.sd, self.sd) * (same + self.corr * (1 - same)))
+
+    def log_density(self, points: Floats) -> Floats:
+        z = (points - np.array(self.mean)[:, None]) / np.array(self.sd)[:, None]
+        rest = sqrt(1 - self.corr**2)
+        z[1:] = (z[1:] - self.corr * z[0]) / rest
+        return log_standard_normal(z) - log(rest) - sum(map(log, self.sd))
+
+    def __str__(self) -> str:
+        mean, sd = (listed(f"{value:.6g}" for value in each) for each in (self.mean, self.sd))
+        if len(self.mean) == 1:
+            return f"normal with mean {mean} and standard deviation {sd}"
+        return (
+            f"bivariate normal with means {mean}, standard deviations {sd}, and correlation "
+            f"{self.corr:.6g}"
+        )
 
 
 class CurvePrior(Settings):
@@ -62,9 +100,6 @@ class CurvePrior(Settings):
             **spread_variants(self.sd, self.variance),
         }
 
-    def in_words(self) -> str:
-        return (
-            f"(α, log β) is bivariate normal with means {self.mean[0]:.6g} and {self.mean[1]:.6g}, "
-            f"standard deviations {self.prior_sd[0]:.6g} and {self.prior_sd[1]:.6g}, and "
-            f"correlation {self.corr:.6g}."
-        )
+    @property
+    def normal(self) -> Normal:
+        return Normal(mean=self.mean, sd=self.prior_sd, corr=self.corr)

@@ -7,7 +7,7 @@ are drawn afterwards, from a proposal that no longer changes, so their batches a
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, Protocol, Self, TypeVar
+from typing import Protocol, Self, TypeVar
 
 import numpy as np
 
@@ -20,14 +20,27 @@ MAX_COMPONENTS = 16
 MAX_REMEMBERED = 12
 TEMPERED = 0.2
 """Each step towards the target keeps this share of the pilot as its effective size."""
-SCOUTING = 12
+MAX_SCOUTING_STEPS = 12
 STRAY = 15
-FEW = 8
+"""A point is a stray if it weighs this many times the hundredth heaviest."""
+FEW_DIMENSIONS = 8
+"""With more, the proposal's tail is one wide component, since each costs time at every point."""
+FAR = 0.03
+"""A proposal is far from the target while its effective share of points is below this."""
+FAIR, AMPLE = 0.2, 0.3
+"""From these effective shares on, it is given fewer further rounds, and smaller pilots."""
+GAIN = 1.1
+"""A round has helped if it multiplies the best share so far by this."""
+LIGHT = 0.02
+"""Points with under this part of an even share of the mass are left out of a refit, for speed."""
+POINTS_PER_DIMENSION = 12
+"""The effective points that a component needs for its mean, beside those for its covariance."""
 GOOD = 0.96
 """A proposal is left alone once its effective share of points is this to the power dimension."""
 LEAST_BATCHES = 12
 """So that the standard error is itself known to about a fifth."""
 PROBES = 256
+"""The points at which a density's own noise is measured."""
 
 
 class Density(Protocol):
@@ -45,7 +58,8 @@ class Density(Protocol):
 D = TypeVar("D", bound=Density)
 
 
-class Proposal(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Proposal:
     fitted: Mixture
     broad: Mixture
     """The prior, and the fits on the way from it. Their points find what the fit has missed."""
@@ -55,7 +69,7 @@ class Proposal(NamedTuple):
         fitted, dimension = self.fitted, self.broad.means.shape[1]
         evened = replace(fitted, weights=0.85 * fitted.weights + 0.15 / len(fitted))
         broad = min(0.02 * len(self.broad), 0.1)
-        wide = evened if dimension <= FEW else fitted.pooled()
+        wide = evened if dimension <= FEW_DIMENSIONS else fitted.pooled()
         return Mixture.joined(
             (0.9 - broad, evened.widened(1 + 0.3 / (dimension + 2))),
             (0.1, wide.widened(1 + 2 / np.sqrt(dimension + 2))),
@@ -67,14 +81,14 @@ class Proposal(NamedTuple):
         fitted = self.fitted
         within = np.tensordot(fitted.weights, fitted.covariances, 1)
         added = [(0.2 / points.shape[1], Mixture.normal(point, within)) for point in points.T]
-        return self._replace(fitted=Mixture.joined((0.8, fitted), *added)) if added else self
+        return replace(self, fitted=Mixture.joined((0.8, fitted), *added)) if added else self
 
     def remembering(self) -> "Proposal":
         count = len(self.broad) + 1
         if count > MAX_REMEMBERED:
             return self
         parts = (1 - 1 / count, self.broad), (1 / count, self.fitted.pooled())
-        return self._replace(broad=Mixture.joined(*parts))
+        return replace(self, broad=Mixture.joined(*parts))
 
 
 def masses_of(log_weights: Floats) -> Floats:
@@ -123,7 +137,7 @@ def _scouted(density: Density, proposal: Proposal, rng: np.random.Generator) -> 
         block = np.ix_(coordinates, coordinates)
         scout = Mixture.normal(mean[coordinates], covariance[block])
         points = np.tile(mean[:, None], BATCH)
-        for _ in range(SCOUTING):
+        for _ in range(MAX_SCOUTING_STEPS):
             scout = scout.widened(1.2)
             points[coordinates] = moved = scout.batch(rng)
             logs = density(points, rng)[0] - scout.shares(moved)[0]
@@ -134,45 +148,50 @@ def _scouted(density: Density, proposal: Proposal, rng: np.random.Generator) -> 
         mean[coordinates], covariance[block] = scout.means[0], scout.covariances[0]
         scouts.append((1 / len(density.escapes), Mixture.normal(mean, covariance).widened(1.1)))
     found = Mixture.joined(*scouts)
-    return Proposal(found, Mixture.joined((0.2, proposal.broad), (0.8, found)))
+    return Proposal(fitted=found, broad=Mixture.joined((0.2, proposal.broad), (0.8, found)))
+
+
+def _refitted(fitted: Mixture, points: Floats, masses: Floats) -> Mixture:
+    """A step of EM, and up to four more components if there are points enough to fit them."""
+    dimension, heavy = len(points), masses > LIGHT / len(masses)
+    points, masses = points[:, heavy], masses[heavy] / masses[heavy].sum()
+    fitted = fitted.refitted(points, masses, steps=1, shrink=dimension)
+    needed = POINTS_PER_DIMENSION * dimension + dimension**2
+    supported = min(int(effective_size(masses) / needed), MAX_COMPONENTS)
+    if (more := min(supported - len(fitted), len(fitted), 4)) <= 0:
+        return fitted
+    return fitted.split(points, masses, more).refitted(points, masses, steps=3, shrink=dimension)
 
 
 def adapt(density: D, proposal: Proposal, rng: np.random.Generator) -> tuple[D, Proposal]:
     """The proposal gains components, and the pilot gains points, for as long as that helps."""
-    best, idle, batches = 0.0, 0, 1
+    best, idle_rounds, batches = 0.0, 0, 1
     dimension = proposal.broad.means.shape[1]
     for turn in range(MAX_ROUNDS):
         points, logs = _pilot(density, proposal, rng, batches)
         raw, masses = masses_of(logs), _tempered(logs, TEMPERED * len(logs))
         share, strays = effective_size(raw) / len(logs), _strays(points, raw)
         density = density.steadied(points[:, rng.choice(len(logs), PROBES, p=masses)], rng)
-        # While it is far from the target, all the weights are uneven, and not just a few.
-        far = effective_size(np.minimum(raw, np.partition(raw, -20)[-20])) < 0.03 * len(logs)
+        # While it is far from the target, all the weights are uneven, and not just the top twenty.
+        far = effective_size(np.minimum(raw, np.partition(raw, -20)[-20])) < FAR * len(logs)
         if far and not turn and density.escapes:
             proposal, batches = _scouted(density, proposal, rng), 2
             continue
-        idle = 0 if share > 1.1 * best or far else idle + 1
-        best = max(best, share)
-        enough = share > min(GOOD**dimension + 0.2 * (not turn), 0.8) or idle >= (
-            2 if share > 0.2 else 5
-        )
-        if enough and not strays.size:
+        idle_rounds = 0 if share > GAIN * best or far else idle_rounds + 1
+        best, patience = max(best, share), 2 if share > FAIR else 5
+        # More is asked of a proposal that has never been fitted, and never more than 0.8.
+        wanted = min(GOOD**dimension + (0 if turn else FAIR), 0.8)
+        if (share > wanted or idle_rounds >= patience) and not strays.size:
             break
         proposal = proposal.remembering() if far and turn else proposal
-        heavy = masses > 0.02 / len(masses)
-        points, masses = points[:, heavy], masses[heavy] / masses[heavy].sum()
-        fitted = proposal.fitted.refitted(points, masses, 1, shrink=dimension)
-        room = min(effective_size(masses) / (12 * dimension + dimension**2), MAX_COMPONENTS)
-        if (more := min(int(room) - len(fitted), len(fitted), 4)) > 0:
-            fitted = fitted.split(points, masses, more).refitted(points, masses, 3, dimension)
-        proposal = proposal._replace(fitted=fitted)
-        if not far and len(fitted) < 2 * MAX_COMPONENTS:
+        proposal = replace(proposal, fitted=_refitted(proposal.fitted, points, masses))
+        if not far and len(proposal.fitted) < 2 * MAX_COMPONENTS:
             proposal = proposal.covering(strays)
-        batches = min(1 + turn, 2 if far or share > 0.3 else 6)
+        batches = min(1 + turn, 2 if far or share > AMPLE else 6)
     return density, proposal
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Sample:
     """Weighted points, in batches of BATCH, from the strata that make up one distribution."""
 
@@ -259,11 +278,11 @@ def sample(
     # A stray is a point that alone gives a twentieth of the variance.
     stray = [b for b in np.argsort(-peaks)[:4] if 20 * peaks[b] ** 2 > masses @ masses]
     return Sample(
-        np.hstack([values for _, _, values in drawn]),
-        masses,
-        float(peak + np.log(total / BATCH)),
-        of_batch,
-        tuple(
+        values=np.hstack([values for _, _, values in drawn]),
+        masses=masses,
+        log_total=float(peak + np.log(total / BATCH)),
+        strata=of_batch,
+        strays=tuple(
             np.array([heaviest[b] for b in stray if of_batch[b] == s])
             .reshape(-1, len(m.means[0]))
             .T

@@ -4,6 +4,9 @@ import numpy as np
 
 from dosefind.core.arrays import Floats
 
+MAX_LOGIT = 80
+"""Beyond this, odds would overflow in single precision."""
+
 
 def log_p_and_q(logit: Floats) -> tuple[Floats, Floats]:
     """log p and log(1 − p), to an absolute error of a few units in the last place of 1."""

@@ -9,7 +9,7 @@ from dosefind.core.arrays import Floats
 from dosefind.numerics.lattice import normal_batch
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Mixture:
     """Points are (dimension, points)."""
 
@@ -20,14 +20,14 @@ class Mixture:
 
     @classmethod
     def normal(cls, mean: Floats, covariance: Floats) -> "Mixture":
-        return cls(np.ones(1), mean[None], covariance[None])
+        return cls(weights=np.ones(1), means=mean[None], covariances=covariance[None])
 
     @classmethod
     def joined(cls, *parts: tuple[float, "Mixture"]) -> "Mixture":
         return cls(
-            np.concatenate([share * part.weights for share, part in parts]),
-            np.concatenate([part.means for _, part in parts]),
-            np.concatenate([part.covariances for _, part in parts]),
+            weights=np.concatenate([share * part.weights for share, part in parts]),
+            means=np.concatenate([part.means for _, part in parts]),
+            covariances=np.concatenate([part.covariances for _, part in parts]),
         )
 
     def __len__(self) -> int:
@@ -42,7 +42,9 @@ class Mixture:
         return np.linalg.inv(self._roots)
 
     def widened(self, factor: float) -> "Mixture":
-        return Mixture(self.weights, self.means, self.covariances * factor**2)
+        return Mixture(
+            weights=self.weights, means=self.means, covariances=self.covariances * factor**2
+        )
 
     def pooled(self) -> "Mixture":
         """The normal distribution with the same mean and covariance."""
@@ -90,7 +92,7 @@ class Mixture:
             pull = shrink / size
             covariances = (scatter + pull * scatter.sum(axis=0)) / (weights + pull)[:, None, None]
             covariances *= 1 + 1e-9 * np.eye(len(points))
-            mixture = Mixture(weights / weights.sum(), means, covariances)
+            mixture = Mixture(weights=weights / weights.sum(), means=means, covariances=covariances)
         return mixture
 
     def split(self, points: Floats, masses: Floats, count: int) -> "Mixture":

@@ -35,7 +35,7 @@ def invert(
         low, high = np.where(reached, low, x), np.where(reached, x, high)
         with np.errstate(all="ignore"):
             z = ndtri(value)
-            newton = x - (z - goal) * np.exp(-z * z / 2) / (density * 2.5066282746310002)
+            newton = x - (z - goal) * np.exp(-z * z / 2) / (density * np.sqrt(2 * np.pi))
             useful = (newton >= low) & (newton <= high) & (np.abs(newton - x) <= stride)
         following = np.where(done, x, np.where(useful, newton, (low + high) / 2))
         done |= useful & (np.abs(z - goal) < near)

@@ -1,7 +1,7 @@
 """Where a density lives, found without derivatives, for many densities at once."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,7 +12,8 @@ RESOLVED = 7
 MAX_SCANS = 40
 
 
-class Support(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Support:
     low: Floats
     high: Floats
     mode: Floats
@@ -42,4 +43,4 @@ def find_support(
         # Where the density is too small for floats to show its shape, there is nothing to find.
         if ((last - first >= RESOLVED - 1) | (peak < -1e12)).all():
             break
-    return Support(low, high, mode, peak)
+    return Support(low=low, high=high, mode=mode, peak=peak)

@@ -1,7 +1,7 @@
 """Everything that the statistical appendix of a protocol says about a design."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from math import log
 from typing import Any
@@ -83,7 +83,7 @@ class Protocol(Result):
             "design": design.to_dict(),
             "models": [
                 {"name": model.name, "weight": model.weight}
-                | model.statement(design.ladder)._asdict()
+                | asdict(model.statement(design.ladder))
                 for model in design.models
             ],
             "followup": design.followup and design.followup.describe(),

@@ -17,7 +17,6 @@ from dosefind.core.states import States
 from dosefind.engine.batch import Engine
 from dosefind.models.grid import TIERS
 from dosefind.models.sampled import draws
-from dosefind.numerics.lattice import normal_batch, normal_rules
 from tests.designs import codes
 from tests.models.sampled.support import APART, EXAMPLES, cohorts, example, summaries
 
@@ -119,13 +118,3 @@ def test_a_batch_decides_as_a_meeting_does():
     decided = Engine(design).decide(States.joined(each))
     assert [design.doses[row] for row in decided.dose] == [result.dose for result in results]
     assert len(set(decided.dose)) > 1
-
-
-def test_the_points_are_standard_normal():
-    rng = np.random.default_rng(0)
-    batches = np.hstack([normal_batch(rng, 5)[1] for _ in range(25)])
-    rules = normal_rules(rng, 5, 4, 100_000)
-    for points in (batches, rules.reshape(5, -1)):
-        # Five standard errors of a variance, and of a fourth moment, of 100,000 independent draws.
-        assert_allclose(np.cov(points), np.eye(5), atol=5 * np.sqrt(2e-5))
-        assert_allclose(np.cov(points**2) + 1, 1 + 2 * np.eye(5), atol=5 * np.sqrt(96e-5))

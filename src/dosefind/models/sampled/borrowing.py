@@ -1,9 +1,10 @@
 """The settings by which a curve, or an interaction, borrows from earlier trials."""
 
 from abc import abstractmethod
-from collections import defaultdict
 from collections.abc import Sequence
+from itertools import groupby
 from math import sqrt
+from operator import itemgetter
 from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Field, Strict, model_validator
@@ -11,8 +12,8 @@ from pydantic import BeforeValidator, Field, Strict, model_validator
 from dosefind.core.settings import Number, Positive, Settings, Share, Text, require
 from dosefind.core.wording import listed
 from dosefind.models.model import SHIFTS, Variants, one_spread, spread_variants
-from dosefind.models.normal import CurvePrior
-from dosefind.models.sampled.density import Normal, Part, Spread, Study
+from dosefind.models.normal import CurvePrior, Normal
+from dosefind.models.sampled.density import Part, Spread, Study
 
 MAX_ROWS = 1000
 MAX_TRIALS = 50
@@ -52,7 +53,7 @@ class Tau(Settings):
 
     @property
     def spread(self) -> Spread:
-        return Spread(self.median or self.scale or (), self.log_sd or ())
+        return Spread(scale=self.median or self.scale or (), log_sd=self.log_sd or ())
 
 
 class Borrowing(Settings):
@@ -94,7 +95,7 @@ class Borrowing(Settings):
 
     def _check_borrowing(self, size: int) -> None:
         robust = min(self.exchangeable, self.history_exchangeable) < 1
-        if self.tau and any(len(values) not in (0, size) for values in self.tau.spread):
+        if self.tau and any(len(values) != size for _, values in self.tau if values):
             raise ValueError(
                 "tau needs two values in each list: for α, then for log β."
                 if size == 2
@@ -105,7 +106,14 @@ class Borrowing(Settings):
 
     def _part(self, name: str, prior: Normal, apart: Normal | None) -> Part:
         spread = self.tau.spread if self.tau else None
-        return Part(name, prior, spread, self.exchangeable, self.history_exchangeable, apart)
+        return Part(
+            name=name,
+            prior=prior,
+            spread=spread,
+            exchangeable=self.exchangeable,
+            earlier_exchangeable=self.history_exchangeable,
+            apart=apart,
+        )
 
 
 class Curve(CurvePrior, Borrowing):
@@ -123,11 +131,8 @@ class Curve(CurvePrior, Borrowing):
         return CurvePrior(mean=self.mean, sd=self.sd, variance=self.variance, corr=self.corr)
 
     def part(self, name: str) -> Part:
-        def normal(prior: CurvePrior) -> Normal:
-            return Normal(prior.mean, prior.prior_sd, prior.corr)
-
         own = self.nonexchangeable
-        return self._part(name, normal(self), normal(own) if own else None)
+        return self._part(name, self.normal, own.normal if own else None)
 
 
 class EtaPrior(Settings):
@@ -147,7 +152,7 @@ class EtaPrior(Settings):
 
     @property
     def normal(self) -> Normal:
-        return Normal((self.mean,), (self.sd or sqrt(self.variance or 0),))
+        return Normal(mean=(self.mean,), sd=(self.sd or sqrt(self.variance or 0),))
 
     def normal_variants(self) -> Variants:
         means = {
@@ -213,31 +218,21 @@ History = Annotated[
 
 def by_trial(rows: Sequence[HistoryRow]) -> tuple[Study, ...]:
     """In one order, whatever that of the rows."""
-    trials = defaultdict(list)
-    for trial, *rest in sorted((row.trial, row.dose, row.patients, row.dlts) for row in rows):
-        trials[trial].append(rest)
-    return tuple(Study(name, *zip(*each, strict=True)) for name, each in trials.items())
+    ordered = sorted((row.trial, row.dose, row.patients, row.dlts) for row in rows)
+    columns = (zip(*each, strict=True) for _, each in groupby(ordered, itemgetter(0)))
+    return tuple(
+        Study(name=names[0], amounts=doses, patients=patients, dlts=dlts)
+        for names, doses, patients, dlts in columns
+    )
 
 
 def in_words(part: Part, symbols: str) -> str:
     """The whole prior of a part. `symbols` names its parameters: `(α, log β)`."""
-
-    def values(numbers: Sequence[float]) -> str:
-        return listed(f"{number:.6g}" for number in numbers)
-
-    def normal(prior: Normal) -> str:
-        if part.size == 1:
-            return (
-                f"normal with mean {values(prior.mean)} and standard deviation {values(prior.sd)}"
-            )
-        return (
-            f"bivariate normal with means {values(prior.mean)}, standard deviations "
-            f"{values(prior.sd)}, and correlation {prior.corr:.6g}"
-        )
-
     if not part.spread:
-        return f"{symbols} is {normal(part.prior)}."
-    scale, log_sd = map(values, part.spread)
+        return f"{symbols} is {part.prior}."
+    scale, log_sd = (
+        listed(f"{value:.6g}" for value in each) for each in (part.spread.scale, part.spread.log_sd)
+    )
     s = "s" if part.size == 2 else ""
     tau = (
         f"lognormal with median{s} {scale} and log-scale standard deviation{s} {log_sd}"
@@ -252,12 +247,12 @@ def in_words(part: Part, symbols: str) -> str:
     )
     words = (
         f"In each exchangeable trial, {symbols} is normal about a common mean, with {between}. "
-        f"The common mean is {normal(part.prior)}. "
+        f"The common mean is {part.prior}. "
     )
     if not part.apart:
         return words + "Every trial is exchangeable."
     return words + (
         f"The prior probability of being exchangeable is {part.exchangeable:g} for this trial and "
         f"{part.earlier_exchangeable:g} for each earlier one. In any other trial, {symbols} is "
-        f"{normal(part.apart)}."
+        f"{part.apart}."
     )

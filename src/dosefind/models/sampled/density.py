@@ -15,8 +15,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
-from math import log, pi, sqrt
-from typing import NamedTuple
+from math import log, sqrt
 
 import numpy as np
 from scipy.special import erf, ndtr, ndtri
@@ -24,36 +23,21 @@ from scipy.special import erf, ndtr, ndtri
 from dosefind.core.arrays import Floats
 from dosefind.core.counts import Counts
 from dosefind.models.likelihood import log_likelihood
+from dosefind.models.normal import Normal, log_standard_normal
 from dosefind.models.sampled.surface import Sites, Surface
 from dosefind.numerics.blocks import blocks
 from dosefind.numerics.lattice import normal_rules
-from dosefind.numerics.logistic import log_p_and_q
+from dosefind.numerics.logistic import MAX_LOGIT, log_p_and_q
 from dosefind.numerics.mixture import Mixture
 
 LEAST_RULE, MAX_RULE = 4, 512
 """The points in the rule for one earlier trial."""
+MAX_NOISE = 0.2
+"""The variance that all the rules may add to a log weight. It costs a fifth of the draws."""
 
 
-class Normal(NamedTuple):
-    """Of one parameter or two."""
-
-    mean: tuple[float, ...]
-    sd: tuple[float, ...]
-    corr: float = 0.0
-
-    @property
-    def covariance(self) -> Floats:
-        same = np.eye(len(self.sd))
-        return np.asarray(np.outer(self.sd, self.sd) * (same + self.corr * (1 - same)))
-
-    def log_density(self, points: Floats) -> Floats:
-        z = (points - np.array(self.mean)[:, None]) / np.array(self.sd)[:, None]
-        rest = sqrt(1 - self.corr**2)
-        z[1:] = (z[1:] - self.corr * z[0]) / rest
-        return _standard(z) - log(rest) - sum(map(log, self.sd))
-
-
-class Spread(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Spread:
     """The prior of τ: lognormal with these medians, or, without `log_sd`, half-normal."""
 
     scale: tuple[float, ...]
@@ -66,7 +50,8 @@ class Spread(NamedTuple):
         return np.asarray(-scale * ndtri(ndtr(-scores) / 2))
 
 
-class Part(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Part:
     """The prior of one drug's curve, or of one interaction."""
 
     name: str
@@ -83,7 +68,8 @@ class Part(NamedTuple):
         return len(self.prior.mean)
 
 
-class Study(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Study:
     """One trial's outcomes, by dose."""
 
     name: str
@@ -92,7 +78,8 @@ class Study(NamedTuple):
     dlts: tuple[int, ...]
 
 
-class Population(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Population:
     """μ, τ and ρ at each point."""
 
     mean: Floats
@@ -111,10 +98,11 @@ class Population(NamedTuple):
 
     def take(self, points: slice) -> "Population":
         rho = np.broadcast_to(self.rho, self.mean.shape[1])
-        return Population._make(each[..., points].astype(np.float32) for each in (*self[:2], rho))
+        mean, tau, rho = (a[..., points].astype(np.float32) for a in (self.mean, self.tau, rho))
+        return Population(mean=mean, tau=tau, rho=rho)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Hierarchy:
     """All that a sampled model is, apart from the current trial."""
 
@@ -158,7 +146,9 @@ class Hierarchy:
             for w in (part.exchangeable for part in self.parts)
         ]
         for exchangeable in product(*sides):
-            yield Stratum(self, exchangeable, (LEAST_RULE,) * len(self.history))
+            yield Stratum(
+                hierarchy=self, exchangeable=exchangeable, rules=(LEAST_RULE,) * len(self.history)
+            )
 
     def integrate(
         self, trial: int, populations: dict[int, Population], size: int, rng: np.random.Generator
@@ -182,15 +172,18 @@ class Hierarchy:
                 part = self.parts[index]
                 own = scores[2 * place : 2 * place + part.size]
                 values = populations[index].take(block).members(own)
-                if part.apart and index in doubted:
+                if (apart := part.apart) and index in doubted:
                     # Turned afresh at each point, or a whole block would err the same way.
                     evenly = (rng.permutation(size)[:, None] + size * rng.random(width)) % size
                     together.append(evenly < size * part.earlier_exchangeable)
-                    mean, sd = (np.array(each)[:, None] for each in part.apart[:2])
-                    alone = Population(mean, sd, part.apart.corr).take(slice(1)).members(own)
+                    mean, sd = (np.array(each)[:, None] for each in (apart.mean, apart.sd))
+                    alone = (
+                        Population(mean=mean, tau=sd, rho=apart.corr).take(slice(1)).members(own)
+                    )
                     values = [np.where(together[-1], *v) for v in zip(values, alone, strict=True)]
                 theta[self.rows[index]] = values
-            logits = sites.logits([row.ravel() for row in theta]).clip(-80, 80)
+            logits = sites.logits([row.ravel() for row in theta]).clip(-MAX_LOGIT, MAX_LOGIT)
+            # The binary likelihood, as y logit p − n log(1 + odds): the fewest passes.
             terms = dlts @ logits
             np.exp(logits, out=logits)
             logits += 1
@@ -204,7 +197,7 @@ class Hierarchy:
         return logs, shares
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Stratum:
     """A `numerics.importance.Density`. It keeps θ, each τ, and the shares of `integrate`."""
 
@@ -250,7 +243,7 @@ class Stratum:
         """A normal distribution that is about as wide as the prior."""
         parts = self.hierarchy.parts
         normals = [self._own_prior(index) for index in range(len(parts))]
-        one = Normal((0.0,), (1.0,))
+        one = Normal(mean=(0.0,), sd=(1.0,))
         for index in self._layered:
             size = parts[index].size
             normals += [one] * size if self.exchangeable[index] else [parts[index].prior]
@@ -278,11 +271,11 @@ class Stratum:
             lead, scores = np.split(points[first : first + 3 * part.size - 1], [part.size])
             first += 3 * part.size - 1
             rho = erf(scores[2] / sqrt(2)) if part.size == 2 else 0.0
-            population = Population(lead, part.spread.at(scores[: part.size]), rho)
+            population = Population(mean=lead, tau=part.spread.at(scores[: part.size]), rho=rho)
             if together:
-                logs += _standard(lead)
-                population = population._replace(mean=theta - np.array(population.offsets(lead)))
-            logs += part.prior.log_density(population.mean) + _standard(scores)
+                logs += log_standard_normal(lead)
+                population = replace(population, mean=theta - np.array(population.offsets(lead)))
+            logs += part.prior.log_density(population.mean) + log_standard_normal(scores)
             populations[index] = population
         return logs, populations
 
@@ -314,10 +307,6 @@ class Stratum:
             return float(np.mean(np.square(first - second))) / 2
 
         for trial in range(len(rules)):
-            while rules[trial] < MAX_RULE and noise(trial) > 0.2 / len(rules):
+            while rules[trial] < MAX_RULE and noise(trial) > MAX_NOISE / len(rules):
                 rules[trial] *= 2
         return replace(self, rules=tuple(rules))
-
-
-def _standard(scores: Floats) -> Floats:
-    return np.asarray(-(np.einsum("ij,ij->j", scores, scores) + len(scores) * log(2 * pi)) / 2)

@@ -1,8 +1,8 @@
 """Weighted samples from a hierarchy's posterior. Work on the history alone is done only once."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from dosefind.core.errors import InputError
 from dosefind.models.sampled.density import Hierarchy, Stratum, Study
 from dosefind.numerics.blocks import blocks
 from dosefind.numerics.importance import Proposal, Sample, adapt, sample
+from dosefind.numerics.logistic import MAX_LOGIT
 
 Strata: TypeAlias = list[tuple[Stratum, Proposal]]
 
@@ -19,22 +20,29 @@ REMEMBERED = 8
 """How many hierarchies keep their work."""
 ATTEMPTS = 3
 LEAST_SIZE = 4000
-HEAVIEST = 0.01
+MAX_MASS = 0.01
 """A sample with a smaller effective size, or one point with more of the mass, is no answer."""
-CHEAP = 1000
-"""The budget shrinks in proportion once a point costs more terms of earlier trials than this."""
+MAX_TERMS = 1000
+"""The budget shrinks in proportion once a point costs more terms of earlier trials than this,"""
+LEAST_BUDGET = 100_000
+"""but not below so many points."""
 MAX_CELLS = 40_000_000
 """Points times doses."""
 
 
-class Goal(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Goal:
     size: int
     """The effective sample size aimed at."""
     most: int
     """The budget, in points."""
 
 
-GOALS = (Goal(50_000, 600_000), Goal(250_000, 1_200_000), Goal(1_000_000, 2_000_000))
+GOALS = (
+    Goal(size=50_000, most=600_000),
+    Goal(size=250_000, most=1_200_000),
+    Goal(size=1_000_000, most=2_000_000),
+)
 """For each level of effort."""
 
 
@@ -42,9 +50,9 @@ def _reliable(strata: Strata, goal: Goal, rng: np.random.Generator) -> Sample:
     """Stray points send the proposals back to cover them. A poor sample ends in a refusal."""
     for left in reversed(range(ATTEMPTS)):
         cost = max(stratum.cost for stratum, _ in strata)
-        most = max(goal.most * CHEAP // max(cost, CHEAP), min(goal.most, 100_000))
+        most = max(goal.most * MAX_TERMS // max(cost, MAX_TERMS), min(goal.most, LEAST_BUDGET))
         found = sample(strata, goal.size, most, rng, patient=not left)
-        sound = found.effective_size >= LEAST_SIZE and found.masses.max() <= HEAVIEST
+        sound = found.effective_size >= LEAST_SIZE and found.masses.max() <= MAX_MASS
         missed = any(strays.size for strays in found.strays)
         if sound and (not left or not missed or found.effective_size >= goal.size):
             return found
@@ -66,7 +74,10 @@ def _reliable(strata: Strata, goal: Goal, rng: np.random.Generator) -> Sample:
 @lru_cache(REMEMBERED)
 def _given_history(hierarchy: Hierarchy) -> Strata:
     rng = np.random.default_rng([hierarchy.seed, 0])
-    return [adapt(each, Proposal(each.broad(), each.broad()), rng) for each in hierarchy.strata()]
+    return [
+        adapt(each, Proposal(fitted=each.broad(), broad=each.broad()), rng)
+        for each in hierarchy.strata()
+    ]
 
 
 @lru_cache(REMEMBERED)
@@ -91,11 +102,16 @@ def _given_trial(hierarchy: Hierarchy, trial: Study, partial: tuple[InFollowUp, 
 def posterior_sample(hierarchy: Hierarchy, amounts: Floats, counts: Counts, goal: Goal) -> Sample:
     """`amounts` is (doses, drugs)."""
     rows, seen = counts.informative()
-    goal = goal._replace(most=min(goal.most, MAX_CELLS // max(len(amounts), 20)))
+    goal = replace(goal, most=min(goal.most, MAX_CELLS // max(len(amounts), 20)))
     if not len(rows):
         return prior_sample(hierarchy, goal)
     given = tuple(map(tuple, amounts[rows].tolist()))
-    trial = Study("", given, tuple(seen.evaluated.tolist()), tuple(seen.dlts.tolist()))
+    trial = Study(
+        name="",
+        amounts=given,
+        patients=tuple(seen.evaluated.tolist()),
+        dlts=tuple(seen.dlts.tolist()),
+    )
     rng = np.random.default_rng([hierarchy.seed, 3, goal.size])
     return _reliable(_given_trial(hierarchy, trial, seen.partial), goal, rng)
 
@@ -120,6 +136,6 @@ def curves_of(hierarchy: Hierarchy, found: Sample, amounts: Floats) -> Floats:
     sites = hierarchy.surface.at(amounts)
     curves = np.empty((len(amounts), len(found.masses)), dtype=np.float32)
     for part in blocks(len(found.masses), len(amounts), 1 << 17):
-        odds = np.exp(sites.logits(found.values[:, part]).clip(-80, 80))
+        odds = np.exp(sites.logits(found.values[:, part]).clip(-MAX_LOGIT, MAX_LOGIT))
         np.divide(odds, 1 + odds, out=curves[:, part])
     return curves

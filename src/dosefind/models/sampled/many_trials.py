@@ -8,78 +8,43 @@ from dosefind.core.arrays import Floats, Ints
 from dosefind.core.counts import Counts, Partial
 from dosefind.core.endpoints import BINARY
 from dosefind.core.ladder import Ladder
-from dosefind.models.grid import Moments
+from dosefind.models.grid import FixedCurves, Moments
 from dosefind.models.likelihood import log_likelihood
 from dosefind.models.sampled.density import Hierarchy
 from dosefind.models.sampled.draws import GOALS, Goal, log_evidence, posterior_sample
-from dosefind.numerics.blocks import blocks
 from dosefind.numerics.importance import Sample
-from dosefind.numerics.logistic import log_p_and_q
+from dosefind.numerics.logistic import MAX_LOGIT, log_p_and_q
 
-FAINT = -40.0
-"""Log masses are raised to this, which keeps their squares clear of subnormal numbers."""
+LOG_RANGE = 40.0
+"""Log masses are kept within this, so that their squares are clear of subnormal numbers."""
 LEAST_SIZE = 200
 """Below this effective sample size, the size itself is too uncertain to give an error."""
-NODES = 2048
-TRIALS = 64
-STRAINED, THIN = 0.016, 0.045
-"""Past the first error a trial is tried on other samples; past the second it needs its own."""
-AFRESH = Goal(10_000, 300_000)
+TRY_OTHERS = 0.016
+"""The error in a probability above which a trial is tried on the other fixed samples."""
+DRAW_AFRESH = 0.045
+"""The error above which it gets a sample of its own, with this goal:"""
+AFRESH = Goal(size=10_000, most=300_000)
 
 
-class Reweighting:
+class ReweightedSample(FixedCurves):
     """A `Tabulator`. Its error is 2 / √(effective size): four standard errors of a probability
     of ½ from that many independent draws."""
 
     def __init__(self, hierarchy: Hierarchy, sample: Sample, amounts: Floats, cuts: Floats) -> None:
-        sites, self._doses, self._nodes = hierarchy.surface.at(amounts), len(amounts), 0
-        self._blocks: list[tuple[Floats, Floats]] = []
-        for part in blocks(len(sample.masses), 1, NODES):
-            logits = sites.logits(sample.values[:, part]).clip(-80, 80)
-            log_p, log_q = log_p_and_q(logits)
-            ones = np.ones(logits.shape[1])
-            logs = [log_p, log_q, np.log(sample.masses[part] * len(sample.masses)), ones]
-            columns = [ones, np.exp(np.maximum(log_p, FAINT)), *(logits <= cut for cut in cuts)]
-            self._blocks.append(
-                (np.vstack(logs, dtype=np.float32), np.vstack(columns, dtype=np.float32))
-            )
-            self._nodes += len(ones)
+        logits = hierarchy.surface.at(amounts).logits(sample.values).clip(-MAX_LOGIT, MAX_LOGIT)
+        log_prior = np.log(sample.masses * len(sample.masses))
+        below = [logits <= cut for cut in cuts]
+        super().__init__(log_p_and_q(logits), log_prior, below, np.float32, LOG_RANGE, sample=True)
 
     def __call__(self, tallies: Ints, partial: Partial | None) -> Moments:
-        _, doses, trials = tallies.shape
-        best = BINARY.best_log_likelihood(tallies)
-        counts = np.vstack([*BINARY.by_outcome(tallies), np.ones(trials), -best], dtype=np.float32)
-        sums, squares = np.zeros((len(self._blocks[0][1]), trials)), np.zeros(trials)
-        for part in blocks(trials, 1, TRIALS):
-            some = counts[:, part].T.copy()
-            following = self._following(partial.take(part)) if partial else []
-            for logs, columns in self._blocks:
-                masses = some @ logs
-                np.exp(np.maximum(masses, FAINT, out=masses), out=masses)
-                for factors in following:
-                    masses *= factors @ columns[: 1 + doses]
-                sums[:, part] += columns @ masses.T
-                squares[part] += np.vecdot(masses, masses)
-        total = np.maximum(sums[0], 1e-100)
-        size = total**2 / np.maximum(squares, 1e-38)
-        raised = self._nodes * np.exp(FAINT) / total
+        sums = self._reweigh(tallies, partial, ceiling=self.endpoint.best_log_likelihood(tallies))
+        size = sums.total**2 / np.maximum(sums.squares, 1e-38)
         return Moments(
-            best + np.log(total / self._nodes),
-            sums[1 : 1 + doses] / total,
-            (sums[1 + doses :] / total).reshape(-1, doses, trials),
-            None,
-            np.where(size >= LEAST_SIZE, 2 / np.sqrt(size), 1) + raised,
+            log_evidence=sums.shift + np.log(sums.total / self.nodes),
+            mean=sums.means[: self._doses],
+            below=sums.means[self._doses :].reshape(-1, *tallies.shape[1:]),
+            error=np.where(size >= LEAST_SIZE, 2 / np.sqrt(size), 1) + sums.clipped,
         )
-
-    def _following(self, partial: Partial) -> list[Floats]:
-        """For each slot, (trials, 1 + doses): what turns the columns 1 and p into 1 − w p."""
-        slots = []
-        for rows, weights in zip(partial.rows, partial.weights, strict=True):
-            if weights.any():
-                factors = np.zeros((len(rows), 1 + self._doses), dtype=np.float32)
-                factors[:, 0], factors[np.arange(len(rows)), 1 + rows] = 1, -weights
-                slots.append(factors)
-        return slots
 
 
 class Resampling:
@@ -91,21 +56,16 @@ class Resampling:
 
     def __init__(self, hierarchy: Hierarchy, ladder: Ladder, cuts: Floats, goal: Goal) -> None:
         self._hierarchy, self._amounts, self._cuts = hierarchy, ladder.amounts, cuts
-        lowest, highest, nobody = np.zeros((3, len(ladder)), dtype=int)
-        lowest[ladder.bottom], highest[-1] = 1, 1
-        self._goal = goal
-        self._anchors = (
-            Counts(tallies=np.array([nobody, nobody])),
-            Counts(tallies=np.array([12 * lowest, 5 * lowest])),
-            Counts(tallies=np.array([15 * highest, nobody])),
-        )
-        self._built: dict[int, Reweighting] = {}
+        nobody, toxic, safe = (BINARY.nobody(len(ladder)) for _ in range(3))
+        toxic[:, ladder.bottom], safe[0, -1] = [[12], [5]], 15  # 5 DLTs in 12, and none in 15.
+        self._goal, self._anchors = goal, [Counts(tallies=each) for each in (nobody, toxic, safe)]
+        self._built: dict[int, ReweightedSample] = {}
 
-    def _reweighting(self, place: int) -> Reweighting:
+    def _reweighting(self, place: int) -> ReweightedSample:
         """The anchor's own likelihood is divided out again, so every sample is of the prior."""
         if place not in self._built:
             hierarchy, counts = self._hierarchy, self._anchors[place]
-            goal = self._goal._replace(size=self._goal.size // (2 if place else 1))
+            goal = replace(self._goal, size=self._goal.size // (2 if place else 1))
             found = posterior_sample(hierarchy, self._amounts, counts, goal)
             if place:
                 rows, seen = counts.informative()
@@ -113,17 +73,17 @@ class Resampling:
                 evidence = log_evidence(hierarchy, found, counts, GOALS[0])[0]
                 gain = evidence - log_likelihood(seen, *log_p_and_q(logits))
                 found = replace(found, masses=found.masses * np.exp(np.minimum(gain, 30)))
-            self._built[place] = Reweighting(hierarchy, found, self._amounts, self._cuts)
+            self._built[place] = ReweightedSample(hierarchy, found, self._amounts, self._cuts)
         return self._built[place]
 
     def __call__(self, tallies: Ints, partial: Partial | None) -> Moments:
         moments = self._reweighting(0)(tallies, partial)
         for place in range(1, len(self._anchors)):
-            if len(thin := np.flatnonzero(moments.error > STRAINED)):
+            if len(thin := np.flatnonzero(moments.error > TRY_OTHERS)):
                 some = tallies[..., thin], partial and partial.take(thin)
                 _improve(moments, thin, self._reweighting(place)(*some))
         known: dict[tuple[object, ...], Moments] = {}
-        for trial in np.flatnonzero(moments.error > THIN).tolist():
+        for trial in np.flatnonzero(moments.error > DRAW_AFRESH).tolist():
             following = partial.of_trial(trial) if partial else ()
             counts = Counts(tallies=tallies[..., trial].astype(int), partial=following)
             if (key := (*counts.tallies.flat, following)) not in known:
@@ -136,9 +96,9 @@ class Resampling:
         found = posterior_sample(hierarchy, self._amounts, counts, AFRESH)
         # The sample has seen the trial already, so it is reweighted by nobody.
         nobody = BINARY.nobody(len(self._amounts), 1)
-        moments = Reweighting(hierarchy, found, self._amounts, self._cuts)(nobody, None)
+        moments = ReweightedSample(hierarchy, found, self._amounts, self._cuts)(nobody, None)
         evidence = log_evidence(hierarchy, found, counts, GOALS[0])[0]
-        return moments._replace(log_evidence=np.array([evidence]))
+        return replace(moments, log_evidence=np.array([evidence]))
 
 
 def _improve(moments: Moments, trials: Ints, other: Moments) -> None:

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Annotated, ClassVar
 
 import numpy as np
@@ -18,14 +19,13 @@ from dosefind.models.grid import TIERS, Tabulator, Tier
 from dosefind.models.model import UNRELATED, Cost, Model, reference_outside
 from dosefind.models.sampled.borrowing import History, by_trial
 from dosefind.models.sampled.density import Hierarchy, Part
-from dosefind.models.sampled.draws import GOALS, Goal, prior_sample
-from dosefind.models.sampled.many_trials import Resampling, Reweighting
+from dosefind.models.sampled.draws import GOALS, MAX_CELLS, Goal, prior_sample
+from dosefind.models.sampled.many_trials import Resampling, ReweightedSample
 from dosefind.models.sampled.one_trial import SampledFit
 from dosefind.models.sampled.surface import Surface
 
-REWEIGHTED = (Goal(12_000, 50_000), Goal(120_000, 200_000))
+REWEIGHTED = (Goal(size=12_000, most=50_000), Goal(size=120_000, most=200_000))
 """The sample behind each tier of the batch route."""
-MAX_CELLS = 40_000_000
 
 
 class Sampled(Model):
@@ -49,7 +49,8 @@ class Sampled(Model):
     def structure(self, ladder: Ladder) -> tuple[Surface, tuple[Part, ...]]: ...
 
     def hierarchy(self, ladder: Ladder) -> Hierarchy:
-        return Hierarchy(*self.structure(ladder), by_trial(self.history or ()), self.seed)
+        (surface, parts), history = self.structure(ladder), by_trial(self.history or ())
+        return Hierarchy(surface=surface, parts=parts, history=history, seed=self.seed)
 
     def problems(self, ladder: Ladder) -> Iterator[tuple[str, str]]:
         drugs = len(ladder.drugs)
@@ -93,10 +94,10 @@ class Sampled(Model):
         hierarchy, last = self.hierarchy(ladder), tier == TIERS[-1]
         goal = REWEIGHTED[last]
         most = max(MAX_CELLS // (len(ladder) * (len(cuts) + 3)), 20_000)
-        goal = goal._replace(most=min(goal.most, most))
+        goal = replace(goal, most=min(goal.most, most))
         if last:
             return Resampling(hierarchy, ladder, cuts, goal)
-        return Reweighting(hierarchy, prior_sample(hierarchy, goal), ladder.amounts, cuts)
+        return ReweightedSample(hierarchy, prior_sample(hierarchy, goal), ladder.amounts, cuts)
 
     def history_in_words(self) -> list[str]:
         if not self.history:

@@ -22,7 +22,7 @@ from dosefind.models.sampled.draws import (
 )
 
 STANDARD_ERRORS = 3
-COMPARISON = Goal(20_000, 200_000)
+COMPARISON = Goal(size=20_000, most=200_000)
 """For the fit without the history, which only measures how much is borrowed."""
 MAX_PAIRED = 6
 """Among this many cuts, the error also covers the probability between any two."""
@@ -69,7 +69,7 @@ class SampledFit(WeightedCurves):
             between = [b - a for a, b in combinations(parts[:MAX_PAIRED], 2)]
             error = STANDARD_ERRORS * self.sample.standard_error(np.vstack(parts + between))
             self.error = max(self.error, error)
-        return Tail(below, np.zeros_like(below), self.error)
+        return Tail(below=below, density=np.zeros_like(below), error=self.error)
 
     def count_tails(self, rows: Ints, patients: Ints, dlts: Ints) -> Floats:
         """Each tail turns on one dose's p alone, so points that nearly agree there are merged."""

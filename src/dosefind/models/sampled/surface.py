@@ -8,24 +8,26 @@ g(x) is 2x / (1 + x) for a saturating interaction (Widmer and others 2023) and x
 Parameters come in the order α and log β of each drug, then each η.
 """
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
 from dosefind.core.arrays import Bools, Floats
 
-FAR = 40
+MAX_DRUG_LOGIT = 40
 """A single drug's logit is kept within this, which keeps products of odds finite."""
 
 
-class Term(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Term:
     """An interaction."""
 
     drugs: tuple[int, ...]
     saturating: bool
 
 
-class Surface(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Surface:
     references: tuple[float, ...]
     terms: tuple[Term, ...] = ()
 
@@ -40,10 +42,15 @@ class Surface(NamedTuple):
         for row, term in zip(strengths, self.terms, strict=True):
             x = np.minimum(ratios[:, term.drugs].clip(max=1e30).prod(axis=1), 1e12)
             row[:] = 2 * x / (1 + x) if term.saturating else x
-        return Sites(np.log(np.where(ratios > 0, ratios, 1)).T, (ratios > 0).T, strengths)
+        return Sites(
+            log_doses=np.log(np.where(ratios > 0, ratios, 1)).T,
+            given=(ratios > 0).T,
+            strengths=strengths,
+        )
 
 
-class Sites(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Sites:
     """A surface at some doses."""
 
     log_doses: Floats
@@ -73,7 +80,7 @@ class Sites(NamedTuple):
             logits += alpha
             if single:
                 break
-            own = np.exp(logits.clip(-FAR, FAR, out=logits), out=logits)
+            own = np.exp(logits.clip(-MAX_DRUG_LOGIT, MAX_DRUG_LOGIT, out=logits), out=logits)
             own[~self.given[part]] = 0
             odds = np.minimum(odds + own * (1 + odds), 1e17) if odds.size else own
             if not self.given[part + 1 :].any():

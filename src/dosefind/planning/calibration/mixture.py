@@ -20,10 +20,10 @@ from dosefind.core.wording import percent
 from dosefind.design.design import Design
 from dosefind.files.design_file import DesignLike, load_design
 from dosefind.models.hierarchical import Hierarchical
+from dosefind.models.normal import Normal
 from dosefind.models.posterior import Posterior
-from dosefind.models.sampled.density import Normal
 from dosefind.models.sampled.draws import GOALS, prior_sample
-from dosefind.models.sampled.many_trials import Reweighting
+from dosefind.models.sampled.many_trials import ReweightedSample
 from dosefind.numerics.mixture import Mixture
 from dosefind.planning.calibration.calibrated import Calibrated, with_models
 
@@ -69,7 +69,7 @@ class FrozenPrior(Calibrated):
         tried = np.eye(len(ladder), dtype=int)[:, rows]
         hierarchy = model.hierarchy(ladder)
         sample = prior_sample(hierarchy, GOALS[1])
-        reweigh = Reweighting(hierarchy, sample, ladder.amounts, logit([cut]))
+        reweigh = ReweightedSample(hierarchy, sample, ladder.amounts, logit([cut]))
         tallies = np.array([size * tried, outcomes * tried])
         derived = reweigh(tallies, None).below[0]
         frozen = [
@@ -179,4 +179,4 @@ def _normal(fitted: Mixture, k: int) -> Normal:
 
     sd = np.sqrt(fitted.covariances[k].diagonal())
     corr = np.clip(fitted.covariances[k, 0, 1] / sd.prod(), -0.9999, 0.9999)
-    return Normal(short(fitted.means[k]), short(sd), round(float(corr), 4))
+    return Normal(mean=short(fitted.means[k]), sd=short(sd), corr=round(float(corr), 4))

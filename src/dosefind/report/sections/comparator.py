@@ -39,7 +39,7 @@ def by_dose(result: Recommendation) -> Table:
 def method(result: Recommendation) -> Iterator[Block]:
     from dosefind.report.views.decisions import comparator_blocks
 
-    title, formula, prior, _ = result.design.models[0].statement(result.ladder)
-    yield Heading(title)
-    yield Paragraph(". ".join(filter(None, (formula, prior))))
+    statement = result.design.models[0].statement(result.ladder)
+    yield Heading(statement.title)
+    yield Paragraph(". ".join(filter(None, (statement.formula, statement.prior))))
     yield from comparator_blocks(result)

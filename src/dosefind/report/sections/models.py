@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 
 from dosefind.analysis.recommendation import Recommendation
 from dosefind.core.wording import fixed, percent
@@ -44,7 +45,7 @@ def statements(design: Design, cite: Callable[[str], str] = lambda source: "") -
     for each in design.models:
         statement = each.statement(design.ladder)
         lead = f"{each.name} (prior weight {each.weight:.6g})." if several else "Prior."
-        forms.setdefault(statement._replace(prior=""), []).extend(
+        forms.setdefault(replace(statement, prior=""), []).extend(
             # A line may break after a hyphen, but never after a minus sign.
             Paragraph(re.sub(r"(?<= )-(?=\d)", "−", line), lead=lead if place == 0 else "")
             for place, line in enumerate(statement.prior.splitlines())
