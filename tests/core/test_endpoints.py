@@ -20,6 +20,12 @@ class Graded(Endpoint):
     def log_probabilities(self, rates):
         return np.log([*rates, 1 - rates.sum(axis=0)])
 
+    def cohort_outcomes(self, size):
+        return np.array([(size, t, m) for t in range(size + 1) for m in range(size + 1 - t)]).T
+
+    def draw(self, tolerances, rates):
+        return tolerances < rates[0], (rates[0] <= tolerances) & (tolerances < rates.sum(axis=0))
+
 
 def test_the_binary_likelihood_is_binomial_without_its_coefficients():
     rng = np.random.default_rng(0)
