@@ -62,7 +62,8 @@ def calendar_trial(design, truth, trial, seed):
     design = dosefind.load_design(design)
     accrual, window, most = design.accrual, design.followup.window, design.stop.max_patients
     tolerances, gaps, sizes = (
-        uniforms(seed, use, range(trial, trial + 1), most)[:, 0].astype(float) for use in Use
+        uniforms(seed, use, range(trial, trial + 1), most)[:, 0].astype(float)
+        for use in (Use.TOLERANCE, Use.ARRIVAL, Use.COHORT_SIZE)
     )
     patients, today, cohort, room, waits = [], 0.0, 0, 0, 0
 

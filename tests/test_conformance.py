@@ -12,7 +12,8 @@ import pytest
 
 import dosefind
 from dosefind.cli.options import to_json
-from dosefind.design.registry import MODELS
+from dosefind.design.registry import MODELS, VARIANTS, model_class
+from dosefind.policies.counting_design import CountingDesign
 from dosefind.report.render.formats import to_bytes
 from tests.reference_trials import every_trial, probability
 
@@ -21,6 +22,8 @@ TWO_DRUGS = {"drug": [{"name": "A", "doses": [1, 2]}, {"name": "B", "doses": [10
 LOGISTIC = {"reference_dose": 40, "mean": [-1.4, 0], "sd": [1, 0.5]}
 HISTORY = [{"trial": "Earlier", "dose": 20, "patients": 6, "dlts": 1}]
 TAU = {"median": [0.25, 0.125], "log_sd": [0.35, 0.35]}
+SLOW = {"gap": 100, "arrivals": "fixed"}
+"""So that every outcome is known before the next patient comes."""
 EXAMPLES = {
     "crm": (ONE_DRUG, {"skeleton": [0.1, 0.2, 0.35], "sd": 1}),
     "blrm": (ONE_DRUG, LOGISTIC),
@@ -42,14 +45,22 @@ EXAMPLES = {
     "boin": (ONE_DRUG, {}),
     "keyboard": (ONE_DRUG, {}),
     "3+3": (ONE_DRUG, {}),
+    "i3+3": (ONE_DRUG, {}),
+    "rolling-6": (ONE_DRUG, {}),
+    "boin with drug": (TWO_DRUGS, {"type": "boin"}),
+    "boin with followup": (
+        ONE_DRUG | {"followup": {"window": 28}, "accrual": SLOW},
+        {"type": "boin"},
+    ),
 }
-COUNTING = {"boin", "keyboard", "3+3"}
+KINDS = [*MODELS, *(" with ".join(variant) for variant in VARIANTS if variant[1] != "backfill")]
+COUNTING = {kind for kind in KINDS if issubclass(model_class(kind.split()[0]), CountingDesign)}
 """These have a decision table, and no prior on the curve."""
 PATIENTS, TRIALS = 6, 400
 EXACT = 1e-6
 """The most probability that exact characteristics may leave out."""
 
-pytestmark = pytest.mark.parametrize("kind", MODELS)
+pytestmark = pytest.mark.parametrize("kind", KINDS)
 
 
 @cache
@@ -84,7 +95,7 @@ def shown(result):
     """The result, once it has been rendered in every way."""
     document, data = result.document(), json.loads(to_json(result.to_dict()))
     text, page = str(result), to_bytes(document, ".html").decode()
-    assert document.title in text
+    assert document.title in " ".join(text.split())
     assert escape(document.title) in page
     assert "How to repeat this report" in page
     assert "A <" not in page  # The design's name stays text.
@@ -116,10 +127,15 @@ def test_a_dlt_raises_the_estimate_and_is_shown_as_a_correction(kind):
 
 def test_it_waits_just_when_pending_outcomes_could_change_the_advice(kind):
     design = design_of(kind)
-    result = shown(dosefind.recommend(design, "1NPP"))
+    first = {drug.name or "dose": drug.doses[0] for drug in design.ladder.drugs}
+    rows = [first | {"cohort": 1, "dlt": dlt} for dlt in ("no", "pending", "pending")]
+    if design.followup:
+        rows = [row | {"followup": 28 if row["dlt"] == "no" else 14} for row in rows]
+    result = shown(dosefind.recommend(design, rows))
     ways = {dosefind.recommend(design, data).advice for data in ("1NNN", "1NNT", "1NTT")}
     assert {each.advice for each in result.possibilities} == ways
-    assert (result.action == "wait") == (len(ways) > 1)
+    if not design.policy.reads_pending:
+        assert (result.action == "wait") == (len(ways) > 1)
 
 
 def test_replay_of_a_trial_that_took_the_advice(kind):
@@ -130,7 +146,8 @@ def test_replay_of_a_trial_that_took_the_advice(kind):
 
 
 def test_pathways_are_the_live_trials(kind):
-    paths = shown(dosefind.pathways(design_of(kind), cohorts=2)).paths
+    design = design_of(kind)
+    paths = shown(dosefind.pathways(design, cohorts=PATIENTS // design.cohort_size)).paths
     live = {tuple(y for *_, y in cohorts): end.advice for cohorts, _, end in live_trials(kind)}
     assert {path.dlts: path.advice for path in paths} == live
     assert sum(path.probability for path in paths) == pytest.approx(1)
@@ -144,7 +161,7 @@ def test_characteristics_are_those_of_the_live_trials(kind, trials):
         assert "sampled-model" in [warning.code for warning in result.warnings]
     else:
         result = dosefind.simulate(design, [truth_of(design)], trials=trials, workers=1)
-        assert result.method == ("monte-carlo" if trials else "exact")
+        assert result.method == ("monte-carlo" if trials or design.followup else "exact")
     expected = dict.fromkeys([*design.doses, None], 0.0)
     for cohorts, _, end in live_trials(kind):
         expected[end.dose] += probability(cohorts, truth_of(design))
@@ -175,7 +192,8 @@ def test_compared_with_itself_it_differs_by_nothing(kind):
 def test_check(kind):
     design = design_of(kind)
     result = shown(dosefind.check(design))
-    live = [dosefind.recommend(design, outcomes([(0, 3, dlts)])).advice for dlts in range(4)]
+    size = design.cohort_size
+    live = [dosefind.recommend(design, outcomes([(0, size, y)])).advice for y in range(size + 1)]
     assert [step["advice"] for step in result.to_dict()["first_cohort"]] == [
         advice.to_dict() for advice in live
     ]

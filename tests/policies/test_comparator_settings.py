@@ -30,7 +30,7 @@ def design(kind="boin", **more):
         (design("keyboard", limits={"hold_above": 0.3}), "limits.hold_above"),
         (design(limits={"max_fold": 1.6}), "limits.max_fold"),
         (design(stop={"enough": {"p_target": 0.5}}), "stop.enough"),
-        (design(followup={"window": 28}), "followup"),
+        (design("keyboard", followup={"window": 28}), "followup"),
         (design(model={"type": "boin", "p_saf": 0.25}), "model.p_saf"),
         (design(model={"type": "boin", "p_tox": 0.2}), "model.p_tox"),
         (design(target=0.8), "model.p_tox"),
@@ -40,7 +40,10 @@ def design(kind="boin", **more):
         (design("3+3", run_in=1), "run_in"),
         (design("3+3", limits={"eliminate": 0.9}), "limits.eliminate"),
         (design("3+3", stop={"too_toxic": 0.9}), "stop.too_toxic"),
-        (design(doses=None, drug=[{"name": n, "doses": [1, 2]} for n in "AB"]), "one drug"),
+        (
+            design("keyboard", doses=None, drug=[{"name": n, "doses": [1, 2]} for n in "AB"]),
+            "one drug",
+        ),
     ],
 )
 def test_a_setting_that_would_be_ignored_is_refused(settings, place):

@@ -31,6 +31,8 @@ class Decision(NamedTuple):
     conclusion: str | None
     reason: str
     stable: bool
+    tied: tuple[Dose, ...] = ()
+    """Where a tie is settled by lot: the doses to draw between."""
 
 
 class DoseRow(NamedTuple):
@@ -114,9 +116,19 @@ class Recommendation(Result):
 
     @cached_property
     def decision(self) -> Decision:
-        reason = self.pending_analysis.reason() if self.advice == WAIT else self.explanation.reason
+        awaits = self.advice == WAIT and not self.pending_analysis.suspended
+        reason = self.pending_analysis.reason() if awaits else self.explanation.reason
         current, stable = self.trial.current, self.verdict.stable
-        return Decision(**self.advice._asdict(), current=current, reason=reason, stable=stable)
+        rival, tied = self.verdict.trace.decisions.rival, set()
+        if rival is not None and self.dose is not None:
+            tied = {self.dose, self.ladder.doses[rival[0]]}
+        return Decision(
+            **self.advice._asdict(),
+            current=current,
+            reason=reason,
+            stable=stable,
+            tied=tuple(sorted(tied)) if len(tied) > 1 else (),
+        )
 
     @property
     def possibilities(self) -> tuple[Possibility, ...]:
@@ -228,7 +240,11 @@ class Recommendation(Result):
         return {
             "data": self.trial.to_dict(),
             "decision": decision._asdict()
-            | {"dose": plain(decision.dose), "current": plain(decision.current)},
+            | {
+                "dose": plain(decision.dose),
+                "current": plain(decision.current),
+                "tied": [*map(plain, decision.tied)],
+            },
             "doses": [
                 row._asdict()
                 | {

@@ -55,6 +55,7 @@ CHOICES = {
     "pocrm": "Partial-order CRM",
     "boin": "BOIN",
     "keyboard": "Keyboard",
+    "rolling-6": "Rolling six",
     "closest": "nearest to target",
     "interval": "likeliest on target",
     "loss": "least loss",
@@ -146,7 +147,7 @@ def in_force(design: Design) -> dict[str, str]:
         values |= {f"{key}.{name}": value for name, value in getattr(design, key) or ()}
     values["stop.too_toxic"] = design.stop.too_toxic and design.stop.too_toxic.probability
     for place, table in tables(design.to_dict(), "model"):
-        for name, field in model_class(table["type"]).model_fields.items():
+        for name, field in model_class(table["type"], design.to_dict()).model_fields.items():
             if isinstance(field.default, str | int | float) and name != "weight":
                 values[f"{place}.{name}"] = field.default
         values[f"{place}.weight"] = "equal"

@@ -43,6 +43,8 @@ NO_SUMMARIES = Summaries(mean=np.zeros(0), estimate=np.zeros(0), below={})
 
 
 class Status(IntEnum):
+    WAIT = -1
+    """The policy itself suspends accrual. The dose is the one that it would otherwise give."""
     START = 0
     CONTINUE = 1
     NONE_SAFE = 2
@@ -78,6 +80,8 @@ class Decisions(Batched):
     conclusion: Ints
     margin: Floats
     """The smallest change in a mean, weight or probability that would alter the decision."""
+    rival: Ints | None = None
+    """Where ties are settled by lot: a dose as good as `dose`, or that dose again if none is."""
 
     @property
     def stops(self) -> Bools:

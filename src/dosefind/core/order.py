@@ -1,12 +1,17 @@
 """Statements about doses, carried along the order of the ladder."""
 
-import numpy as np
+from typing import TypeVar
 
-from dosefind.core.arrays import Bools, Floats, Ints
+import numpy as np
+from numpy.typing import NDArray
+
+from dosefind.core.arrays import Bools, Ints
 from dosefind.core.ladder import Ladder
 
+Value = TypeVar("Value", bound=np.generic)
 
-def least_up_to(ladder: Ladder, slack: Floats) -> Floats:
+
+def least_up_to(ladder: Ladder, slack: NDArray[Value]) -> NDArray[Value]:
     """In place: the least value at or below each dose, so that barring a dose bars all above it."""
     for lower, higher in ladder.steps:
         np.minimum(slack[higher], slack[lower], out=slack[higher])
@@ -37,3 +42,14 @@ def action(ladder: Ladder, current: int, dose: int) -> str:
 
 def no_higher_than(ladder: Ladder, rows: Ints) -> Bools:
     return ladder.at_most.take(rows, axis=1)
+
+
+def lower_sets(ladder: Ladder, most: int) -> Bools | None:
+    """(sets, doses): each set that holds every dose below one of its own. None past `most` sets."""
+    sets = np.zeros((1, len(ladder)), dtype=bool)
+    for row in range(len(ladder)):
+        grown = sets[sets[:, :row][:, ladder.at_most[:row, row]].all(axis=1)]
+        grown[:, row] = True
+        if len(sets := np.vstack([sets, grown])) > most:
+            return None
+    return sets

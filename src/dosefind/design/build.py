@@ -60,9 +60,11 @@ def check_settings(written: Mapping[str, Any], source: str) -> CheckedSettings:
     ladder = doses.ladder(faults) if doses else None
     start = doses.first_dose(ladder, faults) if doses and ladder else None
     aim = goal.resolved(faults) if goal else None
-    tables = _models(written.get("model"), ladder, faults)
+    tables = _models(written, ladder, faults)
     counting = next((each for each in tables if isinstance(each, CountingDesign)), None)
     models = tuple(each for each in tables if isinstance(each, Model))
+    if heading and counting and counting.cohort_size and "cohort_size" not in written:
+        heading = heading.model_copy(update={"cohort_size": counting.cohort_size})
     select = table(Select, "select")
     limits = table(
         Limits,
@@ -126,7 +128,10 @@ def _controls_overdose(select: Select, models: tuple[Model, ...]) -> bool:
     return any(model.overdose_control for model in models)
 
 
-def _models(written: object, ladder: Ladder | None, faults: Faults) -> tuple[ModelTable, ...]:
+def _models(
+    design: Mapping[str, Any], ladder: Ladder | None, faults: Faults
+) -> tuple[ModelTable, ...]:
+    written = design.get("model")
     tables = written if isinstance(written, list) else [written]
     if written is None or not tables:
         faults.add("model", 'is missing. Add a [model] table, such as one with type = "crm".')
@@ -135,7 +140,8 @@ def _models(written: object, ladder: Ladder | None, faults: Faults) -> tuple[Mod
         faults.add("model", f"{len(tables):,} models pass the limit of {MAX_MODELS}. Keep fewer.")
         return ()
     places = [f"model[{n}]" for n in range(1, len(tables) + 1)] if len(tables) > 1 else ["model"]
-    checked = [_model(t, place, ladder, faults) for t, place in zip(tables, places, strict=True)]
+    pairs = zip(tables, places, strict=True)
+    checked = [_model(table, place, design, ladder, faults) for table, place in pairs]
     models = [model for model in checked if model is not None]
     if len(models) < len(tables):
         return ()
@@ -171,13 +177,15 @@ def _models(written: object, ladder: Ladder | None, faults: Faults) -> tuple[Mod
     )
 
 
-def _model(table: object, place: str, ladder: Ladder | None, faults: Faults) -> ModelTable | None:
+def _model(
+    table: object, place: str, design: Mapping[str, Any], ladder: Ladder | None, faults: Faults
+) -> ModelTable | None:
     kind = table.get("type") if isinstance(table, dict) else None
     if not isinstance(kind, str) or kind not in MODELS:
         fault = "is missing" if kind is None else f"{show(kind)} is not a type of model"
         faults.add(f"{place}.type", f"{fault}. Write one of {', '.join(map(show, MODELS))}.")
         return None
-    model = faults.check(model_class(kind), table, place)
+    model = faults.check(model_class(kind, design), table, place)
     for key, sentence in model.problems(ladder) if model and ladder else ():
         faults.add(f"{place}.{key}", sentence)
     return model

@@ -31,7 +31,9 @@ def unused_settings(
                 )
     if any(enough.p_target for enough in design.stop.enough):
         yield "stop.enough", f"{name} stops on counts alone. Remove p_target."
-    for table in ("followup", "accrual"):
+    if counting.takes_followup and design.followup and design.followup.weight != "linear":
+        yield "followup.weight", f"{name} has no adaptive weights. Remove this key."
+    for table in () if counting.takes_followup else ("followup", "accrual"):
         if table in written:
             yield (
                 table,

@@ -36,7 +36,9 @@ class Followup(Settings):
         # A patient dosed today adds nothing, even if another had a DLT on day 0.
         return np.where(days > 0, (passed + within) / (np.isfinite(onsets).sum(axis=0) + 1), 0)
 
-    def describe(self) -> str:
+    def describe(self, in_likelihood: bool = True) -> str:
+        if not in_likelihood:
+            return f"The DLT window is {self.window:g} days from the first dose."
         weight = f"w = u / {self.window:g}"
         if self.weight == "adaptive":
             weight = (

@@ -3,6 +3,7 @@
 To add one, write its module and name it here.
 """
 
+from collections.abc import Container
 from importlib import import_module
 
 from dosefind.models.model import ModelTable
@@ -18,11 +19,20 @@ MODELS = {
     "boin": "dosefind.policies.boin:BOIN",
     "keyboard": "dosefind.policies.keyboard:Keyboard",
     "3+3": "dosefind.policies.three_plus_three:ThreePlusThree",
+    "i3+3": "dosefind.policies.i3_plus_3:I3Plus3",
+    "rolling-6": "dosefind.policies.rolling_six:RollingSix",
 }
+VARIANTS = {
+    ("boin", "drug"): "dosefind.policies.combination_boin:CombinationBOIN",
+    ("boin", "followup"): "dosefind.policies.tite_boin:TITEBOIN",
+    ("boin", "backfill"): "dosefind.policies.boin:BFBOIN",
+}
+"""What a type stands for in a design that has such a table. The first that fits applies."""
 
 
-def model_class(name: str) -> type[ModelTable]:
+def model_class(name: str, tables: Container[str] = ()) -> type[ModelTable]:
     """Imported on first use, so that a design pays only for its own models."""
-    module, _, attribute = MODELS[name].partition(":")
+    variants = (path for (kind, key), path in VARIANTS.items() if kind == name and key in tables)
+    module, _, attribute = next(variants, MODELS[name]).partition(":")
     found: type[ModelTable] = getattr(import_module(module), attribute)
     return found

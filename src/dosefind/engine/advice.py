@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from dosefind.core.decisions import Conclusion, Decisions
+from dosefind.core.decisions import Conclusion, Decisions, Status
 from dosefind.core.ladder import Dose, Ladder, plain
 from dosefind.core.order import action
 
@@ -17,6 +17,8 @@ class Advice(NamedTuple):
     @classmethod
     def of(cls, ladder: Ladder, last_dose: int, decisions: Decisions, trial: int = 0) -> "Advice":
         row = int(decisions.dose[trial])
+        if decisions.status[trial] == Status.WAIT:
+            return cls("wait", None)
         if decisions.stops[trial]:
             conclusion = Conclusion(int(decisions.conclusion[trial]))
             return cls("stop", None if row < 0 else ladder.doses[row], conclusion.code)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dosefind.core.decisions import Decisions
+from dosefind.core.decisions import Decisions, Status
 from dosefind.core.wording import count, listed
 from dosefind.design.design import Design
 from dosefind.engine.advice import Advice
@@ -44,12 +44,24 @@ class PendingAnalysis:
         pending = self._observed.pending
         return replace(pending, by_dose=pending.by_dose + self._observed.pending_backfill[:, None])
 
+    @property
+    def suspended(self) -> bool:
+        """Does the policy itself say to wait?"""
+        return bool(self._known.status[0] == Status.WAIT)
+
+    @property
+    def _goes_on(self) -> bool:
+        """May the next cohort start, whatever the pending outcomes will be?"""
+        return self._design.followup is not None or self._policy.reads_pending
+
     def must_wait(self) -> bool:
         """Backfill patients do not hold up the next cohort, but a stop waits for everyone."""
         observed = self._observed
+        if self.suspended:
+            return True
         if self._known.stops[0]:
             return bool(self._everyone.by_dose.any()) and not self._stands_for_everyone
-        if self._design.followup or not observed.pending.by_dose.any():
+        if self._goes_on or not observed.pending.by_dose.any():
             return False
         return not stands(self._engine, observed.state, observed.pending, self._known)[0]
 
@@ -63,7 +75,7 @@ class PendingAnalysis:
         observed = self._observed
         if not observed.pending_backfill.any():
             return False
-        if self._design.followup is None or self._known.stops[0]:
+        if not self._goes_on or self._known.stops[0]:
             return not self._stands_for_everyone
         backfill = Pending(by_dose=observed.pending_backfill[:, None], latest=np.zeros((3, 1), int))
         partial = observed.state.partial

@@ -1,8 +1,9 @@
-"""The isotonic estimates from which BOIN and Keyboard select a dose."""
+"""The isotonic estimates from which the interval designs select a dose."""
 
 import numpy as np
 
 from dosefind.core.arrays import Bools, Floats, Ints
+from dosefind.numerics.blocks import blocks
 
 PSEUDO = 0.05
 
@@ -25,6 +26,27 @@ def isotonic(values: Floats, weights: Floats) -> Floats:
                 np.fmin(least[last], least[last + 1], out=least[last])
             np.fmax(fit[first:], least, out=fit[first:])
     return np.where(weights > 0, fit, np.nan)
+
+
+def isotonic_on_sets(values: Floats, weights: Floats, lower_sets: Bools) -> Floats:
+    """The same on a partial order, given as its lower sets, (sets, doses). No weight may be 0.
+
+    The lower set with the least weighted mean takes that mean as its fit. It is then set aside,
+    and the same is done with what is left (Brunk 1955).
+    """
+    fit, sets = np.empty(values.shape), lower_sets.T.astype(float)
+    for part in blocks(values.shape[1], len(lower_sets), 1 << 17):
+        columns = np.arange(values.shape[1])[part]
+        rates, left = values[:, part].T, weights[:, part].T.astype(float)
+        while len(columns):
+            totals = left @ sets
+            means = np.where(totals > 0, (left * rates) @ sets, np.inf) / (totals + (totals == 0))
+            best = means.argmin(axis=1)
+            column, row = (lower_sets[best] & (left > 0)).nonzero()
+            fit[row, columns[column]], left[column, row] = means[column, best[column]], 0
+            going = left.any(axis=1)
+            columns, rates, left = columns[going], rates[going], left[going]
+    return fit
 
 
 def estimates(evaluated: Ints, dlts: Ints, used: Bools) -> Floats:

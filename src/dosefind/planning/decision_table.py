@@ -1,6 +1,6 @@
 """A comparator's decisions as a table, to be looked up by the counts at the current dose."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +11,7 @@ from dosefind.core.decisions import NO_SUMMARIES
 from dosefind.core.errors import InputError
 from dosefind.design.design import Design
 from dosefind.files.design_file import DesignLike, load_design
-from dosefind.policies.counting import DOWN, UP, CountingPolicy
+from dosefind.policies.counting import DOWN, UP, CountingPolicy, PendingRow
 from dosefind.result import Result
 from dosefind.rules.holds import MinComplete
 
@@ -38,6 +38,8 @@ class DecisionTable(Result):
     rows: tuple[Thresholds, ...]
     boundaries: tuple[float, float] | None
     """BOIN's λ_e and λ_d."""
+    pending_rows: tuple[PendingRow, ...] = ()
+    """For TITE-BOIN and rolling six, which decide while outcomes are pending."""
 
     def to_dict(self) -> dict[str, Any]:
         low, high = self.boundaries or (None, None)
@@ -46,11 +48,12 @@ class DecisionTable(Result):
             "lambda_e": low,
             "lambda_d": high,
             "rows": [row._asdict() for row in self.rows],
+            "pending_rows": [asdict(row) for row in self.pending_rows],
         }
 
 
 def decision_table(design: DesignLike, *, patients: int | None = None) -> DecisionTable:
-    """The decision table of a BOIN, Keyboard or 3+3 design.
+    """The decision table of a design that decides from counts, such as BOIN or 3+3.
 
     Args:
         design: A design, its file or its settings.
@@ -65,8 +68,8 @@ def decision_table(design: DesignLike, *, patients: int | None = None) -> Decisi
     rules = design.policy
     if not design.counting or not isinstance(rules, CountingPolicy):
         raise InputError(
-            f"{design.source}, model: only boin, keyboard and 3+3 decide from the counts at one "
-            "dose. For this design's decisions, use dosefind pathways."
+            f"{design.source}, model: only a design such as boin or 3+3 decides from the counts at "
+            "one dose. For this design's decisions, use dosefind pathways."
         )
     if patients is None:
         usual = design.counting.most_at_dose or design.stop.max_patients or USUAL_PATIENTS
@@ -94,8 +97,13 @@ def decision_table(design: DesignLike, *, patients: int | None = None) -> Decisi
         edge(rises, -1),
         edge((moves == DOWN) | eliminated, 0),
         edge(eliminated, 0),
-        edge(rules.highest_safe(states) < 0, 0),
+        edge(~rules.not_eliminated(states)[0], 0),
         strict=True,
     )
     thresholds = tuple(map(Thresholds._make, rows))
-    return DecisionTable(design=design, rows=thresholds, boundaries=rules.boundaries.rates)
+    return DecisionTable(
+        design=design,
+        rows=thresholds,
+        boundaries=rules.boundaries.rates,
+        pending_rows=tuple(rules.pending_table(patients)),
+    )

@@ -86,7 +86,7 @@ class Protocol(Result):
                 | asdict(model.statement(design.ladder))
                 for model in design.models
             ],
-            "followup": design.followup and design.followup.describe(),
+            "followup": design.followup and design.followup.describe(design.fits_curve),
             "rules": [clause.to_dict() for clause in design.policy.describe()],
             "settings": [setting._asdict() for setting in self.settings],
             "decision_table": self.decision_table and self.decision_table.to_dict(),

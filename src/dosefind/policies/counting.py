@@ -5,15 +5,15 @@ table is one of those ceilings: a level above the current dose, that dose, or a 
 """
 
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from dosefind.core.arrays import Bools, Ints
 from dosefind.core.decisions import NO_SUMMARIES, Decisions, Status, Summaries, conclusions
-from dosefind.core.order import action
+from dosefind.core.order import action, least_up_to
 from dosefind.core.states import States, at
 from dosefind.core.wording import count
 from dosefind.policies.counting_design import CountingDesign
@@ -25,6 +25,30 @@ from dosefind.rules.plan import Plan
 from dosefind.rules.stopping import StopStatus, early_stop
 
 UP, STAY, DOWN = 1, 0, -1
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Move:
+    dose: Ints
+    """−1 where every dose is eliminated."""
+    held_down: Bools
+    """Did a ceiling of the design file's keep it below the published design's?"""
+    rival: Ints | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class PendingRow:
+    """A line of the decision table of a design that decides while outcomes are pending."""
+
+    patients: int
+    """At the current dose, with those who are pending."""
+    dlts: int
+    pending: int
+    action: str
+    """escalate, stay, de-escalate, eliminate or wait."""
+    stft: float | None = None
+    """The pending patients' total follow-up, in windows, from which the action is to escalate or
+    up to which it is to de-escalate. On the other side of it the trial stays."""
 
 
 class Boundaries(Limit[None]):
@@ -51,8 +75,11 @@ class Boundaries(Limit[None]):
 
     def wanted(self, states: States) -> Ints:
         """The row that the table points to, which may lie beyond either end of the ladder."""
-        current = states.current
-        return current + self.moves(at(states.evaluated, current), at(states.dlts, current))
+        return states.current + self.at_current(states)
+
+    def at_current(self, states: States) -> Ints:
+        """The move that the current dose's own patients call for."""
+        return self.moves(at(states.evaluated, states.current), at(states.dlts, states.current))
 
     def slack(self, states: States, summaries: Summaries) -> Bools:
         return np.arange(len(self.ladder))[:, None] <= np.maximum(self.wanted(states), 0)
@@ -64,6 +91,10 @@ class Boundaries(Limit[None]):
         return self.in_words(state)
 
     def in_words(self, state: States) -> str:
+        """What the counts behind `wanted` are, and what they say."""
+        return self.own_words(state)
+
+    def own_words(self, state: States) -> str:
         current = int(state.current[0])
         if not state.evaluated[current, 0]:
             return f"no outcome is known at {self.ladder.labels[current]}"
@@ -87,22 +118,22 @@ class CountingPolicy(Policy):
     ) -> None:
         """`safety` stands in for the usual `eliminate` and `too_toxic`, under those keys."""
         self.boundaries, self.safety = boundaries, {limit.key: limit for limit in safety}
-        self.ceilings = [
-            rule for rule in limits.rules(plan) if rule.key not in ("eliminate", "max_step_up")
-        ]
+        published = ("max_step_up", "one_at_a_time")
+        ceilings = (rule for rule in limits.rules(plan) if rule.stage == "ceiling")
+        self.ceilings = [rule for rule in ceilings if rule.key not in published]
         """Those that the design file adds to the published rules."""
         needs = Needs(models=(design.shown_model(),), posterior=False)
         super().__init__(plan, needs, [*safety, boundaries, *self.ceilings])
 
     @abstractmethod
-    def ends(self, states: States, dose: Ints, safe: Ints) -> Bools:
+    def ends(self, states: States, dose: Ints, safe: Bools) -> Bools:
         """Does the design end the trial, rather than give this next dose?
 
-        `safe` is the highest row that is not eliminated.
+        `safe` marks the doses that are not eliminated.
         """
 
     @abstractmethod
-    def final(self, states: States, safe: Ints) -> tuple[Ints, Bools]:
+    def final(self, states: States, safe: Bools) -> tuple[Ints, Bools]:
         """The selected dose of trials that have stopped, and whether the MTD was not reached."""
 
     @abstractmethod
@@ -113,52 +144,74 @@ class CountingPolicy(Policy):
     def ending_rules(self) -> list[str]: ...
 
     @abstractmethod
-    def merit(self, state: States, safe: Ints, decisions: Decisions) -> str:
+    def merit(self, state: States, safe: Bools, decisions: Decisions) -> str:
         """Sentences on why one trial selects this dose, or none."""
 
-    def _highest(self, limits: Sequence[Limit[Any]], states: States) -> Ints:
-        """The row under the lowest one that any of these limits bars."""
+    def suspends(self, states: States, dose: Ints) -> Bools | None:
+        """Must accrual wait, rather than go on at this dose? None for a design that never says."""
+        return None
+
+    def suspension(self, state: States, row: int) -> str:
+        """Why one trial waits."""
+        raise NotImplementedError
+
+    def pending_table(self, patients: int) -> Iterator[PendingRow]:
+        """Its decisions with outcomes pending, if it `reads_pending`."""
+        yield from ()
+
+    def passing(self, limits: Iterable[Limit[Any]], states: States) -> Bools:
+        """The doses that none of these limits bars, and that are above none that one does."""
         allowed = np.ones(states.dlts.shape, dtype=bool)
         for limit in limits:
             allowed &= limit.slack(states, NO_SUMMARIES)
-        for row in range(1, len(allowed)):
-            allowed[row] &= allowed[row - 1]
-        return np.asarray(allowed.sum(axis=0, dtype=np.int16) - 1, dtype=int)
+        return least_up_to(self.ladder, allowed)
 
-    def highest_safe(self, states: States) -> Ints:
-        return self._highest(list(self.safety.values()), states)
+    def not_eliminated(self, states: States) -> Bools:
+        return self.passing(self.safety.values(), states)
+
+    def move(self, states: States, safe: Bools) -> Move:
+        free = np.minimum(np.maximum(self.boundaries.wanted(states), 0), top_row(safe))
+        dose = free
+        if ceilings := [limit for limit in self.ceilings if limit.binds(states)]:
+            dose = np.minimum(free, top_row(self.passing(ceilings, states)))
+        return Move(dose=dose, held_down=dose < free)
 
     def trace(
         self, states: States, summaries: Summaries, *, caution: float = 0, ignore_ties: bool = True
     ) -> Trace:
-        safe, new = self.highest_safe(states), states.current < 0
-        free = np.minimum(np.maximum(self.boundaries.wanted(states), 0), safe)
-        free[new] = self.ladder.rows[self.plan.start]
-        chosen = free
-        if ceilings := [limit for limit in self.ceilings if limit.binds(states)]:
-            ceiling = self._highest(ceilings, states)
-            chosen = np.where(new, free, np.minimum(free, ceiling))
-        held_down = chosen < free
+        safe, new = self.not_eliminated(states), states.current < 0
+        move = self.move(states, safe)
+        chosen = np.where(new, self.ladder.rows[self.plan.start], move.dose)
+        held_down = move.held_down & ~new
 
-        status = np.full(len(safe), int(Status.CONTINUE))
+        status = np.full(len(states), int(Status.CONTINUE))
+        if (waits := self.suspends(states, chosen)) is not None:
+            status[waits] = Status.WAIT
         status[self.plan.is_full(states)] = Status.FULL
         status[self.ends(states, chosen, safe) & ~held_down] = Status.ENOUGH
-        status[safe < 0] = Status.NONE_SAFE
+        status[chosen < 0] = Status.NONE_SAFE
         if too_toxic := self.safety.get("too_toxic"):
-            status[~too_toxic.slack(states, summaries)[0].astype(bool)] = Status.TOO_TOXIC
+            status[~too_toxic.slack(states, summaries)[self.ladder.bottom].any(axis=0)] = (
+                Status.TOO_TOXIC
+            )
         status[new] = Status.START
 
-        dose, not_reached = chosen.copy(), np.zeros(len(safe), dtype=bool)
+        dose, not_reached = chosen.copy(), np.zeros(len(states), dtype=bool)
         stopped = (status >= int(Status.ENOUGH)).nonzero()[0]
         if len(stopped):
-            dose[stopped], not_reached[stopped] = self.final(states.take(stopped), safe[stopped])
+            dose[stopped], not_reached[stopped] = self.final(
+                states.take(stopped), safe.take(stopped, axis=1)
+            )
         decisions = Decisions(
             dose=dose,
             status=status,
             conclusion=conclusions(status > int(Status.CONTINUE), dose, not_reached),
-            margin=np.full(len(safe), np.inf),
+            margin=np.full(len(states), np.inf),
+            rival=None
+            if move.rival is None
+            else np.where(status == int(Status.CONTINUE), move.rival, dose),
         )
-        eligible = np.arange(len(self.ladder))[:, None] <= chosen
+        eligible = self.ladder.at_most.take(chosen, axis=1) & (chosen >= 0)
         return Trace(decisions=decisions, eligible=eligible, chosen=chosen, held_down=held_down)
 
     def explain(self, state: States, summaries: Summaries, trace: Trace) -> Explanation:
@@ -170,6 +223,8 @@ class CountingPolicy(Policy):
         stops = (*self._stops(state, trace), *self.full_status(state))
         if status == Status.START:
             reason = self.start_in_words()
+        elif status == Status.WAIT:
+            reason = f"Wait: {self.suspension(state, row)}."
         elif status == Status.CONTINUE:
             barred = [[each.reason for each in dose if each.key != "boundaries"] for dose in found]
             reason = " ".join(self._next_dose(state, row, barred))
@@ -180,7 +235,7 @@ class CountingPolicy(Policy):
             if status == Status.ENOUGH:
                 cause = next(s.present for s in stops if s.key == "enough" and s.met)
             advice = f"and select {labels[row]}" if row >= 0 else "with no dose"
-            merit = self.merit(state, self.highest_safe(state), decisions)
+            merit = self.merit(state, self.not_eliminated(state), decisions)
             reason = f"Stop {advice}: {cause}. {merit}"
         return Explanation(reason=reason, exclusions=found, stops=stops)
 
@@ -195,7 +250,7 @@ class CountingPolicy(Policy):
             yield f"{labels[row + 1]} is barred: {'; and '.join(barred[row + 1])}."
         elif wanted != row:
             yield f"There is no {'higher' if wanted > row else 'lower'} dose."
-        if row > current and state.evaluated[current, 0] < self.plan.usual_size(state)[0]:
+        if row > current and state.given[current, 0] < self.plan.usual_size(state)[0]:
             yield "That is less than a whole cohort; limits.min_complete can require one."
 
     def _stops(self, state: States, trace: Trace) -> Iterator[StopStatus]:
@@ -213,3 +268,8 @@ class CountingPolicy(Policy):
             *map(early_stop, self.ending_rules()),
             *self.full_clause(),
         ]
+
+
+def top_row(allowed: Bools) -> Ints:
+    """With one drug: the highest of the doses allowed, which run up from the lowest; or −1."""
+    return np.asarray(allowed.sum(axis=0, dtype=np.int16) - 1, dtype=int)

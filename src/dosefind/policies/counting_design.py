@@ -24,6 +24,9 @@ class CountingDesign(ModelTable):
     """The keys of [limits] and [stop] that its rules read. Any other is refused."""
     most_at_dose: ClassVar[int | None] = None
     """The patients that it treats at one dose, if it sets a limit."""
+    cohort_size: ClassVar[int | None] = None
+    """Its own, if it has one."""
+    takes_followup: ClassVar[bool] = False
 
     @abstractmethod
     def policy(self, plan: Plan, limits: Limits, stop: Stop) -> Policy: ...

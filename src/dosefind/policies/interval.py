@@ -1,4 +1,4 @@
-"""What BOIN and Keyboard share: elimination, the early stop and the isotonic selection."""
+"""What the interval designs share: elimination, the early stop and the isotonic selection."""
 
 from abc import abstractmethod
 from collections.abc import Iterator
@@ -47,7 +47,7 @@ class LowestTooToxic(AboveTargetInThree):
 
     def slack(self, states: States, summaries: Summaries) -> Bools:
         allowed = super().slack(states, summaries)
-        allowed[1:] = True
+        allowed[np.isin(np.arange(len(self.ladder)), self.ladder.bottom, invert=True)] = True
         return allowed
 
     def describe(self) -> str:
@@ -96,30 +96,30 @@ class IntervalPolicy(CountingPolicy):
         self.stop = stop
         self._bound = design.bound(plan)
 
-    def estimates(self, states: States, safe: Ints) -> Floats:
+    def estimates(self, states: States, safe: Bools) -> Floats:
         """The isotonic estimates; NaN at a dose that is eliminated or has no known outcome."""
-        used = (states.evaluated > 0) & (np.arange(len(self.ladder))[:, None] <= safe)
-        return estimates(states.evaluated, states.dlts, used)
+        return estimates(states.evaluated, states.dlts, safe & (states.evaluated > 0))
 
     def own_estimate(self, state: States) -> Floats:
-        return self.estimates(state, self.highest_safe(state))
+        return self.estimates(state, self.not_eliminated(state))
 
     def _met(self, enough: Enough, states: States, dose: Ints) -> Bools:
         slack = enough.slack(self.plan, states, NO_SUMMARIES, dose)
         return np.asarray((dose == states.current) & (slack >= 0))
 
-    def ends(self, states: States, dose: Ints, safe: Ints) -> Bools:
+    def ends(self, states: States, dose: Ints, safe: Bools) -> Bools:
         met = np.zeros(len(dose), dtype=bool)
         for enough in self.stop.enough:
             met |= self._met(enough, states, dose)
         return met
 
-    def final(self, states: States, safe: Ints) -> tuple[Ints, Bools]:
-        fit = self.estimates(states, safe)
-        slack = np.where(fit <= (self._bound or 1), 1.0, -1.0)
-        fit = np.fmin(fit, 1)
+    def nearest_target(self, fit: Floats, allowed: Bools) -> Ints:
         choose = Chooser(self.plan, fit)
-        dose = choose(-np.abs(fit - self.plan.target), slack).row
+        return choose(-np.abs(fit - self.plan.target), np.where(allowed, 1.0, -1.0)).row
+
+    def final(self, states: States, safe: Bools) -> tuple[Ints, Bools]:
+        fit = self.estimates(states, safe)
+        dose = self.nearest_target(np.fmin(fit, 1), fit <= (self._bound or 1))
         under = at(fit, dose) <= self.plan.interval[0] + TIE
         return dose, (dose >= 0) & under & ~at(any_above(self.ladder, states.dlts > 0), dose)
 
@@ -147,7 +147,7 @@ class IntervalPolicy(CountingPolicy):
             for enough in self.stop.enough
         ]
 
-    def merit(self, state: States, safe: Ints, decisions: Decisions) -> str:
+    def merit(self, state: States, safe: Bools, decisions: Decisions) -> str:
         row, fit = int(decisions.dose[0]), self.estimates(state, safe)[:, 0]
         among = "the doses that were given and are not eliminated"
         if self._bound:
@@ -169,18 +169,24 @@ class IntervalPolicy(CountingPolicy):
             )
         return sentence
 
+    def further_clause(self) -> Clause:
+        """What follows the table of moves."""
+        return self._table.pooling_clause()
+
+    def bound_in_words(self) -> str:
+        return f" No estimate above {percent(self._bound)} is selected." if self._bound else ""
+
     def describe_selection(self) -> str:
-        bound = f" No estimate above {percent(self._bound)} is selected." if self._bound else ""
         return (
             "The isotonic estimates are the nondecreasing fit to (y + 0.05) / (n + 0.1) over the "
             "doses that were given and are not eliminated, weighted by the inverse variance of "
             "Beta(y + 0.05, n − y + 0.05). A tie goes to the highest tied dose whose estimate is "
-            f"below the target, or else to the lowest.{bound}"
+            f"below the target, or else to the lowest.{self.bound_in_words()}"
         )
 
     def describe(self) -> list[Clause]:
         clauses = super().describe()
         place = next(n for n, clause in enumerate(clauses, 1) if clause.key == "boundaries")
-        clauses.insert(place, self._table.pooling_clause())
+        clauses.insert(place, self.further_clause())
         text = self.describe_selection()
         return [*clauses, Clause(stage="full", key="selection", title="final selection", text=text)]

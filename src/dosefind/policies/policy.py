@@ -66,6 +66,8 @@ class Policy(ABC):
 
     selection: str
     """What a full trial selects: `selects ...`."""
+    reads_pending = False
+    """Has it its own rules for pending patients? Then only its stops go through the wait rule."""
 
     def __init__(self, plan: Plan, needs: Needs, limits: Sequence[Limit[Any]]) -> None:
         self.plan, self.ladder, self.needs, self.limits = plan, plan.ladder, needs, limits

@@ -25,7 +25,7 @@ class PooledBoundaries(Boundaries):
             np.arange(len(self.ladder))[:, None],
             self.moves(states.evaluated, states.dlts),
         )
-        conflicts = (moves == DOWN) | ((moves == STAY) & (at(moves, states.current) == UP))
+        conflicts = (moves == DOWN) | ((moves == STAY) & (self.at_current(states) == UP))
         conflicts &= (states.backfill > 0) & (states.evaluated > 0) & (rows < states.current)
         return np.asarray(np.where(conflicts, rows, NO_DOSE).max(axis=0))
 

@@ -14,7 +14,7 @@ from dosefind.core.decisions import Conclusion, Decisions, Status, Summaries
 from dosefind.core.settings import Flag
 from dosefind.core.states import NO_DOSE, States, at
 from dosefind.core.wording import count
-from dosefind.policies.counting import DOWN, STAY, UP, Boundaries, CountingPolicy
+from dosefind.policies.counting import DOWN, STAY, UP, Boundaries, CountingPolicy, top_row
 from dosefind.policies.counting_design import CountingDesign
 from dosefind.policies.policy import Trace
 from dosefind.rules.limit import Limit
@@ -76,6 +76,7 @@ class ThreePlusThree(CountingDesign):
     label: ClassVar[str] = "3+3"
     title: ClassVar[str] = "3+3 design"
     honours: ClassVar[tuple[str, ...]] = ("stop.max_patients",)
+    cohort_size: ClassVar[int] = COHORT
     most_at_dose: ClassVar[int] = EXPANDED
 
     type: Literal["3+3"] = "3+3"
@@ -89,10 +90,11 @@ class ThreePlusThree(CountingDesign):
         return {**super().defaults(table, doses), **own}
 
     def conflicts(self, plan: Plan) -> Iterator[tuple[str, str]]:
-        if plan.cohort_size != COHORT:
-            yield "cohort_size", f"{plan.cohort_size} is not a 3+3 design's. Write 3."
+        name, size = f"a {self.label} design", self.cohort_size
+        if plan.cohort_size != size:
+            yield "cohort_size", f"{plan.cohort_size} is not {name}'s. Write {size}."
         if plan.run_in:
-            yield "run_in", "a 3+3 design has cohorts of 3 from the start. Remove this key."
+            yield "run_in", f"{name} has cohorts of {size} from the start. Remove this key."
 
     def policy(self, plan: Plan, limits: Limits, stop: Stop) -> "ThreePlusThreePolicy":
         return ThreePlusThreePolicy(self, plan, limits)
@@ -100,30 +102,33 @@ class ThreePlusThree(CountingDesign):
 
 class ThreePlusThreePolicy(CountingPolicy):
     selection = "the highest dose that is passed and not barred"
+    table: ClassVar[type[CohortBoundaries]] = CohortBoundaries
 
     def __init__(self, design: ThreePlusThree, plan: Plan, limits: Limits) -> None:
         safety = [TwoDLTs("eliminate", None, plan)]
-        super().__init__(design, plan, limits, CohortBoundaries(plan), safety)
+        super().__init__(design, plan, limits, self.table(plan), safety)
         self._top = len(self.ladder) - 1
         self._needed = np.full(len(self.ladder), EXPANDED if design.deescalation else COHORT)
         """The patients that each dose needs, to be selected as the highest that is not barred."""
         self._needed[-1] = EXPANDED if design.expand_top else COHORT
         self._design = design
 
-    def ends(self, states: States, dose: Ints, safe: Ints) -> Bools:
-        evaluated, dlts = at(states.evaluated, safe), at(states.dlts, safe)
-        settled = passed(evaluated, dlts) & (evaluated >= self._needed[safe])
-        return np.asarray((dose == safe) & settled)
+    def ends(self, states: States, dose: Ints, safe: Bools) -> Bools:
+        top = top_row(safe)
+        evaluated, dlts = at(states.evaluated, top), at(states.dlts, top)
+        return np.asarray(
+            (dose == top) & passed(evaluated, dlts) & (evaluated >= self._needed[top])
+        )
 
-    def final(self, states: States, safe: Ints) -> tuple[Ints, Bools]:
+    def final(self, states: States, safe: Bools) -> tuple[Ints, Bools]:
         rows = np.arange(len(self.ladder))[:, None]
-        open_to = passed(states.evaluated, states.dlts) & (rows <= safe)
+        open_to = passed(states.evaluated, states.dlts) & safe
         dose = np.where(open_to, rows, NO_DOSE).max(axis=0)
         seen_above = ((states.dlts > 0) & (rows > dose)).any(axis=0)
         return dose, (dose >= 0) & ~seen_above
 
     def endings(self, state: States, trace: Trace) -> Iterator[StopStatus]:
-        safe = int(self.highest_safe(state)[0])
+        safe = int(top_row(self.not_eliminated(state))[0])
         present = "every dose is barred"
         if safe >= 0:
             evaluated, dlts = int(state.evaluated[safe, 0]), int(state.dlts[safe, 0])
@@ -145,7 +150,7 @@ class ThreePlusThreePolicy(CountingPolicy):
             f"highest {once(self._design.expand_top)}, and the MTD is not reached."
         ]
 
-    def merit(self, state: States, safe: Ints, decisions: Decisions) -> str:
+    def merit(self, state: States, safe: Bools, decisions: Decisions) -> str:
         if decisions.dose[0] < 0:
             return "No dose has been passed."
         if decisions.conclusion[0] == Conclusion.NOT_REACHED:

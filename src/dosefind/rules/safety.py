@@ -60,6 +60,8 @@ class Eliminate(Limit[float]):
     label = "The same, from that dose's own patients alone"
     source = "Liu (2015)"
     least_patients: ClassVar[int] = 2
+    counts_pending: ClassVar[bool] = False
+    """Does n include pending patients?"""
 
     def __init__(self, key: str, setting: float, plan: Plan) -> None:
         super().__init__(key, setting, plan)
@@ -86,12 +88,16 @@ class Eliminate(Limit[float]):
         return self._fewest
 
     def slack(self, states: States, summaries: Summaries) -> Bools:
-        if len(states.current) < 50:
-            return ~self.bars(states.evaluated, states.dlts)
-        return states.dlts < self.fewest_dlts(int(states.evaluated.max())).take(states.evaluated)
+        patients = self.patients(states)
+        if len(states) < 50:
+            return ~self.bars(patients, states.dlts)
+        return states.dlts < self.fewest_dlts(int(patients.max())).take(patients)
+
+    def patients(self, states: States) -> Ints:
+        return states.given if self.counts_pending else states.evaluated
 
     def reason(self, row: int, state: States, summaries: Summaries) -> str:
-        evaluated, dlts = state.evaluated[row], state.dlts[row]
+        evaluated, dlts = self.patients(state)[row], state.dlts[row]
         return (
             f"{count(int(dlts[0]), 'DLT')} in {count(int(evaluated[0]), 'patient')} at "
             f"{self.ladder.labels[row]} alone give a probability of "
@@ -100,8 +106,9 @@ class Eliminate(Limit[float]):
         )
 
     def describe(self) -> str:
+        counted = "patients, pending or not," if self.counts_pending else "known outcomes"
         return (
             f"A dose is barred, with every dose above it, if it has y DLTs in n ≥ "
-            f"{self.least_patients} known outcomes and the probability of a DLT rate above "
+            f"{self.least_patients} {counted} and the probability of a DLT rate above "
             f"{setting(self.cut)} under Beta(1 + y, 1 + n − y) exceeds {setting(self.setting)}."
         )

@@ -35,6 +35,7 @@ def run_by_cohort(
     places, ended = np.empty_like(who), list[Endings]()
     patients = Patients.none(most, len(who)) if keep else None
     states, endpoint = plan.beginning(dtype=np.int16), plan.endpoint
+    lots: Floats | None = None
     for cohort in range(most + 1):
         decisions = engine.decide(states)
         if (stops := decisions.stops).any():
@@ -55,7 +56,12 @@ def run_by_cohort(
             per_state = len(options)
         else:
             sizes, move, per_state = plan.next_size(states), state, 1
-        size, dose = sizes.take(move), decisions.dose.take(state)
+        choices = decisions.dose.repeat(per_state)
+        if decisions.rival is not None:
+            lots = uniforms(seed, Use.LOT, trials, most).ravel() if lots is None else lots
+            choices = np.column_stack([choices, decisions.rival.repeat(per_state)]).ravel()
+            sizes, move, per_state = sizes.repeat(2), 2 * move + (lots[cursor] < 0.5), 2 * per_state
+        size, dose = sizes.take(move), choices.take(move)
         rate = flat_rates.take(curve + dose)
         fewest, widest = int(size.min()), int(size.max())
         shown = np.zeros((len(endpoint.tallies) - 1, len(who)), np.int16)
@@ -78,7 +84,7 @@ def run_by_cohort(
         outcomes = occurred.nonzero()[0]
         moves, *seen = np.unravel_index(outcomes, shape)
         parents, tallies = moves // per_state, np.array([sizes[moves], *seen])
-        children = states.after(parents, decisions.dose[parents], tallies, plan.target)
+        children = states.after(parents, choices[moves], tallies, plan.target)
         leads_to = np.empty(len(occurred), dtype=int)
         states, leads_to[outcomes] = children.distinct()
         state = leads_to.take(outcome)

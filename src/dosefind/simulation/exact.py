@@ -15,6 +15,7 @@ from math import log
 import numpy as np
 
 from dosefind.core.arrays import Floats, Ints
+from dosefind.core.decisions import Decisions
 from dosefind.core.endpoints import Endpoint
 from dosefind.core.progress import Progress, silent
 from dosefind.core.states import States
@@ -65,8 +66,7 @@ def exact(
         decisions = engine.decide(states)
         if len(ended := decisions.stops.nonzero()[0]):
             totals.add(Endings.of(states, decisions).take(ended), paths[ended], patients)
-        going = (~decisions.stops).nonzero()[0]
-        for size, parents, chance in _cohorts(design, states, going):
+        for size, parents, doses, chance in _cohorts(design, states, decisions):
             outcomes = plan.endpoint.cohort_outcomes(size)
             waiting = sum(len(part) for parts in arriving.values() for part, _ in parts)
             if waiting + len(parents) * outcomes.shape[1] > at_once:
@@ -75,7 +75,7 @@ def exact(
             weights = np.outer(paths[parents], chance * ways).ravel()
             each = np.tile(outcomes.astype(np.int16), len(parents))
             parents = parents.repeat(len(ways))
-            children = states.after(parents, decisions.dose[parents], each, plan.target)
+            children = states.after(parents, doses[parents], each, plan.target)
             arriving[patients + size].append((children, weights))
         kept = np.zeros(0, dtype=int)
         while not len(kept):
@@ -96,13 +96,18 @@ def exact(
         progress(done / expected if growth.decided > budget / 50 else done / budget)
 
 
-def _cohorts(design: Design, states: States, going: Ints) -> Iterator[tuple[int, Ints, float]]:
-    """Each size of the next cohort, the states that may have it, and its probability there."""
+def _cohorts(
+    design: Design, states: States, decisions: Decisions
+) -> Iterator[tuple[int, Ints, Ints, float]]:
+    """Each kind of next cohort: its size, the states that may have it, its dose by state, and its
+    probability there. Sizes may be random, and a tie between doses may be settled by lot."""
     random = design.accrual.size_chances if design.accrual else {}
+    going = (~decisions.stops).nonzero()[0]
+    lots = [decisions.dose] if decisions.rival is None else [decisions.dose, decisions.rival]
     for drawn, chance in random.items() or [(None, 1.0)]:
         sizes = design.plan.next_size(states, drawn)[going]
         for size in np.bincount(sizes).nonzero()[0].tolist():
-            yield size, going[sizes == size], chance
+            yield from ((size, going[sizes == size], doses, chance / len(lots)) for doses in lots)
 
 
 class _Growth:

@@ -20,6 +20,8 @@ class Use(IntEnum):
     ARRIVAL = 1
     COHORT_SIZE = 2
     """Of a cohort that begins with this patient."""
+    LOT = 9
+    """Which of two tied doses a cohort that begins with this patient gets."""
 
 
 def uniforms(seed: int, use: Use, trials: range, patients: int) -> Floats:

@@ -30,6 +30,8 @@ def check_waiting(subject: Subject) -> Iterator[VerificationCheck]:
         sizes[record.dose, record.cohort, record.backfill] += record.pending
     if not sizes:
         return
+    if design.policy.reads_pending and known.action != "stop":
+        return  # The design's own rule for waiting is checked with its moves.
     if design.followup and known.action != "stop":
         basis = Basis("With follow-up weights, only a stop waits for pending outcomes")
         yield basis.words("decision", "The wait rule", "go on", "wait" if waits else "go on")

@@ -15,7 +15,7 @@ def shifted_priors(design: Design) -> tuple[dict[str, dict[str, Any]], list[str]
     shifted: dict[str, dict[str, Any]] = defaultdict(design.to_dict)
     skipped = []
     for place, table in enumerate(_tables(design.to_dict())):
-        model = model_class(table["type"]).model_validate(table)
+        model = model_class(table["type"], design.to_dict()).model_validate(table)
         variants = model.prior_variants(design.target)
         for name, changes in variants.items():
             _tables(shifted[name])[place] |= changes

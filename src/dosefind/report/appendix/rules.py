@@ -9,7 +9,7 @@ from dosefind.planning.decision_table import DecisionTable
 from dosefind.report.appendix.references import References
 from dosefind.report.document import Block, Formula, Heading, Paragraph
 from dosefind.report.table import Table
-from dosefind.report.views.decisions import thresholds
+from dosefind.report.views.decisions import thresholds, with_pending
 
 _ESTIMATES = {
     "mean": "The estimate p̂(d) is the posterior mean of p(d).",
@@ -38,6 +38,7 @@ def rules(
         yield Paragraph(_ending(design))
     if table:
         yield thresholds(table, step=1 if design.run_in else design.cohort_size)
+        yield from with_pending(table)
     yield Heading("Incomplete outcomes", 2)
     yield Paragraph(_incomplete(design))
     yield Heading("Settings", 2)
@@ -108,14 +109,20 @@ def _incomplete(design: Design) -> str:
         "A decision stands only if every way in which the pending outcomes could resolve gives "
         "the same action, dose and conclusion. Otherwise the trial waits."
     )
-    if design.followup:
+    if design.policy.reads_pending:
+        waiting = (
+            "The rules above say when the trial may go on without waiting. A stop stands only if "
+            "every way in which the pending outcomes could resolve gives that same stop, dose and "
+            "conclusion. Otherwise the trial waits."
+        )
+    elif design.followup:
         waiting = (
             "Pending patients enter the likelihood with their weights, and the next cohort need "
             "not wait for them. A stop stands only if every way in which their outcomes could "
             "resolve gives that same stop, dose and conclusion. Otherwise the trial waits."
         )
     return (
-        "A patient whose outcome is not yet known is pending, and is never counted as free of DLT. "
+        "A patient whose outcome is not yet known is pending. "
         f"{waiting} A patient who is not evaluable is reported, and counts in no rule. Backfill "
         "patients count at their dose, but do not set the current dose. Only a stop waits for them."
     )

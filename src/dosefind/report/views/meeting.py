@@ -108,7 +108,11 @@ def _in_full(result: Recommendation, since: "Changes | None") -> Iterator[Block]
         yield Full(lambda: further.earlier_advice(result))
     yield from _committee(result)
     yield Heading("The rules, in the order that they apply")
-    followup = [result.design.followup.describe()] if result.design.followup else []
+    followup = (
+        [result.design.followup.describe(result.design.fits_curve)]
+        if result.design.followup
+        else []
+    )
     yield Bullets([*followup, *(clause.text for clause in result.policy.describe())], True)
 
 

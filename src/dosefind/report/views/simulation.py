@@ -47,5 +47,9 @@ def document(result: Simulation) -> Document:
 def _in_full(result: Simulation) -> Iterator[Block]:
     yield from characteristics.blocks(result)
     yield Heading("The rules, in the order that they apply")
-    followup = [result.design.followup.describe()] if result.design.followup else []
+    followup = (
+        [result.design.followup.describe(result.design.fits_curve)]
+        if result.design.followup
+        else []
+    )
     yield Bullets([*followup, *(clause.text for clause in result.design.policy.describe())], True)
