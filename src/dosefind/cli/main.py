@@ -4,6 +4,7 @@ import gc
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
+from io import TextIOWrapper
 from typing import TYPE_CHECKING
 
 from dosefind.core.errors import InputError
@@ -47,6 +48,8 @@ def program() -> int:
 
 def main(arguments: Sequence[str]) -> int:
     """Run the command and return its exit status. A verb returns its own, or None for 0."""
+    if isinstance(sys.stdout, TextIOWrapper):  # A pipe on Windows has no code for θ or ≤.
+        sys.stdout.reconfigure(errors="replace")
     try:
         status = _run(list(arguments))
         sys.stdout.flush()

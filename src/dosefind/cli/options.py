@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, TypeAlias
 
 from cyclopts import Group, Parameter
 
-from dosefind.core.errors import InputError
+from dosefind.core.errors import InputError, refuse
 from dosefind.files.writing import check_output
 
 if TYPE_CHECKING:
@@ -89,13 +89,18 @@ class Output:
             check_output(path, suffixes=REPORTS + TABLES, inputs=filter(None, inputs))
 
     def deliver(self, result: "Result") -> None:
-        """Write the reports, then print the result."""
+        """Write the reports, then print the result, even if a report could not be written."""
         document = result.document() if self.report or not self.json else None
-        if document is not None:
-            for path in self.report:
-                from dosefind.report.render.formats import save
+        written, problems = [], list[str]()
+        for path in self.report:
+            from dosefind.report.render.formats import save
 
+            assert document is not None
+            try:
                 save(document, path)
+                written.append(path)
+            except InputError as error:
+                problems += error.problems
         if document is None or self.json:
             print(to_json(result.to_dict()))
         else:
@@ -103,8 +108,9 @@ class Output:
 
             show(document)
         sys.stdout.flush()
-        for path in self.report:
+        for path in written:
             print(f"Wrote {path}", file=sys.stderr)
+        refuse(problems)
 
 
 NO_DATA_OPTIONS = DataOptions()

@@ -13,6 +13,11 @@ from dosefind.files.listings.history import History, read_history
 from dosefind.files.tables.grid import is_frame
 from dosefind.files.tables.source import Upload
 
+BACKSLASH = (
+    "Within double quotes a backslash starts a code, such as \\t for a tab. Write a path with "
+    'forward slashes, as in "data/history.csv".'
+)
+
 
 def inline_history(
     written: dict[str, Any], source: str, folder: Path | None, supplied: object = None
@@ -43,7 +48,9 @@ def inline_history(
                     f"{source}, model.history: {show(given)} names a file, and an uploaded design "
                     "reads none. Upload that file with it, or write its rows in the design."
                 )
-            given = folder / given
+            if any(code in str(given) for code in "\b\t\n\f\r"):
+                raise InputError(f"{source}, model.history: {show(given)} is no path. {BACKSLASH}")
+            given = folder / str(given).replace("\\", "/")
         key = given if isinstance(given, Path | Upload) else id(given)
         if key not in read:
             read[key] = read_history(ladder.drugs, given)

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 from dosefind.core.errors import InputError
 from dosefind.core.settings import show
 from dosefind.design.design import Design
-from dosefind.files.attachments import inline_history
+from dosefind.files.attachments import BACKSLASH, inline_history
 from dosefind.files.tables.source import Upload, decode, load, too_large
 
 DesignLike: TypeAlias = Design | Mapping[str, Any] | str | os.PathLike[str] | Upload
@@ -75,6 +75,8 @@ def _not_toml(name: str, text: str, fault: str) -> str:
     number = fault.partition("(at line ")[2].partition(",")[0]
     lines = text.split("\n")
     line = lines[int(number) - 1].strip() if number.isdigit() and int(number) <= len(lines) else ""
+    if "\\" in line and '"' in line:
+        return f"{name}, line {number}: {show(line)} has a backslash. {BACKSLASH}"
     return (
         f"{name}: not valid TOML. {fault[:200]}{f': {show(line)}' if line else ''}. Write each "
         'setting once, as key = value, with text in straight quotes ("mg"), numbers as 0.25, lists '

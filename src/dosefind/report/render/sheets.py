@@ -16,6 +16,8 @@ from dosefind.report.table import Cell, Table, text_of
 from dosefind.report.text import visible
 
 _AUTHOR = "dosefind"
+_RESERVED = "history"
+"""Excel keeps this name of a sheet for itself."""
 
 
 def to_csv(table: Table) -> bytes:
@@ -38,7 +40,7 @@ def to_excel(tables: Iterable[Table]) -> bytes:
         book.set_properties({"author": _AUTHOR})
         for place, table in enumerate(tables, 1):
             name = re.sub(r"[^\w .+-]", "_", table.name)[:31]
-            if not name or name.lower() in map(str.lower, book.sheetnames):
+            if name.lower() in ("", _RESERVED, *map(str.lower, book.sheetnames)):
                 name = f"{name[:24]} ({place})"
             _fill(book, book.add_worksheet(name), table)
     return content.getvalue()

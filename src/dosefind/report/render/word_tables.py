@@ -7,12 +7,20 @@ from docx.oxml.ns import nsdecls
 from docx.shared import Mm
 
 from dosefind.report import colours
-from dosefind.report.table import KEPT_WHOLE, PAGE_WIDTH, Bar, Cell, Table, text_of
+from dosefind.report.table import KEPT_WHOLE, PAGE_WIDTH, Bar, Table, text_of
 from dosefind.report.text import visible
 
 TEXT_WIDTH = Mm(176)
 _MARGINS = (("left", 90), ("right", 40))
-_BAR_CELLS = 20
+_BAR_STEPS = 25
+_SWATCH = "\N{NO-BREAK SPACE}" * 3
+_BAR_HEIGHT = 150
+"""In twentieths of a point, like every length here."""
+_NO_TEXT = (
+    '<w:p><w:pPr><w:keepNext/><w:spacing w:before="0" w:after="0" w:line="20" w:lineRule="exact"/>'
+    "</w:pPr></w:p>"
+)
+"""The paragraph that Word requires at the end of each cell, one point high."""
 _BAR_COLOURS = (colours.UNDER, colours.TARGET, colours.OVER)
 
 
@@ -42,7 +50,9 @@ def table_xml(table: Table) -> str:
         colour = colours.GREY if index in table.muted and not chosen else ""
         cells = (
             _cell(
-                _content(cell, chosen or not (headed or place), colour),
+                cell
+                if isinstance(cell, Bar)
+                else _run(text_of(cell), chosen or not (headed or place), colour),
                 sides[place],
                 colours.FAINT,
                 width=widths[place],
@@ -70,12 +80,18 @@ def form_xml(roles: Sequence[str], prompts: Sequence[str]) -> str:
 def key_xml() -> str:
     """A paragraph that explains the small bars."""
     names = zip(_BAR_COLOURS, ("under-dosing", "target", "overdosing"), strict=True)
-    runs = "".join(_run("■", colour=colour) + _run(f" {name}   ") for colour, name in names)
+    runs = "".join(
+        f'<w:r><w:rPr><w:shd w:val="clear" w:fill="{colour[1:]}"/></w:rPr>'
+        f"<w:t>{_SWATCH}</w:t></w:r>" + _run(f" {name}   ")
+        for colour, name in names
+    )
     return f'<w:p {nsdecls("w")}><w:pPr><w:pStyle w:val="Note"/></w:pPr>{runs}</w:p>'
 
 
-def _table(widths: Sequence[int], rows: Iterable[str]) -> str:
-    margins = "".join(f'<w:{side} w:w="{w}" w:type="dxa"/>' for side, w in _MARGINS)
+def _table(
+    widths: Sequence[int], rows: Iterable[str], inset: Sequence[tuple[str, int]] = _MARGINS
+) -> str:
+    margins = "".join(f'<w:{side} w:w="{w}" w:type="dxa"/>' for side, w in inset)
     grid = "".join(f'<w:gridCol w:w="{width}"/>' for width in widths)
     return (
         f'<w:tbl {nsdecls("w")}><w:tblPr><w:tblW w:w="{sum(widths)}" w:type="dxa"/>'
@@ -89,7 +105,7 @@ def _row(cells: Iterable[str], settings: str = "") -> str:
 
 
 def _cell(
-    runs: str,
+    content: str | Bar,
     side: str,
     rule: str,
     *,
@@ -107,22 +123,27 @@ def _cell(
         + (ground and f'<w:shd w:val="clear" w:fill="{ground[1:]}"/>')
         + ('<w:vAlign w:val="bottom"/>' if low else "")
     )
+    if isinstance(content, Bar):
+        settings += '<w:vAlign w:val="center"/>'
+        return f"<w:tc><w:tcPr>{settings}</w:tcPr>{_bar(content, width)}</w:tc>"
     return (
         f'<w:tc><w:tcPr>{settings}</w:tcPr><w:p><w:pPr><w:pStyle w:val="TableText"/>'
-        f'{"<w:keepNext/>" if keep else ""}<w:jc w:val="{side}"/></w:pPr>{runs}</w:p></w:tc>'
+        f'{"<w:keepNext/>" if keep else ""}<w:jc w:val="{side}"/></w:pPr>{content}</w:p></w:tc>'
     )
 
 
-def _content(cell: Cell, bold: bool, colour: str) -> str:
-    if not isinstance(cell, Bar):
-        return _run(text_of(cell), bold, colour)
-    # Narrowed block characters make a bar that needs no picture.
-    return "".join(
-        f'<w:r><w:rPr><w:color w:val="{fill[1:]}"/><w:w w:val="40"/>'
-        f'<w:shd w:val="clear" w:fill="{fill[1:]}"/></w:rPr>'
-        f"<w:t>{'█' * cells}</w:t></w:r>"
-        for fill, cells in zip(_BAR_COLOURS, cell.cells(_BAR_CELLS), strict=True)
+def _bar(bar: Bar, width: int) -> str:
+    """A small table of shaded cells, which looks the same whatever fonts there are."""
+    step = (width - sum(margin for _, margin in _MARGINS)) // _BAR_STEPS
+    steps = zip(_BAR_COLOURS, bar.cells(_BAR_STEPS), strict=True)
+    parts = [(colour, step * count) for colour, count in steps if count]
+    cells = (
+        f'<w:tc><w:tcPr><w:tcW w:w="{part}" w:type="dxa"/>'
+        f'<w:shd w:val="clear" w:fill="{colour[1:]}"/></w:tcPr>{_NO_TEXT}</w:tc>'
+        for colour, part in parts
     )
+    row = _row(cells, f'<w:trHeight w:val="{_BAR_HEIGHT}" w:hRule="exact"/>')
+    return _table([part for _, part in parts], [row], (("left", 0), ("right", 0))) + _NO_TEXT
 
 
 def _run(text: str, bold: bool = False, colour: str = "") -> str:
