@@ -24,7 +24,7 @@ EXPORTED = {
     if name != "calibrate"
 }
 FUNCTIONS = [name for name, value in EXPORTED.items() if inspect.isfunction(value)]
-MACHINERY = (
+MACHINERY = ("core.endpoints",
     "core.decisions", "core.ladder", "core.trial", "design.accrual", "design.columns",
     "design.followup", "engine.live", "engine.observed", "engine.pending_analysis.PendingAnalysis",
     "models", "planning.calibration.space", "policies", "report", "rules", "simulation.truth",

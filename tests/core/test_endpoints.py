@@ -1,30 +1,22 @@
 """The likelihood of an endpoint, against SciPy's distributions."""
 
+from itertools import product
+
 import numpy as np
 from numpy.testing import assert_allclose
 from scipy import stats
 from scipy.special import comb
 
 from dosefind.core.counts import Counts, InFollowUp
-from dosefind.core.endpoints import BINARY, IMPOSSIBLE, Endpoint
+from dosefind.core.endpoints import BINARY, IMPOSSIBLE, Graded
 from dosefind.models.likelihood import log_likelihood
 
 
-class Graded(Endpoint):
-    tallies = ("evaluated", "dlts", "moderate")
-    letters = "TMN"
-
-    def by_outcome(self, tallies):
-        return tallies[1], tallies[2], tallies[0] - tallies[1] - tallies[2]
-
-    def log_probabilities(self, rates):
-        return np.log([*rates, 1 - rates.sum(axis=0)])
-
-    def cohort_outcomes(self, size):
-        return np.array([(size, t, m) for t in range(size + 1) for m in range(size + 1 - t)]).T
-
-    def draw(self, tolerances, rates):
-        return tolerances < rates[0], (rates[0] <= tolerances) & (tolerances < rates.sum(axis=0))
+def test_numbers_give_every_outcome_of_a_cohort_once():
+    for endpoint, size in product((BINARY, Graded()), range(40)):
+        ways = endpoint.numbered(np.arange(endpoint.ways(size))).T.tolist()
+        assert sorted(ways) == sorted(endpoint.cohort_outcomes(size)[1:].T.tolist())
+        assert (sum(ways[0]), ways[-1][0]) == (0, size)
 
 
 def test_the_binary_likelihood_is_binomial_without_its_coefficients():
@@ -44,7 +36,7 @@ def test_a_certain_outcome_adds_nothing_and_its_opposite_is_impossible():
     assert BINARY.log_likelihood(np.array([[1], [0]]), logs).tolist() == [0, IMPOSSIBLE]
 
 
-def test_another_endpoint_is_one_small_class():
+def test_the_graded_likelihood_is_multinomial():
     """One DLT, two moderate events, one patient with neither, and two in follow-up."""
     graded = Graded()
     waiting = InFollowUp(row=0, weight=0.5), InFollowUp(row=0, weight=1)

@@ -135,7 +135,8 @@ def _names_cohorts(trial: Trial) -> bool:
 
 
 def _outcomes(record: Record) -> Counter[str]:
-    known = {"no DLT": record.evaluated - record.dlts, "DLT": record.dlts}
+    known = {"no DLT": record.evaluated - record.dlts - record.moderates, "DLT": record.dlts}
+    known |= {"moderate event": record.moderates, "off study": record.off_study}
     return Counter(known | {"pending": record.pending, "not evaluable": record.not_evaluable})
 
 

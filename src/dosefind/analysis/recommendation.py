@@ -33,6 +33,8 @@ class Decision(NamedTuple):
     stable: bool
     tied: tuple[Dose, ...] = ()
     """Where a tie is settled by lot: the doses to draw between."""
+    cohort_size: int | None = None
+    """Of the next cohort. None at a stop or a wait."""
 
 
 class DoseRow(NamedTuple):
@@ -55,6 +57,9 @@ class DoseRow(NamedTuple):
     eligible: bool
     excluded_by: list[str]
     planned: bool
+    off_study: int = 0
+    moderates: int | None = None
+    """Of the evaluated, those with a moderate event. None unless the design uses grades."""
 
 
 class ModelRow(NamedTuple):
@@ -127,6 +132,7 @@ class Recommendation(Result):
             current=current,
             reason=reason,
             stable=stable,
+            cohort_size=None if self.action in ("stop", "wait") else self.cohort_size,
             tied=tuple(sorted(tied)) if len(tied) > 1 else (),
         )
 
@@ -142,7 +148,8 @@ class Recommendation(Result):
     @cached_property
     def cohort_size(self) -> int:
         """Of the next cohort, as in `predictive`. A full trial has the usual size."""
-        return int(self.policy.plan.next_size(self.observed.state)[0]) or self.design.cohort_size
+        size = self.policy.plan.next_size(self.observed.state, self.verdict.trace.decisions.dose)
+        return int(size[0]) or self.design.cohort_size
 
     @cached_property
     def estimate(self) -> Floats:
@@ -176,7 +183,8 @@ class Recommendation(Result):
             "treated": state.given[:, 0] + observed.not_evaluable,
             "evaluated": state.evaluated[:, 0],
             "dlts": state.dlts[:, 0],
-            "pending": (state.given - state.evaluated)[:, 0],
+            "pending": state.awaited[:, 0],
+            "off_study": (state.given - state.evaluable)[:, 0],
             "not_evaluable": observed.not_evaluable,
             "mean": posterior.mean,
             "sd": posterior.sd,
@@ -190,6 +198,8 @@ class Recommendation(Result):
             "predictive": posterior.predictive(self.cohort_size),
             "planned": self.ladder.planned,
         }
+        if self.design.uses_grades:
+            columns["moderates"] = state.tallies[2, :, 0]
         return tuple(
             DoseRow(dose=dose, eligible=not keys, excluded_by=keys, **row)
             for dose, keys, row in zip(self.ladder.doses, excluded, rows_of(columns), strict=True)

@@ -222,7 +222,7 @@ def _plain_fields(
             "max_step_down",
         ):  # One number, which may also be written as a list.
             yield _field(key, "list" if "drug" in table else "value", value)
-        elif tuple in map(get_origin, parts):
+        elif tuple in map(get_origin, parts) and name != "cohort_size":
             yield _field(key, "list", value)
         elif float in parts or int in parts or not (words or str in parts):
             yield _field(key, "value", value)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dosefind.core.arrays import Batched, Floats, Ints
+from dosefind.core.arrays import Batched, Bools, Floats, Ints
 from dosefind.core.endpoints import BINARY, Endpoint
 
 
@@ -55,10 +55,20 @@ class Partial(Batched):
 
     rows: Ints
     weights: Floats
+    off_study: Bools | None = None
+    """Those who have left, and keep their weight for good. None if nobody has."""
 
     def only(self, kept: Sequence[bool]) -> "Partial":
         """With these slots, and the others emptied."""
         return replace(self, weights=self.weights * np.array(kept)[:, None])
+
+    def lasting(self) -> "Partial | None":
+        """What is left once every pending outcome is known."""
+        if self.off_study is None:
+            return None
+        slots = self.off_study.any(axis=1)
+        weights = (self.weights * self.off_study)[slots]
+        return Partial(rows=self.rows[slots], weights=weights, off_study=self.off_study[slots])
 
     def of_trial(self, trial: int) -> tuple[InFollowUp, ...]:
         slots = zip(self.rows[:, trial].tolist(), self.weights[:, trial].tolist(), strict=True)

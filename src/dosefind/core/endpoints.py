@@ -29,6 +29,22 @@ class Endpoint(ABC):
     letters: ClassVar[str]
     """A letter for each outcome, in the order in which the methods give them: a DLT first."""
 
+    rates: ClassVar[tuple[str, ...]]
+    """The rows of a scenario that it needs. Several are stacked on a first axis of the rates."""
+
+    @property
+    def fitted(self) -> "Endpoint":
+        """What the models see of it. Its tallies are the first of these."""
+        return self
+
+    @abstractmethod
+    def ways(self, sizes: Ints) -> Ints:
+        """How many different tallies so many patients can show."""
+
+    @abstractmethod
+    def numbered(self, numbers: Ints) -> Ints:
+        """Those ways by number, without the first tally. 0 is no event, and the last all DLTs."""
+
     @abstractmethod
     def by_outcome(self, tallies: Ints) -> Sequence[Ints]:
         """For each outcome, the patients who had it: (doses,) or (doses, trials)."""
@@ -86,6 +102,13 @@ class Binary(Endpoint):
 
     tallies = ("evaluated", "dlts")
     letters = "TN"
+    rates = ("dlt",)
+
+    def ways(self, sizes: Ints) -> Ints:
+        return sizes + 1
+
+    def numbered(self, numbers: Ints) -> Ints:
+        return numbers[None]
 
     def by_outcome(self, tallies: Ints) -> tuple[Ints, Ints]:
         return tallies[1], tallies[0] - tallies[1]
@@ -101,7 +124,51 @@ class Binary(Endpoint):
         return (tolerances < rates,)
 
 
-BINARY = Binary()
+class Graded(Endpoint):
+    """A DLT (T), a moderate event (M), which is grade 2 or more and no DLT, or neither (N).
+
+    The rates are those of T and of M, stacked.
+    """
+
+    tallies = ("evaluated", "dlts", "moderates")
+    letters = "TMN"
+    rates = ("dlt", "moderate")
+
+    def ways(self, sizes: Ints) -> Ints:
+        return (sizes + 1) * (sizes + 2) // 2
+
+    def numbered(self, numbers: Ints) -> Ints:
+        # The way with e events, of which y are DLTs, has the number e (e + 1) / 2 + y.
+        events = ((np.sqrt(8 * numbers + 1) - 1) // 2).astype(int)
+        dlts = numbers - events * (events + 1) // 2
+        return np.array([dlts, events - dlts])
+
+    def by_outcome(self, tallies: Ints) -> tuple[Ints, Ints, Ints]:
+        return tallies[1], tallies[2], tallies[0] - tallies[1] - tallies[2]
+
+    def log_probabilities(self, rates: Floats) -> list[Floats]:
+        with np.errstate(divide="ignore"):
+            chances = *rates, np.maximum(1 - rates[0] - rates[1], 0)
+            return [np.maximum(np.log(chance), IMPOSSIBLE) for chance in chances]
+
+    def cohort_outcomes(self, size: int) -> Ints:
+        dlts, events = np.triu_indices(size + 1)
+        return np.array([np.full(len(dlts), size), dlts, events - dlts])
+
+    def draw(self, tolerances: Floats, rates: Floats) -> tuple[Bools, Bools]:
+        dlt = tolerances < rates[0]
+        return dlt, ~dlt & (tolerances < rates[0] + rates[1])
+
+
+class GradeTriggers(Graded):
+    """The same outcomes, where only the rules count moderate events and the models see DLTs."""
+
+    @property
+    def fitted(self) -> Endpoint:
+        return BINARY
+
+
+BINARY, GRADED, GRADE_TRIGGERS = Binary(), Graded(), GradeTriggers()
 
 
 def no_dlt_yet(weight: Floats | float, p: Floats | float) -> Floats:

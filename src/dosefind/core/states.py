@@ -34,7 +34,11 @@ class States(Batched):
     pending: Ints | None = None
     """Patients whose outcome is not known yet. Like those below, it is None if there are none."""
     partial: Partial | None = None
-    """Those of them who count in the likelihood by their follow-up."""
+    """The pending and off-study patients who count in the likelihood by their follow-up."""
+    off_study: Ints | None = None
+    """Under [followup], patients who left within the window. Nobody waits for them."""
+    moderate_so_far: Ints | None = None
+    """(trials,): moderate events in patients who are not among the evaluated."""
     backfill: Ints | None = None
     """The evaluated and pending patients who are backfill."""
     last_given: Ints | None = None
@@ -68,9 +72,30 @@ class States(Batched):
         return dlts
 
     @property
-    def given(self) -> Ints:
+    def moderate_events(self) -> Ints:
+        """(trials,): patients with an event of grade 2 or more and no DLT. It needs grades."""
+        events: Ints = self.tallies[self.endpoint.tallies.index("moderates")].sum(axis=0)
+        return events if self.moderate_so_far is None else events + self.moderate_so_far
+
+    @property
+    def fitted_tallies(self) -> Ints:
+        """Those that the models see."""
+        return self.tallies[: len(self.endpoint.fitted.tallies)]
+
+    @property
+    def awaited(self) -> Ints:
+        """Pending patients, as an array even if there are none."""
+        return np.zeros_like(self.evaluated) if self.pending is None else self.pending
+
+    @property
+    def evaluable(self) -> Ints:
         """Evaluated and pending patients."""
         return self.evaluated if self.pending is None else self.evaluated + self.pending
+
+    @property
+    def given(self) -> Ints:
+        """Evaluated, pending and off-study patients: all who take a place in the trial."""
+        return self.evaluable if self.off_study is None else self.evaluable + self.off_study
 
     @property
     def last_dose(self) -> Ints:
@@ -80,8 +105,8 @@ class States(Batched):
     def counts(self, trial: int = 0) -> Counts:
         """One of the trials, as a model takes it."""
         partial = self.partial.of_trial(trial) if self.partial else ()
-        tallies = self.tallies[..., trial].astype(int)
-        return Counts(tallies=tallies, partial=partial, endpoint=self.endpoint)
+        tallies = self.fitted_tallies[..., trial].astype(int)
+        return Counts(tallies=tallies, partial=partial, endpoint=self.endpoint.fitted)
 
     def after(self, parents: Ints, dose: Ints, outcomes: Ints, target: float) -> "States":
         """Each of `parents`, once it has had a cohort at that dose with those outcomes.

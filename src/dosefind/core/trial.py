@@ -3,10 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from dosefind.core.errors import ResultWarning
 from dosefind.core.ladder import Dose, amounts_of, plain
+
+Response: TypeAlias = Literal["yes", "no", "pending", "not evaluable"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,7 +28,8 @@ class Details:
 class Record(NamedTuple):
     """One patient, or several who share a dose and a cohort.
 
-    treated = evaluated + pending + not_evaluable, and dlts are among the evaluated.
+    treated = evaluated + pending + not_evaluable + off_study.
+    The dlts and the moderates are among the evaluated.
     """
 
     dose: Dose
@@ -44,14 +47,22 @@ class Record(NamedTuple):
     patient: str = ""
     """The patient's id, or failing that the place of the row, such as `row 7`."""
     details: Details | None = None
+    moderates: int = 0
+    """With an event of grade 2 or more and no DLT. A table gives them only if the design asks."""
+    off_study: int = 0
+    """Left within the window without a DLT, after `followup` days."""
+    moderate_so_far: int = 0
+    """Of those who are not among the evaluated, the ones with a moderate event."""
+    response: Response | None = None
+    """Of each of its patients. None where the data do not say."""
 
     @property
     def treated(self) -> int:
-        return self.evaluated + self.pending + self.not_evaluable
+        return self.evaluated + self.pending + self.not_evaluable + self.off_study
 
 
 class Accounting(NamedTuple):
-    """treated = evaluated + pending + not_evaluable, with the patients of the last two named."""
+    """treated = evaluated + pending + not_evaluable + off_study, with the last three named."""
 
     treated: int
     evaluated: int
@@ -60,6 +71,8 @@ class Accounting(NamedTuple):
     not_evaluable: int
     pending_patients: tuple[str, ...]
     not_evaluable_patients: tuple[str, ...]
+    off_study: int = 0
+    off_study_patients: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -104,6 +117,8 @@ class Trial:
             sum(r.not_evaluable for r in records),
             tuple(named(r, r.pending) for r in records if r.pending),
             tuple(named(r, r.not_evaluable) for r in records if r.not_evaluable),
+            sum(r.off_study for r in records),
+            tuple(named(r, r.off_study) for r in records if r.off_study),
         )
 
     @property
@@ -124,7 +139,7 @@ class Trial:
         current = min((r.dose for r in main if r.cohort == last), key=amounts_of, default=None)
         return replace(self, records=records, current=current, cohorts=self.cohorts[: cohort + 1])
 
-    def with_cohort(self, dose: Dose, patients: int, dlts: int) -> "Trial":
+    def with_cohort(self, dose: Dose, patients: int, dlts: int, moderates: int = 0) -> "Trial":
         """A new trial, with one more cohort whose outcomes are all known.
 
         Patients whose order was unknown become one cohort, labelled `earlier`.
@@ -133,7 +148,14 @@ class Trial:
         if records and not cohorts:
             records, cohorts = tuple(r._replace(cohort=0) for r in records), ("earlier",)
         label = str(len(cohorts) + 1)
-        added = Record(dose, patients, dlts, cohort=len(cohorts), patient=f"cohort {label}")
+        added = Record(
+            dose,
+            patients,
+            dlts,
+            cohort=len(cohorts),
+            patient=f"cohort {label}",
+            moderates=moderates,
+        )
         return replace(self, records=(*records, added), current=dose, cohorts=(*cohorts, label))
 
     def to_dict(self) -> dict[str, Any]:

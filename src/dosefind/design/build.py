@@ -18,6 +18,7 @@ from dosefind.design.registry import MODELS, model_class
 from dosefind.models.model import Model, ModelTable
 from dosefind.policies.counting_design import CountingDesign
 from dosefind.rules.choice import MIN_PATIENTS, Select
+from dosefind.rules.cohorts import cohort_problems
 from dosefind.rules.limits_table import Limits
 from dosefind.rules.step_limits import first_unreachable
 from dosefind.rules.stopping import Stop
@@ -70,7 +71,7 @@ def check_settings(written: Mapping[str, Any], source: str) -> CheckedSettings:
         Limits,
         "limits",
         overdose=OVERDOSE if select and _controls_overdose(select, models) else False,
-        min_complete=heading.cohort_size if heading else False,
+        min_complete=heading.usual_size if heading else False,
     )
     stop, columns = table(Stop, "stop"), table(Columns, "columns")
     if select and stop and "min_patients" not in select.model_fields_set:
@@ -81,6 +82,12 @@ def check_settings(written: Mapping[str, Any], source: str) -> CheckedSettings:
     for key, sentence in limits.problems(ladder) if limits and ladder else ():
         faults.add(f"limits.{key}", sentence)
         limits = None
+    if heading and ladder:
+        sizes = heading.usual_size, heading.larger_cohorts, heading.titration
+        for key, sentence in cohort_problems(ladder, *sizes):
+            faults.add(key, sentence)
+        if heading.larger_cohorts and accrual and accrual.cohort_sizes:
+            faults.add("accrual.cohort_sizes", "would replace the list in cohort_size. Keep one.")
     has_plugin = all(model.has_plugin for model in models)
     if select and select.estimate == "plugin" and not has_plugin:
         faults.add("select.estimate", '"plugin" is for crm models only. Write "mean" or "median".')
@@ -91,8 +98,10 @@ def check_settings(written: Mapping[str, Any], source: str) -> CheckedSettings:
         name=heading.name or source.removesuffix(".toml"),
         ladder=ladder,
         start=start,
-        cohort_size=heading.cohort_size,
-        run_in=heading.run_in,
+        cohort_size=heading.usual_size,
+        larger_cohorts=heading.larger_cohorts,
+        run_in=heading.run_in_size,
+        titration=heading.titration,
         target=aim[0],
         interval=aim[1],
         models=(counting.shown_model(),) if counting else models,

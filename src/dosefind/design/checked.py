@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from dosefind.core.endpoints import BINARY, GRADE_TRIGGERS, Endpoint
 from dosefind.core.ladder import Dose, Ladder
 from dosefind.design.accrual import Accrual
 from dosefind.design.columns import Columns
@@ -13,6 +14,7 @@ from dosefind.policies.counting_design import CountingDesign
 from dosefind.policies.model_based import ModelBased
 from dosefind.policies.policy import Policy
 from dosefind.rules.choice import Select
+from dosefind.rules.cohorts import SizeRule, Titration
 from dosefind.rules.limits_table import Limits
 from dosefind.rules.plan import Plan
 from dosefind.rules.stopping import Stop
@@ -24,7 +26,9 @@ class CheckedSettings:
     ladder: Ladder
     start: Dose
     cohort_size: int
+    larger_cohorts: tuple[SizeRule, ...]
     run_in: int | None
+    titration: Titration | None
     target: float
     interval: tuple[float, float]
     models: tuple[Model, ...]
@@ -46,6 +50,25 @@ class CheckedSettings:
     def fits_curve(self) -> bool:
         """Do its decisions rest on a model of the doses together, and not on counts alone?"""
         return self.counting is None
+
+    @property
+    def _folds_tighten_until(self) -> int:
+        return max((rule.from_moderate or 0 for rule in self.limits.max_fold or ()), default=0)
+
+    @property
+    def endpoint(self) -> Endpoint:
+        """The fewest outcomes that its models and rules must tell apart."""
+        counts_moderates = self.titration and self.titration.until_moderate
+        return GRADE_TRIGGERS if counts_moderates or self._folds_tighten_until else BINARY
+
+    @property
+    def uses_grades(self) -> bool:
+        return "moderates" in self.endpoint.tallies
+
+    @property
+    def uses_responses(self) -> bool:
+        """If so, a listing must give each patient's response, and a scenario the true rates."""
+        return False
 
     @property
     def cost(self) -> Cost:
@@ -70,7 +93,11 @@ class CheckedSettings:
             target=self.target,
             interval=self.interval,
             cohort_size=self.cohort_size,
+            larger_cohorts=self.larger_cohorts,
             run_in=self.run_in,
+            titration=self.titration,
+            endpoint=self.endpoint,
+            folds_tighten_until=self._folds_tighten_until,
             max_patients=self.stop.max_patients,
             relative_to=self.limits.relative_to,
         )

@@ -15,7 +15,9 @@ def _as_texts(value: object) -> object:
 
 
 Values: TypeAlias = Annotated[tuple[Text, ...], BeforeValidator(_as_texts)]
-Meaning: TypeAlias = Literal["yes", "no", "pending", "not evaluable", "not dosed", "evaluable"]
+Meaning: TypeAlias = Literal[
+    "yes", "no", "pending", "not evaluable", "off study", "not dosed", "evaluable"
+]
 
 
 class Columns(Settings):
@@ -26,6 +28,8 @@ class Columns(Settings):
     dose: Text | Mapping[str, Text] | None = None
     """With several drugs, a table that gives a header for each drug's name."""
     dlt: Text | None = None
+    grade: Text | None = None
+    response: Text | None = None
     evaluable: Text | None = None
     complete: Text | None = None
     dosed: Text | None = None
@@ -42,6 +46,7 @@ class Columns(Settings):
     patients: Text | None = None
     treated: Text | None = None
     dlts: Text | None = None
+    moderates: Text | None = None
     pending: Text | None = None
     not_evaluable: Text | None = None
 

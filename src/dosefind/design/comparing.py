@@ -29,8 +29,9 @@ def unused_settings(
                     f"{name} does not use it. Remove this key. Of [limits] and [stop] it takes "
                     f"only {', '.join(counting.honours)}.",
                 )
-    if any(enough.p_target for enough in design.stop.enough):
-        yield "stop.enough", f"{name} stops on counts alone. Remove p_target."
+    for key in ("p_target", "p_under"):
+        if any(getattr(enough, key) for enough in design.stop.enough):
+            yield "stop.enough", f"{name} stops on counts alone. Remove {key}."
     if counting.takes_followup and design.followup and design.followup.weight != "linear":
         yield "followup.weight", f"{name} has no adaptive weights. Remove this key."
     for table in () if counting.takes_followup else ("followup", "accrual"):

@@ -21,8 +21,7 @@ def settings_in_force(design: Design) -> tuple[Setting, ...]:
     """With the doses and the [model] tables, these make the same design again."""
     values: dict[str, Any] = {
         "start": plain(design.start),
-        "cohort_size": design.cohort_size,
-        "run_in": design.run_in or False,
+        **design.plan.cohorts_as_written(),
         "target": design.target,
         "interval": list(design.interval),
     }

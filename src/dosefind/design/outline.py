@@ -9,7 +9,6 @@ from pydantic import BeforeValidator, Field
 from dosefind.core.ladder import RELATIVE, Dose, Drug, Ladder, dose_of
 from dosefind.core.settings import (
     MAX_DOSES,
-    Count,
     Increasing,
     Listed,
     Number,
@@ -22,7 +21,7 @@ from dosefind.core.settings import (
     show,
 )
 from dosefind.design.faults import Faults
-from dosefind.models.posterior import MAX_COHORT
+from dosefind.rules.cohorts import CohortSizes, RunIn, SizeRule, Titration
 
 Amounts = Annotated[
     Listed[
@@ -38,9 +37,6 @@ Amounts = Annotated[
         lambda v: not any(isclose(a, b, rel_tol=2 * RELATIVE) for a, b in pairwise(v)),
         "{} has two doses that differ only by rounding. List each once.",
     ),
-]
-CohortSize = Annotated[
-    Count, require(lambda v: v <= MAX_COHORT, f"{{}} is above the limit of {MAX_COHORT:,}.")
 ]
 
 
@@ -134,5 +130,25 @@ def _known_format(value: Any) -> Any:
 class Heading(Settings):
     format: Annotated[Literal[1], BeforeValidator(_known_format)] = 1
     name: Text = ""
-    cohort_size: CohortSize = 3
-    run_in: OrOff[CohortSize] = None
+    cohort_size: CohortSizes = 3
+    run_in: OrOff[RunIn] = None
+
+    @property
+    def usual_size(self) -> int:
+        """The size that needs no condition."""
+        if isinstance(self.cohort_size, int):
+            return self.cohort_size
+        return max(rule.size for rule in self.cohort_size if rule.always)
+
+    @property
+    def larger_cohorts(self) -> tuple[SizeRule, ...]:
+        rules = () if isinstance(self.cohort_size, int) else self.cohort_size
+        return tuple(rule for rule in rules if not rule.always)
+
+    @property
+    def titration(self) -> Titration | None:
+        return self.run_in if isinstance(self.run_in, Titration) else None
+
+    @property
+    def run_in_size(self) -> int | None:
+        return self.run_in.size if isinstance(self.run_in, Titration) else self.run_in

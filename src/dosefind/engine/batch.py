@@ -104,12 +104,13 @@ class Engine:
 
     def summaries(self, states: States, tier: Tier) -> Summaries:
         """On one tier's grid, which every model must have. Equal neighbours are fitted once."""
+        tallies = states.fitted_tallies
         if states.partial is None and len(states) >= 100:
-            new = differs_from_previous(states.tallies.reshape(-1, len(states)))
+            new = differs_from_previous(tallies.reshape(-1, len(states)))
             if len(firsts := new.nonzero()[0]) <= 0.9 * len(new):
-                fitted = self._fit(states.tallies.take(firsts, axis=-1), None, tier)
+                fitted = self._fit(tallies.take(firsts, axis=-1), None, tier)
                 return fitted.take(new.cumsum() - 1)
-        return self._fit(states.tallies, states.partial, tier)
+        return self._fit(tallies, states.partial, tier)
 
     def _fit(self, tallies: Ints, partial: Partial | None, tier: Tier) -> Summaries:
         needs = self._needs

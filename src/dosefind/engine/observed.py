@@ -66,21 +66,28 @@ def observe(design: Design, trial: Trial) -> Observed:
         return totals
 
     endpoint, backfill = design.plan.endpoint, [r for r in trial.records if r.backfill]
-    totals = by_dose(trial.records, *endpoint.tallies, "pending", "not_evaluable")
-    tallies, pending, not_evaluable = totals[:-2], totals[-2], totals[-1]
+    totals = by_dose(trial.records, *endpoint.tallies, "pending", "not_evaluable", "off_study")
+    tallies, (pending, not_evaluable, off_study) = totals[:-3], totals[-3:]
+    if design.followup is None:
+        not_evaluable, off_study = not_evaluable + off_study, np.zeros_like(off_study)
+    moderate_so_far = sum(record.moderate_so_far for record in trial.records)
     backfill_known, backfill_pending = by_dose(backfill, "evaluated", "pending")
 
     cohorts = _cohorts(r for r in trial.records if rows[r.dose] == current and not r.backfill)
     known = next((cohort for cohort in reversed(cohorts.values()) if cohort[0]), np.zeros(3, int))
     ordered = None not in cohorts
     toxic = is_toxic(known[0], known[1], design.target) if ordered else tallies[1, current, 0] > 0
-    waiting = [r for r in trial.records for _ in range(r.pending)] if design.followup else []
+    unfinished = trial.records if design.followup else ()
+    waiting = [r for r in unfinished for _ in range(r.pending)]
+    left = [r for r in unfinished for _ in range(r.off_study)]
     state = States(
         tallies=tallies,
         current=np.array([current]),
         toxic_cohort=np.array([toxic]),
         pending=pending if pending.any() else None,
-        partial=_partial(design, ladder, trial, waiting),
+        partial=_partial(design, ladder, trial, waiting, left),
+        off_study=off_study if left else None,
+        moderate_so_far=np.array([moderate_so_far]) if moderate_so_far else None,
         backfill=backfill_known + backfill_pending if backfill else None,
         last_given=None if last_dose == NO_DOSE or last_dose in tested else np.array([last_dose]),
         endpoint=endpoint,
@@ -92,7 +99,7 @@ def observe(design: Design, trial: Trial) -> Observed:
         pending=Pending(by_dose=pending - backfill_pending, latest=latest, ordered=ordered),
         pending_backfill=backfill_pending[:, 0],
         not_evaluable=not_evaluable[:, 0],
-        in_follow_up=tuple(waiting),
+        in_follow_up=(*waiting, *left),
     )
 
 
@@ -117,11 +124,15 @@ def _counted_from(ladder: Ladder, last_dose: int, tested: set[int], start: int) 
     return last_dose if ladder.at_most[last_dose, start] else start
 
 
-def _partial(design: Design, ladder: Ladder, trial: Trial, waiting: list[Record]) -> Partial | None:
-    if design.followup is None or not waiting:
+def _partial(
+    design: Design, ladder: Ladder, trial: Trial, waiting: list[Record], left: list[Record]
+) -> Partial | None:
+    patients = waiting + left
+    if design.followup is None or not patients:
         return None
     onsets = [record.followup or 0 for record in trial.records for _ in range(record.dlts)]
-    days = np.array([record.followup or 0 for record in waiting], dtype=float)
+    days = np.array([record.followup or 0 for record in patients], dtype=float)
     weights = design.followup.weights(days, np.array(onsets, dtype=float))
-    rows = np.array([[ladder.rows[record.dose]] for record in waiting])
-    return Partial(rows=rows, weights=weights[:, None])
+    rows = np.array([[ladder.rows[record.dose]] for record in patients])
+    off_study = np.arange(len(patients))[:, None] >= len(waiting) if left else None
+    return Partial(rows=rows, weights=weights[:, None], off_study=off_study)

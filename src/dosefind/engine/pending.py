@@ -1,7 +1,8 @@
 """The wait rule: a decision stands only if it holds however the pending outcomes resolve.
 
 Patients at one dose are interchangeable, except that those in the last cohort also count towards
-`coherent`. So a resolution is a number of DLTs for each dose, and one more for that cohort.
+`coherent`. So a resolution is a number of DLTs for each dose, and one more for that cohort; and
+likewise of moderate events, while those matter to the design.
 """
 
 from dataclasses import dataclass, replace
@@ -29,38 +30,59 @@ def groups(states: States, pending: Pending) -> Ints:
     return sizes
 
 
-def resolved(plan: Plan, states: States, pending: Pending, dlts: Ints) -> States:
-    """The states once the awaited outcomes are known, given the DLTs in each of the `groups`.
+def resolved(plan: Plan, states: States, pending: Pending, events: Ints) -> States:
+    """The states once the awaited outcomes are known.
 
-    Nobody then counts by their follow-up.
+    `events` is (tallies after the first, `groups`, trials), so the DLTs come first. Only patients
+    who are off study then count by their follow-up.
     """
-    by_dose = dlts[:-1].copy()
-    by_dose[states.current, np.arange(dlts.shape[1])] += dlts[-1]
+    by_dose = events[:, :-1].copy()
+    by_dose[:, states.current, np.arange(len(states))] += events[:, -1]
     evaluated, known_dlts, waiting = pending.latest
     if pending.ordered:
-        last = is_toxic(evaluated + waiting, known_dlts + dlts[-1], plan.target)
+        last = is_toxic(evaluated + waiting, known_dlts + events[0, -1], plan.target)
         toxic = np.where(waiting > 0, last, states.toxic_cohort)
     else:
-        toxic = states.toxic_cohort | (at(by_dose, states.current) > 0)
+        toxic = states.toxic_cohort | (at(by_dose[0], states.current) > 0)
     return replace(
         states,
-        tallies=states.tallies + np.array([pending.by_dose, by_dose]),
+        tallies=states.tallies + np.array([pending.by_dose, *by_dose]),
         toxic_cohort=toxic,
-        pending=states.given - states.evaluated - pending.by_dose,
-        partial=None,
+        pending=states.awaited - pending.by_dose,
+        partial=states.partial and states.partial.lasting(),
     )
 
 
-def _ways(sizes: Ints) -> Floats:
-    return np.asarray(np.exp(np.minimum(np.log1p(sizes).sum(axis=0), 100)).round())
+class Ways:
+    """The resolutions of each trial, numbered from no event to a DLT in everyone."""
 
+    def __init__(self, plan: Plan, states: States, pending: Pending) -> None:
+        self._endpoint, self.sizes = plan.endpoint, groups(states, pending)
+        self._in_full = plan.grades_matter(states) | (plan.endpoint.fitted is plan.endpoint)
+        self._by_group = np.where(self._in_full, plan.endpoint.ways(self.sizes), self.sizes + 1)
+        logs = np.minimum(np.log(self._by_group).sum(axis=0), 100)
+        self.count: Floats = np.exp(logs).round()
 
-def _numbered(sizes: Ints, numbers: Ints) -> Ints:
-    """The resolutions with these numbers, counting in mixed radix."""
-    dlts = np.zeros((len(sizes), len(numbers)), dtype=int)
-    for row in np.flatnonzero(sizes.any(axis=1)):
-        numbers, dlts[row] = np.divmod(numbers, sizes[row] + 1)
-    return dlts
+    def with_dlts(self, dlts: Ints) -> Ints:
+        """The events of these DLTs in each group, and nothing else."""
+        events = np.zeros((len(self._endpoint.tallies) - 1, *dlts.shape), dtype=int)
+        events[0] = dlts
+        return events
+
+    def numbered(self, trials: Ints, numbers: Ints) -> Ints:
+        """The events of a resolution of each of these trials, counting in mixed radix."""
+        radix = self._by_group[:, trials]
+        digits = np.zeros(radix.shape, dtype=int)
+        for row in np.flatnonzero((radix > 1).any(axis=1)):
+            numbers, digits[row] = np.divmod(numbers, radix[row])
+        events = self._endpoint.numbered(digits)
+        in_full = self._in_full[trials]
+        return events if in_full.all() else np.where(in_full, events, self.with_dlts(digits))
+
+    def every(self) -> Ints:
+        """All those of a single trial."""
+        numbers = np.arange(int(self.count[0]))
+        return self.numbered(np.zeros_like(numbers), numbers)
 
 
 def stands(
@@ -75,28 +97,28 @@ def stands(
     `partial` holds any patients who are to stay in follow-up. The two extremes are tried first,
     since they settle most cases; the rules are not monotone, so agreement needs all the rest.
     """
-    sizes = groups(states, pending)
-    ways = _ways(sizes)
+    possible = Ways(engine.policy.plan, states, pending)
+    ways = possible.count
     holds = ways <= MAX_RESOLUTIONS
 
-    def check(trials: Ints, dlts: Ints) -> None:
+    def check(trials: Ints, events: Ints) -> None:
         if not len(trials):
             return
-        after = resolved(engine.policy.plan, states.take(trials), pending.take(trials), dlts)
-        then = engine.decide(replace(after, partial=partial and partial.take(trials)))
+        after = resolved(engine.policy.plan, states.take(trials), pending.take(trials), events)
+        then = engine.decide(replace(after, partial=partial.take(trials)) if partial else after)
         now = decisions.take(trials)
         holds[trials[~then.agree(now) | (then.conclusion != now.conclusion)]] = False
 
     for share in (0, 1):
         trials = (holds & (ways > 1)).nonzero()[0]
-        check(trials, share * sizes[:, trials])
+        check(trials, possible.with_dlts(share * possible.sizes[:, trials]))
     between = np.where(holds, np.maximum(ways - 2, 0), 0).astype(int)
     ends = between.cumsum()
     for first in range(0, int(between.sum()), BLOCK):
         places = np.arange(first, min(first + BLOCK, ends[-1]))
         trials = ends.searchsorted(places, side="right")
         places, trials = places[holds[trials]], trials[holds[trials]]
-        check(trials, _numbered(sizes[:, trials], 1 + places - (ends - between)[trials]))
+        check(trials, possible.numbered(trials, 1 + places - (ends - between)[trials]))
     return holds
 
 
@@ -106,6 +128,8 @@ class Resolutions:
 
     dlts: Ints
     """(doses, ways): further DLTs."""
+    moderates: Ints | None
+    """The same of moderate events, if they matter."""
     in_last_cohort: Ints
     decisions: Decisions
     complete: bool
@@ -113,10 +137,10 @@ class Resolutions:
 
 
 def resolutions(engine: Engine, state: States, pending: Pending) -> Resolutions:
-    sizes = groups(state, pending)
-    ways = _ways(sizes)[0]
+    possible = Ways(engine.policy.plan, state, pending)
+    sizes, ways = possible.sizes, possible.count[0]
     if ways <= MAX_LISTED:
-        dlts = _numbered(sizes, np.arange(int(ways)))
+        events = possible.every()
     else:
         # Each total number of DLTs, at the lowest doses that could have them and at the highest.
         totals = (
@@ -126,12 +150,19 @@ def resolutions(engine: Engine, state: States, pending: Pending) -> Resolutions:
         dlts = np.unique(
             np.hstack([np.clip(totals - filled, 0, sizes) for filled in (before, after)]), axis=1
         )
-    dlts = dlts[:, dlts.sum(axis=0).argsort(kind="stable")]
-    same = np.zeros(dlts.shape[1], dtype=int)
-    after_all = resolved(engine.policy.plan, state.take(same), pending.take(same), dlts)
+        events = possible.with_dlts(dlts)
+    events = events[..., np.lexsort(events.sum(axis=1)[::-1])]
+    same = np.zeros(events.shape[-1], dtype=int)
+    after_all = resolved(engine.policy.plan, state.take(same), pending.take(same), events)
     return Resolutions(
         dlts=after_all.dlts - state.dlts,
-        in_last_cohort=dlts[-1],
+        moderates=further_moderates(engine.policy.plan, state, after_all),
+        in_last_cohort=events[0, -1],
         decisions=engine.decide(after_all),
         complete=bool(ways <= MAX_LISTED),
     )
+
+
+def further_moderates(plan: Plan, state: States, after: States) -> Ints | None:
+    """(doses, ways), for the resolutions of one trial. None if the design does not turn on them."""
+    return after.tallies[2] - state.tallies[2] if plan.grades_matter(state)[0] else None

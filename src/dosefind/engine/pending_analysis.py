@@ -22,9 +22,12 @@ class Possibility(NamedTuple):
     in_last_cohort: int
     """How many of those DLTs are in the last cohort."""
     advice: Advice
+    moderates: tuple[int, ...] = ()
+    """Moderate events among the pending patients at each dose; empty unless they matter."""
 
     def to_dict(self) -> dict[str, Any]:
         counts = {"dlts": list(self.dlts), "in_last_cohort": self.in_last_cohort}
+        counts |= {"moderates": list(self.moderates)} if self.moderates else {}
         return counts | self.advice.to_dict()
 
 
@@ -79,7 +82,9 @@ class PendingAnalysis:
             return not self._stands_for_everyone
         backfill = Pending(by_dose=observed.pending_backfill[:, None], latest=np.zeros((3, 1), int))
         partial = observed.state.partial
-        others = partial and partial.only([not each.backfill for each in observed.in_follow_up])
+        others = partial and partial.only(
+            [not (each.backfill and each.pending) for each in observed.in_follow_up]
+        )
         return not stands(self._engine, observed.state, backfill, self._known, others)[0]
 
     @cached_property
@@ -102,6 +107,7 @@ class PendingAnalysis:
                 dlts=tuple(by_dose),
                 in_last_cohort=int(ways.in_last_cohort[way]),
                 advice=Advice.of(ladder, last_dose, ways.decisions, way),
+                moderates=() if ways.moderates is None else tuple(ways.moderates[:, way].tolist()),
             )
             for way, by_dose in enumerate(ways.dlts.T.tolist())
         )

@@ -1,10 +1,10 @@
-"""Scenarios: the true DLT probability at each dose, for planning."""
+"""Scenarios: the true probability of a DLT, and of other outcomes, at each dose."""
 
 import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -27,6 +27,12 @@ if TYPE_CHECKING:
 MAX_SCENARIOS = 10_000
 
 _NAME_HEADERS = ("scenario", "scenarios", "scenarioname", "scenarioid", "name")
+_OUTCOME_HEADERS = ("outcome", "outcomes", "endpoint")
+_OUTCOMES = {
+    **dict.fromkeys(("dlt", "dlts", "tox", "toxicity"), "dlt"),
+    **dict.fromkeys(("moderate", "moderates", "moderateevent"), "moderate"),
+    **dict.fromkeys(("response", "responses", "efficacy"), "response"),
+}
 
 
 @dataclass(frozen=True)
@@ -37,6 +43,15 @@ class Scenario:
     source: str | None = field(default=None, compare=False)
     """The name of the file that it was read from."""
     sha256: str | None = field(default=None, compare=False)
+    moderate: tuple[float, ...] | None = None
+    """The probability of an event of grade 2 or more and no DLT."""
+    response: tuple[float, ...] | None = None
+
+    @property
+    def further(self) -> dict[str, tuple[float, ...]]:
+        """The rates that it gives besides those of DLTs."""
+        rows = {"moderate": self.moderate, "response": self.response}
+        return {outcome: rates for outcome, rates in rows.items() if rates is not None}
 
 
 Scenarios: TypeAlias = (
@@ -48,7 +63,7 @@ Scenarios: TypeAlias = (
     | Scenario
     | Sequence[float]
     | Sequence[Sequence[float] | Scenario | Mapping[Any, object]]
-    | Mapping[str, Sequence[float]]
+    | Mapping[str, Sequence[float] | Mapping[str, Sequence[float]]]
 )
 
 
@@ -58,7 +73,7 @@ def read_scenarios(
     """Read a file, a data frame, one list of probabilities, a list of lists or a dict of lists."""
     ladder = design.ladder
     given: Any = scenarios
-    if isinstance(given, str | os.PathLike | Upload) or is_frame(given) or _is_dicts(given):
+    if isinstance(given, str | os.PathLike | Upload) or is_frame(given) or _is_table(given):
         grid = scenario_grid(design, given, sheet)
         place, found = grid.place, _from_grid(grid, ladder)
     else:
@@ -68,7 +83,37 @@ def read_scenarios(
     names = Counter(scenario.name for scenario in found)
     twice = [name for name, times in names.items() if times > 1]
     refuse([f"{place}: two scenarios are named {show(name)}. Rename one." for name in twice])
+    refuse(
+        [
+            f"{place}, {show(each.name)}, at {label}: the rates of DLTs ({dlt:g}) and of moderate "
+            f"events ({moderate:g}) add up to more than 1. A moderate event is grade 2 or more and "
+            "no DLT, so take the DLT rate off a rate of grade 2 or more."
+            for each in found
+            for label, dlt, moderate in zip(
+                ladder.labels, each.truth, each.moderate or (), strict=False
+            )
+            if dlt + moderate > 1 + 1e-9
+        ]
+    )
     return tuple(found)
+
+
+def check_outcomes(design: "Design", scenarios: Sequence[Scenario]) -> None:
+    """Refuse scenarios that lack an outcome on which the design's decisions turn."""
+    needed = {
+        "moderate": design.uses_grades and "an event of grade 2 or more and no DLT",
+        "response": design.uses_responses and "a response",
+    }
+    refuse(
+        [
+            f"{lacking[0].source or 'scenarios'}: there is no {outcome} row for "
+            f"{listed(show(each.name) for each in lacking)}, and {design.source} needs one. Add a "
+            f'column headed "outcome", and give each scenario a row of "dlt" and a row of '
+            f'"{outcome}", with the probability of {meaning} at each dose.'
+            for outcome, meaning in needed.items()
+            if meaning and (lacking := [s for s in scenarios if outcome not in s.further])
+        ]
+    )
 
 
 def scenario_grid(design: "Design", source: object, sheet: str | None = None) -> Grid:
@@ -76,7 +121,15 @@ def scenario_grid(design: "Design", source: object, sheet: str | None = None) ->
     return read_grid(source, lambda header: _fit(header, design.ladder), sheet)
 
 
-def _is_dicts(given: object) -> bool:
+def _is_table(given: object) -> bool:
+    """Rows as dictionaries, or a dictionary of columns of which one names the outcome."""
+    if isinstance(given, Mapping):
+        return any(
+            key_of(text_of(key)) in _OUTCOME_HEADERS
+            and _is_list(cells)
+            and any(isinstance(c, str) for c in cells)
+            for key, cells in given.items()
+        )
     return isinstance(given, list | tuple) and bool(given) and isinstance(given[0], Mapping)
 
 
@@ -108,18 +161,49 @@ def _from_lists(given: Any, ladder: Ladder) -> list[Scenario]:
     _check_count("scenarios", len(named))
     found, problems = [], []
     for name, row in named:
-        scenario = row if isinstance(row, Scenario) else Scenario(name, row)
-        place = f"scenarios, {show(scenario.name)}"
-        if not _is_list(scenario.truth) or len(scenario.truth) != len(ladder):
-            length = len(scenario.truth) if _is_list(scenario.truth) else "no list of"
-            problems.append(
-                f"{place}: {length} probabilities for {len(ladder)} doses. Give one for each dose."
-            )
-            continue
-        truth = _truth(list(scenario.truth), [f"{place}, at {x}" for x in ladder.labels], problems)
-        found.append(Scenario(scenario.name, truth, scenario.source, scenario.sha256))
+        outcomes = row if isinstance(row, Mapping) else {"dlt": row}
+        if isinstance(row, Scenario):
+            name, outcomes = row.name, {"dlt": row.truth, **row.further}
+        rates = []
+        for outcome, values in outcomes.items():
+            place = f"scenarios, {show(name)}" + (f", {outcome}" if len(outcomes) > 1 else "")
+            if not _is_list(values) or len(values) != len(ladder):
+                length = len(values) if _is_list(values) else "no list of"
+                problems.append(
+                    f"{place}: {length} probabilities for {len(ladder)} doses. "
+                    "Give one for each dose."
+                )
+                continue
+            truth = _truth(list(values), [f"{place}, at {x}" for x in ladder.labels], problems)
+            rates.append((place, text_of(outcome), truth))
+        if len(rates) == len(outcomes):
+            scenario = _joined(name, rates or [("scenarios", "response", ())], problems)
+            if isinstance(row, Scenario):
+                scenario = replace(scenario, source=row.source, sha256=row.sha256)
+            found.append(scenario)
     refuse(problems)
     return found
+
+
+def _joined(
+    name: str, rows: Sequence[tuple[str, str, tuple[float, ...]]], problems: list[str]
+) -> Scenario:
+    """One scenario from its rows, each of which is a place, an outcome and its rates."""
+    rates: dict[str, tuple[float, ...]] = {}
+    for place, text, truth in rows:
+        if (outcome := _OUTCOMES.get(key_of(text))) is None:
+            problems.append(
+                f"{place}: {show(text) if text else 'a blank'} is not an outcome. "
+                'Write "dlt", "moderate" or "response".'
+            )
+        elif outcome in rates:
+            problems.append(f"{place}: {show(name)} has a second {outcome} row. Keep one.")
+        rates[outcome or ""] = truth
+    if not rates.keys() & {"dlt", ""}:
+        problems.append(f"{rows[0][0]}: {show(name)} has no dlt row. Add one.")
+    return Scenario(
+        name, rates.get("dlt", ()), moderate=rates.get("moderate"), response=rates.get("response")
+    )
 
 
 def _truth(row: Sequence[object], places: Sequence[str], problems: list[str]) -> tuple[float, ...]:
@@ -176,23 +260,35 @@ def _from_grid(grid: Grid, ladder: Ladder) -> list[Scenario]:
     refuse(problems)
 
     names = [i for i, header in enumerate(grid.header) if key_of(header) in _NAME_HEADERS]
-    names += [] if 0 in where.values() else [0]
+    kinds = [i for i, header in enumerate(grid.header) if key_of(header) in _OUTCOME_HEADERS]
+    names += [] if 0 in (*where.values(), *kinds) else [0]
     columns = [where[dose] for dose in ladder.doses]
     headers = [show(grid.header[column]) for column in columns]
     grid.refuse_data_above(lambda row: all(_is_probability(row[column]) for column in columns))
     found: list[Scenario] = []
+    rows: dict[str, list[tuple[str, str, tuple[float, ...]]]] = {}
+    name = ""
     for number, row in enumerate(grid.rows, grid.first):
         cells = [text_of(cell) for cell, _ in zip_longest(row, grid.header)]
         values = [cells[column] for column in columns]
         remark = is_remark(row) and not any(text[:1].isdigit() for text in cells[1:])
         if not any(cells) or remark or tuple(cells) == grid.header:
             continue
-        _check_count(grid.place, len(found) + 1)
+        _check_count(grid.place, len(found) + len(rows) + 1)
         place = f"{grid.place}, row {number}"
         if grid.kind == "text" and any(cells[len(grid.header) :]):
             problems.append(f"{place}: more cells than headers. Write decimals with a point.")
         truth = _truth(values, [f"{place}, column {header}" for header in headers], problems)
-        name = (cells[names[0]] if names else "") or f"Scenario {len(found) + 1}"
-        found.append(Scenario(name, truth, grid.name if grid.sha256 else None, grid.sha256))
+        stated = cells[names[0]] if names else ""
+        if not kinds:
+            found.append(Scenario(stated or f"Scenario {len(found) + 1}", truth))
+            continue
+        # A row without a name goes with the one above (a merged cell), unless it is of DLTs.
+        outcome = cells[kinds[0]]
+        follows = name and _OUTCOMES.get(key_of(outcome)) != "dlt"
+        name = stated or (name if follows else f"Scenario {len(rows) + 1}")
+        rows.setdefault(name, []).append((place, outcome, truth))
+    found += [_joined(name, each, problems) for name, each in rows.items()]
     refuse(problems)
-    return found
+    source = grid.name if grid.sha256 else None
+    return [replace(scenario, source=source, sha256=grid.sha256) for scenario in found]

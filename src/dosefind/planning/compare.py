@@ -79,7 +79,8 @@ def compare(
     progress, pool = checked_progress(progress), Workers(workers, scheduler)
     labels, loaded = _loaded(designs, counterparts)
     first = loaded[0]
-    given = scenarios_or_generated(first, scenarios, sheet)
+    widest = max(loaded, key=lambda design: design.uses_grades + design.uses_responses)
+    given = scenarios_or_generated(widest if scenarios is None else first, scenarios, sheet)
     paired = min(MAX_PAIRED_TRIALS, max(MAX_PAIRED_CELLS // (len(loaded) * len(given)), 200))
     jobs = [_Job(design=d, given=given, trials=trials, seed=seed, paired=paired) for d in loaded]
     with pool:

@@ -49,7 +49,7 @@ def _settings(design: Design, kind: str) -> dict[str, Any]:
         "columns": design.to_dict().get("columns"),
     }
     if kind != "3+3":
-        settings |= {"cohort_size": design.cohort_size, "run_in": design.run_in}
+        settings |= design.plan.cohorts_as_written()
     if kind == "boin" and P_TOX * design.target >= 1:
         settings["model"] = {"type": kind, "p_tox": (1 + design.target) / 2}
     return settings

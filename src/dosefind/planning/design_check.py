@@ -16,6 +16,7 @@ from dosefind.core.wording import count, listed
 from dosefind.design.design import Design
 from dosefind.engine.advice import Advice
 from dosefind.engine.batch import Engine
+from dosefind.rules.cohorts import moderate_events
 from dosefind.rules.max_fold import MaxFold
 
 MAX_COHORTS = 40
@@ -33,9 +34,11 @@ class Step(NamedTuple):
     patients: int
     dlts: int
     advice: Advice
+    moderates: int = 0
 
     def to_dict(self, ladder: Ladder) -> dict[str, Any]:
         cohort = {"dose": plain(ladder.doses[self.row]), "patients": self.patients}
+        cohort |= {"moderates": self.moderates} if self.moderates else {}
         return cohort | {"dlts": self.dlts, "advice": self.advice.to_dict()}
 
 
@@ -44,7 +47,10 @@ Path = tuple[Step, ...]
 
 def outcome_string(path: Path) -> str:
     """`1NNN 2NNT`, as `recommend` reads it."""
-    return " ".join(f"{s.row + 1}{'N' * (s.patients - s.dlts)}{'T' * s.dlts}" for s in path)
+    return " ".join(
+        f"{s.row + 1}{'N' * (s.patients - s.dlts - s.moderates)}{'M' * s.moderates}{'T' * s.dlts}"
+        for s in path
+    )
 
 
 @dataclass(frozen=True)
@@ -71,8 +77,8 @@ class DesignCheck:
 
 def rehearse(design: Design) -> DesignCheck:
     paths = list(_paths(design))
-    first = tuple(path[0] for path in paths if len(path) == 1)
-    clean = max((p for p in paths if not any(step.dlts for step in p)), key=len)
+    first = tuple(path[0] for path in paths if len(path) == 1 and not path[0].moderates)
+    clean = max((p for p in paths if not any(step.dlts or step.moderates for step in p)), key=len)
     hasty = next((p for p in paths if p[-1].dlts and p[-1].advice.action == "escalate"), None)
     flags = (
         _stops_early(design, first[1]),
@@ -92,17 +98,18 @@ def _paths(design: Design) -> Iterator[Path]:
     kept = design.cost.paths_checked
     for cohort in range(max(MAX_COHORTS, 3 * len(ladder))):
         most = MAX_DLTS if cohort < MAX_COHORTS else 0
-        parent, outcomes = plan.endpoint.branches(plan.next_size(states))
-        order = np.argsort(states.dlts.sum(axis=0)[parent] + outcomes[1], kind="stable")
-        order = order[outcomes[1, order] <= most]
+        parent, outcomes = plan.branches(states, plan.next_size(states, rows))
+        events = outcomes[1:].sum(axis=0)
+        order = np.argsort(states.tallies[1:].sum(axis=(0, 1))[parent] + events, kind="stable")
+        order = order[events[order] <= most]
         parent, outcomes = parent[order], outcomes[:, order]
         rows, sizes, dlts = rows[parent], outcomes[0], outcomes[1]
         states = states.after(parent, rows, outcomes, plan.target)
         decisions = engine.decide(states)
-        cohorts = enumerate(zip(rows.tolist(), sizes.tolist(), dlts.tolist(), strict=True))
+        cohorts = enumerate(np.array([rows, sizes, dlts, events[order] - dlts]).T.tolist())
         paths = [
-            (*paths[parent[i]], Step(row, size, y, Advice.of(ladder, row, decisions, i)))
-            for i, (row, size, y) in cohorts
+            (*paths[parent[i]], Step(row, size, y, Advice.of(ladder, row, decisions, i), m))
+            for i, (row, size, y, m) in cohorts
         ]
         yield from paths
         going = (~decisions.stops).nonzero()[0][: kept if most else 1]
@@ -173,12 +180,15 @@ def _traps(design: Design) -> Iterator[Flag]:
     labels = design.ladder.labels
     for limit in design.policy.limits:
         for trap in limit.traps() if isinstance(limit, MaxFold) else ():
-            when = f"Once the trial has had {count(trap.dlts, 'DLT')}, it" if trap.dlts else "It"
+            dlts, moderates = trap.events
+            seen = [count(dlts, "DLT")] if dlts else []
+            seen += [moderate_events(moderates)] if moderates else []
+            when = f"Once the trial has had {listed(seen)}, it" if seen else "It"
             finding = (
                 f"{when} can never go from {labels[trap.lower]} to {labels[trap.higher]} unless "
                 f"that dose has been given before: max_fold allows at most {trap.highest_amount}."
             )
             remedy = "Add a dose between them, or raise the fold."
-            cohorts = ["NNT"] * trap.dlts + ["NNN"] * max(2 * trap.dlts, 1)
+            cohorts = ["NNT"] * dlts + ["NNM"] * moderates + ["NNN"] * max(2 * dlts, 1)
             outcomes = " ".join(f"{trap.lower + 1}{cohort}" for cohort in cohorts[:MAX_COHORTS])
             yield Flag("fold-trap", f"{finding} {remedy}", outcomes, finding)

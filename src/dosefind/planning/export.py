@@ -87,7 +87,7 @@ class SimulatedTrials:
         work = pieces(design, truth.scenarios, trials, patients=True)
         for done, (scenarios, numbers) in enumerate(work):
             progress(done / len(work))
-            rates = truth.rates[:, scenarios]
+            rates = truth.rates_for(design.endpoint)[..., scenarios]
             batch = run_trials(engine, rates, numbers, self.seed, patients=True)
             assert batch.patients is not None
             for place, scenario in enumerate(range(truth.scenarios)[scenarios]):

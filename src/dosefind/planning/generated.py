@@ -26,6 +26,10 @@ MAX_PLACES = 12
 ODDS_RATIO = 2.0
 """Between neighbouring doses, unless it takes more to put them outside the target interval."""
 DIGITS = 3
+MODERATE_ODDS = 4.0
+"""The odds of at least a moderate event, as a multiple of the odds of a DLT."""
+PLATEAU = 0.5
+"""The response rate rises towards this with the DLT rate, and is 37% at the target."""
 
 
 def scenarios(design: DesignLike, *, random: int = 0, seed: int = 1) -> tuple[Scenario, ...]:
@@ -49,12 +53,21 @@ def scenarios(design: DesignLike, *, random: int = 0, seed: int = 1) -> tuple[Sc
         curves += [(f"Random {number + 1}", _random(design, rng)) for number in range(random)]
     digits = DIGITS + max(int(-np.log10(min(design.target, 1 - design.target))) - 1, 0)
     least = 10.0**-digits
-    return tuple(
-        Scenario(
-            name=name, truth=tuple(expit(logits).clip(least, 1 - least).round(digits).tolist())
+
+    def rates(logits: Floats) -> Floats:
+        return np.asarray(expit(logits).clip(least, 1 - least).round(digits))
+
+    def scenario(name: str, logits: Floats) -> Scenario:
+        moderate = (rates(logits + np.log(MODERATE_ODDS)) - rates(logits)).round(digits)
+        response = (PLATEAU * expit(logits - logit(design.target) + 1)).round(digits)
+        return Scenario(
+            name=name,
+            truth=tuple(rates(logits).tolist()),
+            moderate=tuple(moderate.tolist()) if design.uses_grades else None,
+            response=tuple(response.tolist()) if design.uses_responses else None,
         )
-        for name, logits in curves
-    )
+
+    return tuple(scenario(name, logits) for name, logits in curves)
 
 
 def _edges(design: Design) -> tuple[float, float, float]:
@@ -109,9 +122,11 @@ def scenarios_csv(design: Design, given: Sequence[Scenario]) -> str:
     text = StringIO()
     writer = csv.writer(text, lineterminator="\n")
     doses = (" + ".join(f"{amount:.12g}" for amount in amounts_of(dose)) for dose in design.doses)
-    writer.writerow(["scenario", *doses])
+    several = any(scenario.further for scenario in given)
+    writer.writerow(["scenario", *["outcome"] * several, *doses])
     for scenario in given:
-        writer.writerow([as_text(scenario.name), *scenario.truth])
+        for outcome, rates in {"dlt": scenario.truth, **scenario.further}.items():
+            writer.writerow([as_text(scenario.name), *[outcome] * several, *rates])
     return text.getvalue()
 
 

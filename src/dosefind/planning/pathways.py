@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,18 +12,20 @@ from dosefind.analysis.recommendation import Recommendation
 from dosefind.core.arguments import whole_number
 from dosefind.core.arrays import Floats, Ints
 from dosefind.core.decisions import Decisions
+from dosefind.core.endpoints import BINARY
 from dosefind.core.errors import InputError, ResultWarning
 from dosefind.core.ladder import Dose, plain
 from dosefind.core.states import States
 from dosefind.core.wording import count
 from dosefind.engine.advice import WAIT, Advice
 from dosefind.engine.batch import Engine
-from dosefind.engine.pending import groups, resolved
+from dosefind.engine.pending import Ways, further_moderates, resolved
 from dosefind.files.design_file import DesignLike
 from dosefind.files.listings.reader import AsOf, Current, Data, Events
 from dosefind.planning.pathways_chances import (
     IMPOSSIBLE,
     Evidence,
+    log_grade_ways,
     log_pending_ways,
     log_shares,
 )
@@ -47,6 +48,9 @@ class Pathway(NamedTuple):
     """The DLTs among today's pending patients, by dose; empty if the paths do not turn on them."""
     in_last_cohort: int | None = None
     """While the trial waits: how many of those DLTs are in its last cohort."""
+    moderates: tuple[int | None, ...] = ()
+    """Moderate events in each cohort, if the design uses grades; None once they cannot matter."""
+    pending_moderates: tuple[int, ...] = ()
 
     def to_dict(self) -> dict[str, Any]:
         found = {
@@ -59,6 +63,10 @@ class Pathway(NamedTuple):
         if self.pending_dlts:
             found["pending_dlts"] = list(self.pending_dlts)
             found["in_last_cohort"] = self.in_last_cohort
+        if self.moderates:
+            found["moderates"] = list(self.moderates)
+        if self.pending_moderates:
+            found["pending_moderates"] = list(self.pending_moderates)
         return found
 
 
@@ -152,57 +160,76 @@ class _Tree:
         self._engine = Engine(design, today.policy)
         self._plan, self.states = self._engine.policy.plan, today.observed.state
         given = int(self.states.given.sum())
-        ahead = given + cohorts * max(design.cohort_size, design.run_in or 0)
+        ahead = given + cohorts * self._plan.largest_cohort
         self._evidence = Evidence(today, max(given, min(ahead, design.stop.max_patients or ahead)))
         self._most = min(design.cost.pathways, MAX_CELLS // len(today.ladder))
 
         self.paths: tuple[Pathway, ...] = (Pathway((), (), (), today.advice, 1.0),)
         self.log_chances: Floats = np.zeros((len(design.models), 1))
         self._next: Ints = today.verdict.trace.decisions.dose
-        if (self.states.given > self.states.evaluated).any():
+        if self.states.awaited.any():
             self._resolve_pending()
 
     def _resolve_pending(self) -> None:
         today, state, waiting = self._today, self.states, self._today.advice == WAIT
-        pending = replace(today.observed.pending, by_dose=state.given - state.evaluated)
+        pending = replace(today.observed.pending, by_dose=state.awaited)
         if not waiting:  # The next cohort will be the last one, whoever has these DLTs.
             pending = replace(pending, latest=np.zeros_like(pending.latest))
-        sizes = groups(state, pending)[:, 0]
-        if prod((sizes + 1).tolist()) > self._most:
+        ways = Ways(self._plan, state, pending)
+        sizes = ways.sizes[:, 0]
+        if ways.count[0] > self._most:
             raise InputError(
                 f"data: {count(int(sizes.sum()), 'pending outcome')} could resolve in more ways "
                 f"than the limit of {self._most:,} paths. Ask again when more are known."
             )
-        rows = np.flatnonzero(sizes)
-        ways = np.indices((sizes[rows] + 1).tolist()).reshape(len(rows), -1)
-        dlts = np.zeros((len(sizes), ways.shape[1]), dtype=int)
-        dlts[rows] = ways
-        parents = np.zeros(dlts.shape[1], dtype=int)
-        after = resolved(self._plan, state.take(parents), pending.take(parents), dlts)
+        events = ways.every()
+        events = events[..., np.lexsort(events.reshape(-1, events.shape[-1])[::-1])]
+        dlts, parents = events[0], np.zeros(events.shape[-1], dtype=int)
+        before = state.take(parents)
+        after = resolved(self._plan, before, pending.take(parents), events)
         log_ways = log_pending_ways(today, pending, sizes, dlts)
+        log_ways += log_grade_ways(self._plan, before, sizes[:, None], events)
         further = list(map(tuple, (after.dlts - state.dlts).T.tolist()))
+        moderates = further_moderates(self._plan, state, after)
         apart = waiting and sizes[-1] > 0
         self.paths = tuple(
-            Pathway((), (), (), advice, chance, further[way], int(dlts[-1, way]) if apart else None)
+            Pathway(
+                doses=(),
+                patients=(),
+                dlts=(),
+                advice=advice,
+                probability=chance,
+                pending_dlts=further[way],
+                in_last_cohort=int(dlts[-1, way]) if apart else None,
+                pending_moderates=() if moderates is None else tuple(moderates[:, way].tolist()),
+            )
             for way, advice, chance in self._branch(after, parents, log_ways, decide=waiting)
         )
 
     def grow(self, cohort: int) -> None:
-        sizes = self._plan.next_size(self.states)
+        plan = self._plan
+        sizes, graded = plan.next_size(self.states, self._next), plan.grades_matter(self.states)
         if cohort == 1 and self._today.advice != WAIT:  # It starts before a pending DLT is known.
             sizes = np.full_like(sizes, self._today.cohort_size)
-        if len(self.paths) + sizes.sum() > self._most:
+        more = np.where(graded, plan.endpoint.ways(sizes) - 1, sizes)
+        if len(self.paths) + more.sum() > self._most:
             remedy = f"Ask for {cohort - 1}." if cohort > 1 else "Wait for the pending outcomes."
             raise InputError(
                 f"cohorts: {self._cohorts} would give more than the limit of {self._most:,} paths. "
                 f"{remedy} For the whole trial, use dosefind simulate."
             )
-        parents, outcomes = self._plan.endpoint.branches(sizes)
-        after = self.states.after(parents, self._next[parents], outcomes, self._plan.target)
-        patients, dlts, log_ways = outcomes[0], outcomes[1], self._plan.endpoint.log_ways(outcomes)
-        branches: list[list[tuple[int, int, Advice, float]]] = [[] for _ in sizes]
+        parents, outcomes = plan.branches(self.states, sizes)
+        after = self.states.after(parents, self._next[parents], outcomes, plan.target)
+        before, patients, dlts = self.states.take(parents), outcomes[0], outcomes[1]
+        log_ways = BINARY.log_ways(outcomes)
+        log_ways += log_grade_ways(plan, before, patients[None], outcomes[1:, None])
+        branches: list[list[_Branch]] = [[] for _ in sizes]
         for way, advice, chance in self._branch(after, parents, log_ways):
-            branches[parents[way]].append((int(patients[way]), int(dlts[way]), advice, chance))
+            moderates: tuple[int | None, ...] = ()
+            if self._today.design.uses_grades:
+                moderates = (int(outcomes[2, way]) if graded[parents[way]] else None,)
+            branch = _Branch(int(patients[way]), int(dlts[way]), moderates, advice, chance)
+            branches[parents[way]].append(branch)
         self.paths = tuple(_extended(self.paths, iter(branches)))
 
     def _branch(
@@ -231,14 +258,29 @@ class _Tree:
         return [(way, advice[copy], min(chance, 1.0)) for way, copy, chance in found]
 
 
-def _extended(
-    paths: tuple[Pathway, ...], branches: Iterator[list[tuple[int, int, Advice, float]]]
-) -> Iterator[Pathway]:
+class _Branch(NamedTuple):
+    patients: int
+    dlts: int
+    moderates: tuple[int | None, ...]
+    advice: Advice
+    probability: float
+
+
+def _extended(paths: tuple[Pathway, ...], branches: Iterator[list[_Branch]]) -> Iterator[Pathway]:
     for path in paths:
         dose = path.advice.dose
         if path.advice.action == "stop" or dose is None:
             yield path
             continue
-        for patients, dlts, advice, chance in next(branches):
-            cohorts = (*path.doses, dose), (*path.patients, patients), (*path.dlts, dlts)
-            yield Pathway(*cohorts, advice, chance, path.pending_dlts, path.in_last_cohort)
+        for branch in next(branches):
+            yield Pathway(
+                (*path.doses, dose),
+                (*path.patients, branch.patients),
+                (*path.dlts, branch.dlts),
+                branch.advice,
+                branch.probability,
+                path.pending_dlts,
+                path.in_last_cohort,
+                path.moderates + branch.moderates,
+                path.pending_moderates,
+            )

@@ -9,6 +9,7 @@ the joint probability: each cohort is predicted with what the earlier ones showe
 """
 
 import numpy as np
+from scipy.special import betaln
 
 from dosefind.analysis.recommendation import Recommendation
 from dosefind.core.arrays import Floats, Ints
@@ -17,6 +18,7 @@ from dosefind.core.states import States
 from dosefind.engine.observed import Pending
 from dosefind.models.grid import TIERS
 from dosefind.models.likelihood import with_late_dlts
+from dosefind.rules.plan import Plan
 
 TOLERANCE = 1e-5
 """A grid's marginal likelihood is used if it claims this relative error."""
@@ -41,7 +43,7 @@ class Evidence:
         for index, (model, grid) in enumerate(zip(self._models, self._grids, strict=True)):
             doubtful = np.ones(len(states.current), dtype=bool)
             if grid:
-                moments = grid(states.tallies, None)
+                moments = grid(states.fitted_tallies, states.partial)
                 found[index] = moments.log_evidence
                 # A finite prior's grid is exact, and a sampled model's is as good as its fit.
                 improvable = model.continuous and not model.cost.monte_carlo
@@ -78,12 +80,33 @@ def log_pending_ways(today: Recommendation, pending: Pending, sizes: Ints, dlts:
     return total
 
 
+def log_grade_ways(plan: Plan, before: States, sizes: Ints, events: Ints) -> Floats | float:
+    """The further factor for the moderate events among those without a DLT, in groups of patients.
+
+    `sizes` is (groups, branches), and `events` has the DLTs and the moderate events of each. With
+    an ordinal model it is a binomial coefficient, and the marginal likelihood does the rest. Other
+    models say nothing of grades. The share of patients without a DLT who have a moderate event is
+    then taken to be the same at every dose, with a uniform prior.
+    """
+    if not (matter := plan.grades_matter(before)).any():
+        return 0.0
+    clear, moderates = sizes - events[0], events[1]
+    ways = BINARY.log_ways(np.array([clear, moderates])).sum(axis=0)
+    if plan.endpoint.fitted is not plan.endpoint:
+        _, seen, mild = (1 + each.sum(axis=0) for each in plan.endpoint.by_outcome(before.tallies))
+        more = moderates.sum(axis=0), (clear - moderates).sum(axis=0)
+        ways += betaln(seen + more[0], mild + more[1]) - betaln(seen, mild)
+    return np.where(matter, ways, 0.0)
+
+
 def _weights_by_group(today: Recommendation, last_apart: bool) -> list[tuple[int, float]]:
     """The group and the weight of each patient in follow-up."""
     state, records = today.observed.state, today.observed.in_follow_up
     if state.partial is None:
         return []
     groups = state.partial.rows[:, 0].copy()
+    if state.partial.off_study is not None:
+        groups[state.partial.off_study[:, 0]] = -1
     if last_apart:
         here = (groups == state.current[0]) & [not record.backfill for record in records]
         cohorts = np.array([record.cohort or 0 for record in records])

@@ -6,6 +6,8 @@ from functools import cached_property
 from math import log
 from typing import Any
 
+import numpy as np
+
 from dosefind.analysis.recommendation import Recommendation
 from dosefind.core.arguments import whole_number
 from dosefind.core.errors import ResultWarning
@@ -150,7 +152,7 @@ def protocol(
 
 
 def _usual_cohorts(design: Design) -> int:
-    outcomes = max(design.cohort_size, design.run_in or 0) + 1
+    outcomes = int(design.endpoint.ways(np.array(design.plan.largest_cohort)))
     return min(max(int(log(USUAL_PATHS + 0.5) / log(outcomes)), 1), USUAL_COHORTS)
 
 

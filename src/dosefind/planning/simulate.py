@@ -1,7 +1,5 @@
 """Operating characteristics: how a design behaves if the true DLT rates are these."""
 
-import numpy as np
-
 from dosefind.core.arguments import whole_number
 from dosefind.core.errors import InputError, ResultWarning
 from dosefind.core.progress import Progress, onward
@@ -76,7 +74,7 @@ def simulate(
         max_states = whole_number("max_states", max_states, 1, 200_000_000)
 
     progress, engine = onward(checked_progress(progress)), Engine(design, rough=True)
-    truth = Truth.of(design, np.array([scenario.truth for scenario in given]).T)
+    truth = Truth.under(design, given)
     warnings = list(design.warnings)
     if design.accrual and design.accrual.gap and not design.followup:
         warnings.append(_NO_WINDOW)

@@ -22,6 +22,7 @@ from dosefind.rules.clause import Clause
 from dosefind.rules.limit import Limit
 from dosefind.rules.limits_table import Limits
 from dosefind.rules.plan import Plan
+from dosefind.rules.run_in import filling_in_words, must_fill
 from dosefind.rules.stopping import StopStatus, early_stop
 
 UP, STAY, DOWN = 1, 0, -1
@@ -176,11 +177,23 @@ class CountingPolicy(Policy):
             dose = np.minimum(free, top_row(self.passing(ceilings, states)))
         return Move(dose=dose, held_down=dose < free)
 
+    def _filling(self, states: States, safe: Bools, move: Move) -> Move:
+        """The last cohort of a run-in is filled at its own dose, unless that is eliminated."""
+        fills = must_fill(self.plan, states) & at(safe, states.current)
+        return replace(
+            move,
+            dose=np.where(fills, states.current, move.dose),
+            held_down=move.held_down | fills,
+            rival=None if move.rival is None else np.where(fills, states.current, move.rival),
+        )
+
     def trace(
         self, states: States, summaries: Summaries, *, caution: float = 0, ignore_ties: bool = True
     ) -> Trace:
         safe, new = self.not_eliminated(states), states.current < 0
         move = self.move(states, safe)
+        if self.plan.titration:
+            move = self._filling(states, safe, move)
         chosen = np.where(new, self.ladder.rows[self.plan.start], move.dose)
         held_down = move.held_down & ~new
 
@@ -244,6 +257,9 @@ class CountingPolicy(Policy):
         wanted = int(self.boundaries.wanted(state)[0])
         move = action(self.ladder, int(state.last_dose[0]), row)
         yield f"{move.capitalize()} {'at' if move == 'stay' else 'to'} {labels[row]}:"
+        if row == current and must_fill(self.plan, state)[0]:
+            yield f"{filling_in_words(self.plan, state)}."
+            return
         yield f"{self.boundaries.in_words(state)}."
         yield from self.untested_in_words(state)
         if row + 1 < len(labels) and barred[row + 1]:

@@ -31,7 +31,7 @@ class ModelBased(Policy):
             cuts.add(plan.interval[1])
         if stop.too_toxic:
             cuts.add(stop.too_toxic.cut(plan))
-        if any(enough.p_target for enough in stop.enough):
+        if any(enough.p_target or enough.p_under for enough in stop.enough):
             cuts.update(plan.interval)
         needs = Needs(
             models=models,

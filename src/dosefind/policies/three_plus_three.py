@@ -93,6 +93,8 @@ class ThreePlusThree(CountingDesign):
         name, size = f"a {self.label} design", self.cohort_size
         if plan.cohort_size != size:
             yield "cohort_size", f"{plan.cohort_size} is not {name}'s. Write {size}."
+        if plan.larger_cohorts:
+            yield "cohort_size", f"{name} has one size of cohort throughout. Write {size}."
         if plan.run_in:
             yield "run_in", f"{name} has cohorts of {size} from the start. Remove this key."
 

@@ -63,7 +63,7 @@ class TimedBoundaries(RateBoundaries):
         return np.where((at_best == DOWN) | (pending == 0), at_best, imputed)
 
     def at_current(self, states: States) -> Ints:
-        if states.pending is None:
+        if states.pending is None and states.off_study is None:
             return super().at_current(states)
         return self.timed_moves(*self.counts(states))
 

@@ -36,3 +36,8 @@ def cohort_ahead(trial: Trial, step: int) -> str:
 def sentence(clause: str) -> str:
     """The clause with a capital first letter. The rest keeps its case, as units must."""
     return clause[:1].upper() + clause[1:]
+
+
+def also_moderate(moderates: int | None) -> str:
+    """What follows a count of DLTs, if there were moderate events too."""
+    return f", {moderates} moderate" if moderates else ""

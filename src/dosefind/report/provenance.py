@@ -34,12 +34,18 @@ def _written_out(trial: Trial, role: str) -> Table:
         days = None if r.followup is None else f"{'DLT on ' if r.dlts else ''}day {r.followup:g}"
         start = str(r.start) if r.start else None
         key = (cohort, dose, "yes" if r.backfill else None, start, days)
-        counts = (r.evaluated, r.dlts, r.pending, r.not_evaluable)
-        totals[key] = [a + b for a, b in zip(totals.get(key, [0] * 4), counts, strict=True)]
+        counts = (r.evaluated, r.dlts, r.pending, r.not_evaluable, r.off_study, r.moderates)
+        totals[key] = [a + b for a, b in zip(totals.get(key, [0] * 6), counts, strict=True)]
     header = ["Cohort", "Dose", "Backfill", "First dose", "Follow-up"]
-    header += ["Evaluated", "DLTs", "Pending", "Not evaluable"]
+    header += ["Evaluated", "DLTs", "Pending", "Not evaluable", "Off study", "Moderate"]
     table = Table(header, [[*key, *counts] for key, counts in totals.items()], f"{role} in full")
-    return table.select([n for n in range(len(header)) if set(table.column(n)) != {None}])
+    return table.select(
+        [
+            n
+            for n in range(len(header))
+            if set(table.column(n)) != ({0} if header[n] in ("Off study", "Moderate") else {None})
+        ]
+    )
 
 
 def provenance(

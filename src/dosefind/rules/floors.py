@@ -60,11 +60,15 @@ class NoRetreat(Limit[bool]):
     def among(self, limits: Sequence[Limit[Any]]) -> None:
         self.safety = [limit for limit in limits if limit.stage == "safety"]
 
+    def holds(self, states: States) -> Bools:
+        """In which trials is it in force?"""
+        return np.asarray(~states.dlts.any(axis=0))
+
     def slack(self, states: States, summaries: Summaries) -> Floats:
         slacks = [limit.slack(states, summaries) for limit in self.safety]
         safe = least_up_to(self.ladder, joint_slack(slacks, states.dlts.shape, 0))
         lower = self.ladder.at_most & ~np.eye(len(self.ladder), dtype=bool)
-        retreats = lower.take(states.current, axis=1) & ~states.dlts.any(axis=0)
+        retreats = lower.take(states.current, axis=1) & self.holds(states)
         return np.where(retreats, -at(safe, states.current), np.inf)
 
     def reason(self, row: int, state: States, summaries: Summaries) -> str:

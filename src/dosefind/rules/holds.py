@@ -7,7 +7,7 @@ import numpy as np
 from dosefind.core.arrays import Bools, Floats, Ints
 from dosefind.core.decisions import Summaries
 from dosefind.core.order import no_higher_than
-from dosefind.core.states import States, at
+from dosefind.core.states import States, at, is_toxic
 from dosefind.core.wording import count, percent, setting
 from dosefind.rules.limit import Limit
 from dosefind.rules.plan import Plan
@@ -29,7 +29,7 @@ class Untested(Limit[None]):
     def slack(self, states: States, summaries: Summaries) -> Bools:
         allowed = np.ones(states.dlts.shape, dtype=bool)
         for dose in (states.last_dose, states.current):
-            allowed &= no_higher_than(self.ladder, dose) | (at(states.given, dose) > 0)
+            allowed &= no_higher_than(self.ladder, dose) | (at(states.evaluable, dose) > 0)
         return allowed
 
     def reason(self, row: int, state: States, summaries: Summaries) -> str:
@@ -59,7 +59,12 @@ class Coherent(Limit[bool]):
     source = "Cheung (2005)"
 
     def slack(self, states: States, summaries: Summaries) -> Bools:
-        return no_higher_than(self.ladder, states.current) | ~states.toxic_cohort
+        toxic = states.toxic_cohort
+        if self.plan.titration:  # A cohort and those who fill it are judged as one.
+            evaluated, dlts = (at(n, states.current) for n in (states.evaluated, states.dlts))
+            one_cohort = evaluated <= self.plan.usual_size(states)
+            toxic = np.where(one_cohort, is_toxic(evaluated, dlts, self.plan.target), toxic)
+        return no_higher_than(self.ladder, states.current) | ~toxic
 
     def reason(self, row: int, state: States, summaries: Summaries) -> str:
         return (
@@ -83,10 +88,11 @@ class MinComplete(Limit[int]):
     label = "Known outcomes needed to go higher"
 
     def needed(self, states: States) -> Ints | int:
-        """One whole cohort, when that is the setting, is the smaller cohort during a run-in."""
-        if self.plan.run_in is not None and self.setting == self.plan.cohort_size:
-            return self.plan.usual_size(states)
-        return self.setting
+        """One whole cohort, when that is the setting, follows the run-in and the dose."""
+        plan = self.plan
+        if self.setting != plan.cohort_size or not (plan.run_in or plan.larger_cohorts):
+            return self.setting
+        return np.where(plan.in_run_in(states), plan.run_in or 0, plan.full_size(states.current, 0))
 
     def slack(self, states: States, summaries: Summaries) -> Bools:
         complete = at(states.evaluated, states.current) >= self.needed(states)
@@ -100,6 +106,12 @@ class MinComplete(Limit[int]):
         )
 
     def describe(self) -> str:
+        plan = self.plan
+        if self.setting == plan.cohort_size and (plan.titration or plan.larger_cohorts):
+            return (
+                "There is no escalation until the current dose has as many known outcomes as a "
+                "cohort at that dose has patients, leaving aside any rise in size after DLTs."
+            )
         first = int(np.max(self.needed(self.plan.beginning())))
         return (
             f"There is no escalation until the current dose has {count(self.setting, 'patient')} "
@@ -107,7 +119,7 @@ class MinComplete(Limit[int]):
         ) + ("." if first == self.setting else f" ({first} until the first DLT).")
 
     def formulas(self) -> Iterator[str]:
-        if not self.plan.run_in:
+        if not (self.plan.run_in or self.plan.larger_cohorts):
             yield f"d* ≤ c if n(c) < {self.setting}"
 
 

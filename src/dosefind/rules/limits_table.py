@@ -12,6 +12,7 @@ from dosefind.rules.holds import Coherent, HoldAbove, MinComplete, Untested
 from dosefind.rules.limit import Limit
 from dosefind.rules.max_fold import Folds, MaxFold
 from dosefind.rules.plan import Plan
+from dosefind.rules.run_in import FillBeforeFall, FillBeforeRise
 from dosefind.rules.safety import Eliminate, Overdose
 from dosefind.rules.step_limits import Levels, MaxStepUp, OneAtATime
 
@@ -54,6 +55,8 @@ class Limits(Settings):
             if isinstance(kind, type) and issubclass(kind, Limit) and getattr(self, key)
         )
         applied = [*(rule for rule in rules if rule.applies), Untested(plan)]
+        if plan.titration:
+            applied += [FillBeforeRise("run_in", None, plan), FillBeforeFall("run_in", True, plan)]
         for rule in applied:
             rule.among(applied)
         return applied

@@ -14,7 +14,8 @@ from dosefind.core.ladder import RELATIVE
 from dosefind.core.settings import Count, Number, Positive, Settings, Text, require
 from dosefind.core.states import States
 from dosefind.core.wording import count, listed
-from dosefind.rules.step_limits import Reach
+from dosefind.rules.cohorts import moderate_events
+from dosefind.rules.step_limits import NO_EVENTS, Events, Reach
 
 
 class Fold(Settings):
@@ -24,6 +25,8 @@ class Fold(Settings):
     ]
     from_dose: Positive | None = None
     from_dlts: Count | None = None
+    from_moderate: Count | None = None
+    """Moderate events in the trial. A DLT is not one: add a rule with `from_dlts` for that."""
     drug: Text | None = None
     """By default, every drug."""
 
@@ -43,7 +46,7 @@ class Trap:
 
     lower: int
     higher: int
-    dlts: int
+    events: Events
     """In the trial, from which on that holds."""
     highest_amount: str
 
@@ -58,57 +61,70 @@ class MaxFold(Reach[tuple[Fold, ...]]):
     title = "largest increase"
     label = "Largest rise, as a multiple"
 
-    def folds(self, dlts: int) -> Floats:
+    def folds(self, events: Events) -> Floats:
         """(doses, drugs): the fold allowed from each dose."""
         amounts = self.ladder.amounts
         folds = np.full(amounts.shape, np.inf)
         for rule in self.setting:
-            if dlts >= (rule.from_dlts or 0):
+            if events.dlts >= (rule.from_dlts or 0) and events.moderates >= (
+                rule.from_moderate or 0
+            ):
                 applies = amounts >= (rule.from_dose or 0) * (1 - RELATIVE)
                 applies &= [rule.drug in (None, drug.name) for drug in self.ladder.drugs]
                 folds[applies] = np.minimum(folds[applies], rule.fold)
         return folds
+
+    def folds_now(self, state: States) -> Floats:
+        """The same for one trial as it stands."""
+        moderates = int(state.moderate_events[0]) if self.plan.folds_tighten_until else 0
+        return self.folds(Events(int(state.dlts.sum()), moderates))
 
     def _most(self, amounts: Floats, folds: Floats) -> Floats:
         lowest = [min(filter(None, drug.doses)) for drug in self.ladder.drugs]
         return np.where(amounts > 0, np.where(amounts > 0, amounts, 1) * folds, lowest)
 
     @property
-    def tightens_at(self) -> set[int]:
-        return {rule.from_dlts for rule in self.setting if rule.from_dlts}
+    def tightens_at(self) -> set[Events]:
+        dlts = {0, *(rule.from_dlts or 0 for rule in self.setting)}
+        moderates = {0, *(rule.from_moderate or 0 for rule in self.setting)}
+        return {Events(y, m) for y in dlts for m in moderates} - {NO_EVENTS}
 
     @cached_property
-    def _within(self) -> dict[int, Bools]:
-        """By the number of DLTs from which it holds, in increasing order."""
+    def _within(self) -> dict[Events, Bools]:
+        """By the events from which it holds, in increasing order."""
         amounts, tables = self.ladder.amounts, {}
-        for dlts in sorted({0, *self.tightens_at}):
-            most = self._most(amounts, self.folds(dlts))
-            tables[dlts] = np.asarray((amounts[:, None] <= most * (1 + RELATIVE)).all(axis=2))
+        for events in sorted({NO_EVENTS, *self.tightens_at}):
+            most = self._most(amounts, self.folds(events))
+            tables[events] = np.asarray((amounts[:, None] <= most * (1 + RELATIVE)).all(axis=2))
         return tables
 
     @cached_property
-    def _within_if_given(self) -> dict[int, Bools]:
+    def _within_if_given(self) -> dict[Events, Bools]:
         rise = self.ladder.levels_above[:, None] - self.ladder.levels_below
         next_planned = (rise <= 1).all(axis=2) & self.ladder.planned[:, None]
         return {
-            dlts: within | next_planned if (next_planned & ~within).any() else within
-            for dlts, within in self._within.items()
+            events: within | next_planned if (next_planned & ~within).any() else within
+            for events, within in self._within.items()
         }
 
-    def _in_force_from(self, dlts: int) -> int:
-        return max(first for first in self._within if first <= dlts)
+    def _in_force_from(self, events: Events) -> Events:
+        return max(
+            first
+            for first in self._within
+            if first.dlts <= events.dlts and first.moderates <= events.moderates
+        )
 
-    def within(self, dlts: int) -> Bools:
-        return self._within[self._in_force_from(dlts)]
+    def within(self, events: Events) -> Bools:
+        return self._within[self._in_force_from(events)]
 
-    def within_if_given(self, dlts: int) -> Bools:
-        return self._within_if_given[self._in_force_from(dlts)]
+    def within_if_given(self, events: Events) -> Bools:
+        return self._within_if_given[self._in_force_from(events)]
 
     def traps(self) -> Iterator[Trap]:
         """Each step between neighbouring amounts of a drug that the folds can come to forbid."""
         ladder, seen = self.ladder, set()
-        for dlts, within in self._within.items():
-            most = self._most(ladder.amounts, self.folds(dlts))
+        for events, within in self._within.items():
+            most = self._most(ladder.amounts, self.folds(events))
             for lower, higher in ladder.steps:
                 drug = int((ladder.amounts[higher] > ladder.amounts[lower]).argmax())
                 step = drug, ladder.amounts[lower, drug]
@@ -116,11 +132,11 @@ class MaxFold(Reach[tuple[Fold, ...]]):
                 if is_new and not within[higher, lower] and step not in seen:
                     seen.add(step)
                     amount = ladder.drugs[drug].label(float(most[lower, drug]))
-                    yield Trap(lower=lower, higher=higher, dlts=dlts, highest_amount=amount)
+                    yield Trap(lower=lower, higher=higher, events=events, highest_amount=amount)
 
     def reason(self, row: int, state: States, summaries: Summaries) -> str:
         ladder, bases = self.ladder, self.bases(state)[:, 0]
-        folds = self.folds(int(state.dlts.sum()))[bases]
+        folds = self.folds_now(state)[bases]
         base, where = ladder.amounts[bases][-1], self.base_in_words(state)
         most = self._most(base, folds[-1])
         index = int((ladder.amounts[row] / most).argmax())
@@ -144,12 +160,14 @@ class MaxFold(Reach[tuple[Fold, ...]]):
                 else []
             )
             when += [f"the trial has had {count(rule.from_dlts, 'DLT')}"] if rule.from_dlts else []
+            if rule.from_moderate:
+                when.append(f"the trial has had {moderate_events(rule.from_moderate)}")
             return f"{rule.fold:g} times {self.base_name}{which}" + (
                 f" once {listed(when)}" if when else ""
             )
 
         words = f"The next dose is at most {'; and at most '.join(map(clause, self.setting))}."
-        if any(self.within(dlts) is not self.within_if_given(dlts) for dlts in self._within):
+        if any(self.within(events) is not self.within_if_given(events) for events in self._within):
             words += " This never bars the next planned dose, if that has been given before."
         if self.ladder.amounts.all():
             return words
@@ -159,5 +177,6 @@ class MaxFold(Reach[tuple[Fold, ...]]):
         for rule in self.setting:
             when = [f"{self.base_symbol} ≥ {rule.from_dose:.10g}"] if rule.from_dose else []
             when += [f"Σ_{{d}} y(d) ≥ {rule.from_dlts}"] if rule.from_dlts else []
+            when += [f"moderate events ≥ {rule.from_moderate}"] if rule.from_moderate else []
             condition = f" if {' and '.join(when)}" if when else ""
             yield f"d* ≤ {rule.fold:.10g} × {self.base_symbol}{condition}"

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Annotated, Any, TypeAlias, TypeVar
+from typing import Annotated, Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 from pydantic import BeforeValidator, Discriminator, Tag
@@ -21,6 +21,16 @@ from dosefind.rules.plan import Plan
 Setting = TypeVar("Setting")
 
 
+class Events(NamedTuple):
+    """How many patients in the whole trial have had a DLT, and how many a moderate event."""
+
+    dlts: int = 0
+    moderates: int = 0
+
+
+NO_EVENTS = Events()
+
+
 class Reach(Limit[Setting]):
     """A ceiling counted from the current dose or, if the design says so, the highest given.
 
@@ -32,17 +42,17 @@ class Reach(Limit[Setting]):
     """The ceilings of this kind that apply before this one."""
 
     @property
-    def tightens_at(self) -> set[int]:
-        """The numbers of DLTs in the trial at which `within` changes."""
+    def tightens_at(self) -> set[Events]:
+        """The events in the trial at which `within` changes."""
         return set()
 
     @abstractmethod
-    def within(self, dlts: int) -> Bools:
-        """[next, base]: may the trial go from the base to the next dose, after so many DLTs?"""
+    def within(self, events: Events) -> Bools:
+        """[next, base]: may the trial go from the base to the next dose, after these events?"""
 
-    def within_if_given(self, dlts: int) -> Bools:
+    def within_if_given(self, events: Events) -> Bools:
         """The same for a next dose that has been given before."""
-        return self.within(dlts)
+        return self.within(events)
 
     def among(self, limits: Sequence[Limit[Any]]) -> None:
         self.earlier = [each for each in limits[: limits.index(self)] if isinstance(each, Reach)]
@@ -53,10 +63,10 @@ class Reach(Limit[Setting]):
             return np.asarray(current)
         return highest(self.ladder, (states.given > 0) | current)
 
-    def reached(self, states: States, dlts: int) -> Bools:
+    def reached(self, states: States, events: Events) -> Bools:
         limits = [self, *self.earlier] if self.plan.relative_to == "highest" else [self]
-        new = [limit.within(dlts) for limit in limits]
-        again = [limit.within_if_given(dlts) for limit in limits]
+        new = [limit.within(events) for limit in limits]
+        again = [limit.within_if_given(events) for limit in limits]
         allowed = self._from_bases(states, *new)
         if any(first is not second for first, second in zip(new, again, strict=True)):
             allowed = np.where(states.given > 0, self._from_bases(states, *again), allowed)
@@ -74,9 +84,11 @@ class Reach(Limit[Setting]):
         return allowed
 
     def slack(self, states: States, summaries: Summaries) -> Bools:
-        allowed = self.reached(states, 0)
+        allowed = self.reached(states, NO_EVENTS)
         for first in sorted(self.tightens_at.union(*(each.tightens_at for each in self.earlier))):
-            applies = states.dlts.sum(axis=0) >= first
+            applies = states.dlts.sum(axis=0) >= first.dlts
+            if first.moderates:
+                applies &= states.moderate_events >= first.moderates
             allowed = np.where(applies, self.reached(states, first), allowed)
         return allowed
 
@@ -103,7 +115,7 @@ def current_in_words(ladder: Ladder, state: States) -> str:
     current = state.current[0]
     if current == state.last_dose[0]:
         return f"the current dose ({ladder.labels[current]})"
-    if state.given[current, 0]:
+    if state.evaluable[current, 0]:
         return f"the highest dose with an evaluated or pending patient ({ladder.labels[current]})"
     return f"the starting dose ({ladder.labels[current]})"
 
@@ -111,7 +123,9 @@ def current_in_words(ladder: Ladder, state: States) -> str:
 def first_unreachable(plan: Plan, limits: Sequence[Limit[Any]]) -> int | None:
     """The lowest dose that no run of patients without a DLT could reach."""
     ladder = plan.ladder
-    moves = np.all([limit.within(0) for limit in limits if isinstance(limit, Reach)], axis=0)
+    moves = np.all(
+        [limit.within(NO_EVENTS) for limit in limits if isinstance(limit, Reach)], axis=0
+    )
     reached = np.arange(len(ladder)) == ladder.rows[plan.start]
     while (more := moves[:, reached].any(axis=1) & ~reached).any():
         reached |= more
@@ -142,7 +156,7 @@ class MaxStepUp(Reach[int | tuple[int, ...]]):
         rise = self.ladder.levels_above[:, None] - self.ladder.levels_below
         return np.asarray((rise <= self.setting).all(axis=2))
 
-    def within(self, dlts: int) -> Bools:
+    def within(self, events: Events) -> Bools:
         return self._within
 
     def reason(self, row: int, state: States, summaries: Summaries) -> str:
@@ -169,7 +183,7 @@ class OneAtATime(Reach[bool]):
     def _within(self) -> Bools:
         return np.asarray((self.ladder.amounts[:, None] > self.ladder.amounts).sum(axis=2) <= 1)
 
-    def within(self, dlts: int) -> Bools:
+    def within(self, events: Events) -> Bools:
         return self._within
 
     def reason(self, row: int, state: States, summaries: Summaries) -> str:

@@ -71,6 +71,10 @@ class Enough(Settings):
     patients: Count | None = Field(None, title="Patients in all")
     dlts: Count | None = Field(None, title="DLTs in all")
     p_target: Probability | None = Field(None, title="P(on target) at the chosen dose")
+    p_under: Probability | None = Field(
+        None, title="P(under target) at the highest dose, if chosen"
+    )
+    """It holds only at the highest dose, since at any other the trial would still escalate."""
 
     @model_validator(mode="after")
     def _check_any(self) -> Self:
@@ -93,6 +97,11 @@ class Enough(Settings):
             [has >= needs for _, needs, has in self._counts(states, chosen)]
         )
         slack = at(p_target(plan, summaries), chosen) - self.p_target if self.p_target else np.inf
+        if self.p_under:
+            met &= plan.is_top[chosen]
+            slack = np.minimum(slack, at(summaries.below[plan.interval[0]], chosen) - self.p_under)
+        if plan.titration:
+            met &= plan.to_fill(states) == 0
         return np.where(met, slack, -np.inf)
 
     def present(self, plan: Plan, state: States, summaries: Summaries, chosen: Ints) -> str:
@@ -101,6 +110,13 @@ class Enough(Settings):
         if self.p_target:
             chance = percent(at(p_target(plan, summaries), chosen)[0], near=[self.p_target])
             clauses.append(f"a probability of {chance} that its DLT rate is in the target interval")
+        if self.p_under:
+            under = at(summaries.below[plan.interval[0]], chosen)[0]
+            place = "the highest" if plan.is_top[chosen[0]] else "not the highest"
+            clauses.append(
+                f"a probability of {percent(under, near=[self.p_under])} that the DLT rate at that "
+                f"dose, which is {place}, is under the target interval"
+            )
         return listed(clauses)
 
     def needed(self, plan: Plan) -> str:
@@ -112,6 +128,11 @@ class Enough(Settings):
                 f"a probability of {setting(self.p_target)} that its DLT rate is in the target "
                 "interval"
             )
+        if self.p_under:
+            clauses.append(
+                f"a probability of {setting(self.p_under)} that its DLT rate is under the target "
+                "interval, with no higher dose left"
+            )
         return listed(clauses)
 
     def clause(self, plan: Plan) -> Clause:
@@ -119,6 +140,8 @@ class Enough(Settings):
         terms += [f"Σ_{{d}} n(d) ≥ {self.patients}"] if self.patients else []
         terms += [f"Σ_{{d}} y(d) ≥ {self.dlts}"] if self.dlts else []
         terms += [f"P_{{target}}(d*) ≥ {self.p_target:.10g}"] if self.p_target else []
+        if self.p_under:
+            terms += ["d* is the highest dose", f"P_{{under}}(d*) ≥ {self.p_under:.10g}"]
         text = (
             f"The trial stops and selects the chosen dose once it has at least "
             f"{self.needed(plan)}, counting known outcomes, unless a ceiling is holding that "

@@ -61,7 +61,9 @@ def run_by_calendar(
             opening, going = (some[~clinic.stopped[some]] for some in (opening, going))
             drawn = None if size_draws is None else size_draws[patient].take(trial[opening])
             room[opening] = design.plan.next_size(
-                clinic.states(opening), None if drawn is None else accrual.sizes(drawn)
+                clinic.states(opening),
+                clinic.current[opening],
+                None if drawn is None else accrual.sizes(drawn),
             )
         if not len(going):
             break

@@ -23,11 +23,11 @@ def run_by_cohort(
 ) -> Batch:
     """These trials under each column of `rates`. `keep` asks for the patients too."""
     design, plan = engine.design, engine.design.plan
-    most, (doses, scenarios), count = most_patients(design), rates.shape, len(trials)
+    most, (doses, scenarios), count = most_patients(design), rates.shape[-2:], len(trials)
     tolerances = uniforms(seed, Use.TOLERANCE, trials, most).ravel()
     accrual = design.accrual if design.accrual and design.accrual.size_chances else None
     size_draws = uniforms(seed, Use.COHORT_SIZE, trials, most).ravel() if accrual else tolerances
-    flat_rates = rates.T.astype(np.float32).ravel()
+    flat_rates = rates.swapaxes(-1, -2).astype(np.float32).reshape(*rates.shape[:-2], -1)
 
     # For each trial still going: which it is, its state, its next random number and its scenario.
     who = np.arange(scenarios * count)
@@ -51,18 +51,20 @@ def run_by_cohort(
 
         if accrual:
             options = np.array(list(accrual.size_chances))
-            sizes = np.stack([plan.next_size(states, size) for size in options], axis=1).ravel()
+            sizes = np.stack(
+                [plan.next_size(states, decisions.dose, size) for size in options], axis=1
+            ).ravel()
             move = state * len(options) + options.searchsorted(accrual.sizes(size_draws[cursor]))
             per_state = len(options)
         else:
-            sizes, move, per_state = plan.next_size(states), state, 1
+            sizes, move, per_state = plan.next_size(states, decisions.dose), state, 1
         choices = decisions.dose.repeat(per_state)
         if decisions.rival is not None:
             lots = uniforms(seed, Use.LOT, trials, most).ravel() if lots is None else lots
             choices = np.column_stack([choices, decisions.rival.repeat(per_state)]).ravel()
             sizes, move, per_state = sizes.repeat(2), 2 * move + (lots[cursor] < 0.5), 2 * per_state
         size, dose = sizes.take(move), choices.take(move)
-        rate = flat_rates.take(curve + dose)
+        rate = flat_rates.take(curve + dose, axis=-1)
         fewest, widest = int(size.min()), int(size.max())
         shown = np.zeros((len(endpoint.tallies) - 1, len(who)), np.int16)
         for member in range(widest):

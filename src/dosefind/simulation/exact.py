@@ -6,6 +6,9 @@ at each dose is
     paths × Π p^y (1 − p)^(n − y)
 
 where `paths` counts the orders of outcomes that lead there, and one pass serves every scenario.
+
+Where only the rules count moderate events, a state need not say at which doses they fell. Their
+probabilities, given no DLT, go into `paths`, which then has a row for each scenario.
 """
 
 from collections import defaultdict
@@ -16,13 +19,14 @@ import numpy as np
 
 from dosefind.core.arrays import Floats, Ints
 from dosefind.core.decisions import Decisions
-from dosefind.core.endpoints import Endpoint
+from dosefind.core.endpoints import BINARY, Endpoint
 from dosefind.core.progress import Progress, silent
-from dosefind.core.states import States
+from dosefind.core.states import States, at
 from dosefind.design.design import Design
 from dosefind.engine.batch import Engine
 from dosefind.numerics.blocks import blocks
 from dosefind.numerics.threads import one_thread
+from dosefind.rules.plan import Plan
 from dosefind.simulation.metrics import Endings, Estimates, Metrics
 from dosefind.simulation.sample_size import most_patients
 from dosefind.simulation.truth import Truth
@@ -52,30 +56,38 @@ def exact(
     `max_states` replaces the usual budget of memory and time.
     """
     engine, most = engine or Engine(design), most_patients(design)
-    at_once = MEMORY / (100 + 10 * len(design.ladder))
+    plan, shares = design.plan, _moderate_shares(design.plan, truth)
+    paths = np.ones((1 if shares is None else truth.scenarios, 1))
+    at_once = MEMORY / (80 + 20 * len(paths) + 5 * len(plan.endpoint.tallies) * len(design.ladder))
     budget = min(at_once, max(SECONDS, truth.scenarios / 10) / engine.seconds(most))
     limit = 2 * budget
     if max_states is not None:
         limit, budget, at_once = max_states, 2 * max_states, max(at_once, 2 * max_states)
-    totals, growth = _Totals(design.plan.endpoint, truth, most), _Growth(most)
+    totals, growth = _Totals(plan.endpoint.fitted, truth, most), _Growth(most)
     # By number of patients, so that states merge even if their cohorts differed in size.
     arriving: dict[int, list[tuple[States, Floats]]] = defaultdict(list)
-    plan, paths, patients = design.plan, np.ones(1), 0
-    states = plan.beginning(dtype=np.int16)
+    states, patients = plan.beginning(dtype=np.int16), 0
     while True:
         decisions = engine.decide(states)
         if len(ended := decisions.stops.nonzero()[0]):
-            totals.add(Endings.of(states, decisions).take(ended), paths[ended], patients)
+            totals.add(Endings.of(states, decisions).take(ended), paths[:, ended], patients)
         for size, parents, doses, chance in _cohorts(design, states, decisions):
             outcomes = plan.endpoint.cohort_outcomes(size)
             waiting = sum(len(part) for parts in arriving.values() for part, _ in parts)
             if waiting + len(parents) * outcomes.shape[1] > at_once:
                 return None
-            ways = np.exp(plan.endpoint.log_ways(outcomes)).round()
-            weights = np.outer(paths[parents], chance * ways).ravel()
+            ways = np.exp(plan.endpoint.fitted.log_ways(outcomes)).round()
+            weights = (paths[:, parents, None] * (chance * ways)).reshape(len(paths), -1)
             each = np.tile(outcomes.astype(np.int16), len(parents))
             parents = parents.repeat(len(ways))
+            if shares is not None:
+                matter = plan.grades_matter(states)[parents]
+                told_apart = (matter | (each[2] == 0)).nonzero()[0]
+                parents, each = parents[told_apart], each[:, told_apart]
+                grades = _binomial(each[2], each[0] - each[1], shares[:, doses[parents]])
+                weights = weights[:, told_apart] * np.where(matter[told_apart], grades, 1)
             children = states.after(parents, doses[parents], each, plan.target)
+            children = children if shares is None else _without_places(design, children)
             arriving[patients + size].append((children, weights))
         kept = np.zeros(0, dtype=int)
         while not len(kept):
@@ -84,16 +96,47 @@ def exact(
             before, patients = patients, min(arriving)
             parts, counted = zip(*arriving.pop(patients), strict=True)
             states, places = States.joined(parts).distinct()
-            paths = np.bincount(places, np.concatenate(counted)).astype(float, copy=False)
+            paths = np.array([np.bincount(places, row) for row in np.hstack(counted)], dtype=float)
             share = (patients - before) / (most - before) if len(states) >= FEW else 0
             kept = totals.prune(states, paths, share * (0.999 * tolerance - totals.dropped.max()))
         if len(kept) < len(states):
-            states, paths = states.take(kept), paths[kept]
+            states, paths = states.take(kept), paths[:, kept]
         expected = growth.add(patients, len(states))
         done = growth.decided - len(states)
         if growth.decided > limit or (growth.decided > budget / 50 and expected - done > budget):
             return None
         progress(done / expected if growth.decided > budget / 50 else done / budget)
+
+
+def _moderate_shares(plan: Plan, truth: Truth) -> Floats | None:
+    """(scenarios, doses): P(moderate event | no DLT), unless the tallies are to carry it."""
+    if plan.endpoint.fitted is plan.endpoint:
+        return None
+    dlt, moderate = truth.rates_for(plan.endpoint)
+    return np.asarray(np.minimum(moderate / np.maximum(1 - dlt, 1e-300), 1).T)
+
+
+def _binomial(events: Ints, patients: Ints, chance: Floats) -> Floats:
+    ways = np.exp(BINARY.log_ways(np.array([patients, events], dtype=int))).round()
+    return np.asarray(ways * chance**events * (1 - chance) ** (patients - events))
+
+
+def _without_places(design: Design, states: States) -> States:
+    """With all moderate events at the first dose, and no more of them than any rule counts."""
+    plan, moved = design.plan, np.ones(len(states), dtype=bool)
+    most = plan.folds_tighten_until
+    if plan.titration:
+        # `Plan.to_fill` asks where the run-in ended, whenever a dose has less than a whole cohort.
+        random = design.accrual and design.accrual.size_chances
+        if random or any(rule.from_dlts for rule in plan.larger_cohorts):
+            return states
+        most = max(most, plan.titration.until_moderate or 0)
+        moved = at(states.evaluated, states.current) >= plan.full_size(states.current, 0)
+        moved &= ~plan.in_run_in(states)
+    total = np.where(plan.grades_matter(states), states.moderate_events, most)
+    states.tallies[2] *= ~moved
+    states.tallies[2, 0] += (total * moved).astype(np.int16)
+    return states
 
 
 def _cohorts(
@@ -105,7 +148,7 @@ def _cohorts(
     going = (~decisions.stops).nonzero()[0]
     lots = [decisions.dose] if decisions.rival is None else [decisions.dose, decisions.rival]
     for drawn, chance in random.items() or [(None, 1.0)]:
-        sizes = design.plan.next_size(states, drawn)[going]
+        sizes = design.plan.next_size(states, decisions.dose, drawn)[going]
         for size in np.bincount(sizes).nonzero()[0].tolist():
             yield from ((size, going[sizes == size], doses, chance / len(lots)) for doses in lots)
 
@@ -135,7 +178,7 @@ class _Totals:
 
     def __init__(self, endpoint: Endpoint, truth: Truth, most: int) -> None:
         self._endpoint, self._truth = endpoint, truth
-        self._logs = endpoint.log_probabilities(truth.rates)
+        self._logs = endpoint.log_probabilities(truth.rates_for(endpoint))
         self._counts: Floats = np.zeros((1, truth.scenarios))
         self._most_above, self.dropped = np.zeros((2, truth.scenarios))
         self._sizes = np.zeros((most + 1, truth.scenarios))
@@ -144,23 +187,26 @@ class _Totals:
         width = self._truth.scenarios + sum(map(len, self._logs))
         return blocks(states, min(width, 1 << 10), 1 << 16)
 
-    def _log_likelihoods(self, tallies: Ints) -> Floats:
+    def _log_masses(self, tallies: Ints, paths: Floats) -> Floats:
         """(scenarios, states)"""
-        return self._endpoint.log_likelihood(tallies, self._logs)
+        logs = self._endpoint.log_likelihood(tallies, self._logs)
+        with np.errstate(divide="ignore"):
+            logs += np.log(paths)
+        return logs
 
     def add(self, endings: Endings, paths: Floats, patients: int) -> None:
-        for part in self._blocks(len(paths)):
+        for part in self._blocks(paths.shape[1]):
             some = endings.take(part)
-            masses = np.exp(self._log_likelihoods(some.tallies) + np.log(paths[part]))
+            masses = np.exp(self._log_masses(some.tallies, paths[:, part]))
             self._counts = self._counts + some.counts() @ masses.T
             self._most_above += (masses * some.mostly_above_mtd(self._truth)).sum(axis=1)
             self._sizes[patients] += masses.sum(axis=1)
 
     def prune(self, states: States, paths: Floats, allowance: float) -> Ints:
         """The states to keep. The rest have at most that probability in any scenario."""
-        peaks = np.log(paths)
-        for part in self._blocks(len(paths)):
-            peaks[part] += self._log_likelihoods(states.tallies[..., part]).max(axis=0)
+        peaks = np.empty(len(states))
+        for part in self._blocks(len(states)):
+            peaks[part] = self._log_masses(states.tallies[..., part], paths[:, part]).max(axis=0)
         peaks = np.exp(peaks)
         ranked = np.sort(peaks)
         first_kept = ranked.cumsum().searchsorted(max(allowance, 0), side="right")
@@ -168,8 +214,8 @@ class _Totals:
         lost = (~keep & (peaks > 0)).nonzero()[0]
         for part in self._blocks(len(lost)):
             some = lost[part]
-            logs = self._log_likelihoods(states.tallies.take(some, axis=-1))
-            self.dropped += np.exp(logs + np.log(paths[some])).sum(axis=1)
+            logs = self._log_masses(states.tallies.take(some, axis=-1), paths[:, some])
+            self.dropped += np.exp(logs).sum(axis=1)
         return keep.nonzero()[0]
 
     def estimates(self, states: int) -> Estimates:

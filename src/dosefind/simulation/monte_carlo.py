@@ -74,7 +74,7 @@ def endings(design: Design, truth: Truth, trials: int, seed: int) -> list[Ending
     engine = Engine(design, rough=True)
     parts: list[list[Endings]] = [[] for _ in range(truth.scenarios)]
     for scenarios, numbers in pieces(design, truth.scenarios, trials):
-        batch = run_trials(engine, truth.rates[:, scenarios], numbers, seed)
+        batch = run_trials(engine, truth.rates_for(design.endpoint)[..., scenarios], numbers, seed)
         for place, found in enumerate(parts[scenarios]):
             found.append(batch.of_scenario(place))
     return [Endings.joined(found) for found in parts]
@@ -122,7 +122,9 @@ def _sum_piece(
     engine: Engine, truth: Truth, seed: int, piece: Piece, _: int | None, progress: Progress
 ) -> list[_Sums]:
     truth, most = truth.take(piece.scenarios), most_patients(engine.design)
-    batch = run_trials(engine, truth.rates, piece.trials, seed, progress=progress)
+    batch = run_trials(
+        engine, truth.rates_for(engine.design.endpoint), piece.trials, seed, progress=progress
+    )
     return [
         _Sums.of(batch.endings, places, truth.one(scenario), most)
         for scenario, places in enumerate(batch.places)

@@ -1,12 +1,15 @@
 """What a scenario's true DLT rates say of each dose. The scenarios are on the last axis."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from dosefind.core.arrays import Batched, Bools, Floats
+from dosefind.core.endpoints import Endpoint
 from dosefind.core.order import highest
 from dosefind.design.design import Design
+from dosefind.files.scenarios import Scenario, check_outcomes
 
 BANDS = ("under", "target", "over")
 _SAME = 1e-9
@@ -26,6 +29,27 @@ class Truth(Batched):
     """
     above_mtd: Bools
     """More toxic than the true MTD. Where there is none, every dose is."""
+    moderate: Floats | None = None
+    """The probability of an event of grade 2 or more and no DLT, if every scenario gives it."""
+    response: Floats | None = None
+
+    @classmethod
+    def under(cls, design: Design, scenarios: Sequence[Scenario]) -> "Truth":
+        check_outcomes(design, scenarios)
+
+        def table(rows: list[tuple[float, ...] | None]) -> Floats | None:
+            return None if None in rows else np.array(rows).T
+
+        return replace(
+            cls.of(design, np.array([scenario.truth for scenario in scenarios]).T),
+            moderate=table([scenario.moderate for scenario in scenarios]),
+            response=table([scenario.response for scenario in scenarios]),
+        )
+
+    def rates_for(self, endpoint: Endpoint) -> Floats:
+        """As the endpoint takes them. The doses and the scenarios are the last two axes."""
+        further = [getattr(self, outcome) for outcome in endpoint.rates[1:]]
+        return np.array([self.rates, *further]) if further else self.rates
 
     @classmethod
     def of(cls, design: Design, rates: Floats) -> "Truth":

@@ -57,9 +57,11 @@ def _next_rows(subject: Subject, doses: list[published.AtDose], safe: Bools) -> 
     design, state = subject.design, subject.result.observed.state
     current, last, limits = int(state.current[0]), int(state.last_dose[0]), design.limits
     held = limits.coherent or limits.min_complete or limits.max_fold or design.run_in
+    if design.plan.to_fill(state)[0] and safe[current] and state.dlts.sum() == state.dlts[current]:
+        return {min(current, last)}  # The last cohort of a run-in is filled where it is.
     if len(design.ladder.drugs) > 1:
         allowed = set(safe.nonzero()[0].tolist())
-        if not state.given[last, 0]:
+        if not state.evaluable[last, 0]:
             return {row for row in allowed if design.ladder.at_most[row, last]} or allowed
         rows = published.next_cells(design, doses, current, allowed)
         near = np.abs(design.ladder.levels_below - design.ladder.levels_below[current]).sum(1) <= 1
@@ -67,7 +69,7 @@ def _next_rows(subject: Subject, doses: list[published.AtDose], safe: Bools) -> 
     rows = published.next_rows(design, doses, current, int(safe.sum()) - 1)
     if held:
         rows.add(min(*rows, current))  # A ceiling of the design's own may hold the trial back.
-    return rows if state.given[last, 0] else {min(row, last) for row in rows}
+    return rows if state.evaluable[last, 0] else {min(row, last) for row in rows}
 
 
 def _grid_fit(subject: Subject) -> Floats:

@@ -49,6 +49,7 @@ class Patients:
     evaluated: Sequence[int]
     dlts: Sequence[int]
     pending: Sequence[int]
+    moderates: Sequence[int] = ()
 
     def log_likelihood(self, logs: Callable[[int], tuple[Floats, Floats]]) -> Floats:
         """`logs` gives log p and log(1 − p) at the dose in a row, in arrays of any one shape."""
@@ -74,19 +75,24 @@ def logs_at_logit(logit: Floats) -> tuple[Floats, Floats]:
 
 
 def tally(trial: Trial, ladder: Ladder, followup: Followup | None) -> Patients:
-    evaluated, dlts, pending = ([0] * len(ladder) for _ in range(3))
+    evaluated, dlts, pending, moderates = ([0] * len(ladder) for _ in range(4))
     followed: Counter[tuple[int, float]] = Counter()
     onsets = sorted(r.followup or 0.0 for r in trial.records for _ in range(r.dlts))
     for record in trial.records:
         row = ladder.doses.index(record.dose)
         evaluated[row] += record.evaluated
         dlts[row] += record.dlts
+        moderates[row] += record.moderates
         pending[row] += record.pending
-        if followup and record.pending and record.followup:
-            followed[row, _weight(record.followup, followup, onsets)] += record.pending
+        if followup and record.pending + record.off_study and record.followup:
+            followed[row, _weight(record.followup, followup, onsets)] += (
+                record.pending + record.off_study
+            )
     groups = [Group(row=i, dlts=dlts[i], clear=n - dlts[i]) for i, n in enumerate(evaluated) if n]
     groups += [Group(row=row, dlts=0, clear=n, weight=w) for (row, w), n in followed.items()]
-    return Patients(groups=tuple(groups), evaluated=evaluated, dlts=dlts, pending=pending)
+    return Patients(
+        groups=tuple(groups), evaluated=evaluated, dlts=dlts, pending=pending, moderates=moderates
+    )
 
 
 def _weight(days: float, followup: Followup, onsets: list[float]) -> float:

@@ -63,11 +63,9 @@ class Subject:
 
     def decide(self, mean: Floats, estimate: Floats, below: Floats) -> Decisions:
         """The design's own rules on another route's (doses, trials) and (cuts, doses, trials)."""
-        counts = self.patients.evaluated, self.patients.dlts, self.patients.pending
-        evaluated, dlts, pending = np.array(counts)[:, :, None]
-        state = replace(
-            self.result.observed.state, tallies=np.array([evaluated, dlts]), pending=pending
-        )
+        names = *self.design.endpoint.tallies, "pending"
+        counts = np.array([getattr(self.patients, name) for name in names])[:, :, None]
+        state = replace(self.result.observed.state, tallies=counts[:-1], pending=counts[-1])
         # An error of 1 keeps a doubtful starting dose from being refused as bad input.
         by_cut = dict(zip(self.cuts, below, strict=True))
         summaries = Summaries(mean=mean, estimate=estimate, below=by_cut, error=1.0)

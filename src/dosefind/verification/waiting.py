@@ -37,13 +37,14 @@ def check_waiting(subject: Subject) -> Iterator[VerificationCheck]:
         yield basis.words("decision", "The wait rule", "go on", "wait" if waits else "go on")
         return
     most = MAX_WAYS // 8 if design.cost.monte_carlo else MAX_WAYS
-    complete = prod(size + 1 for size in sizes.values()) <= most
-    choices = (range(size + 1) for size in sizes.values())
-    ways = list(product(*choices)) if complete else [(0,) * len(sizes), tuple(sizes.values())]
+    outcomes = {group: _outcomes(size, design.uses_grades) for group, size in sizes.items()}
+    complete = prod(map(len, outcomes.values())) <= most
+    extremes = [((0, 0),) * len(sizes), tuple((size, 0) for size in sizes.values())]
+    ways = list(product(*outcomes.values())) if complete else extremes
 
-    def after(dlts: tuple[int, ...]) -> Advice:
+    def after(events: tuple[tuple[int, int], ...]) -> Advice:
         return dosefind.recommend(
-            design, _resolved(trial, dict(zip(sizes, dlts, strict=True)))
+            design, _resolved(trial, dict(zip(sizes, events, strict=True)))
         ).advice
 
     stands = all(after(dlts) == known for dlts in ways)
@@ -54,14 +55,24 @@ def check_waiting(subject: Subject) -> Iterator[VerificationCheck]:
         yield basis.words("decision", "The wait rule", *words)
 
 
-def _resolved(trial: Trial, dlts: dict[_Group, int]) -> Trial:
+def _outcomes(size: int, graded: bool) -> list[tuple[int, int]]:
+    """Every number of DLTs and of moderate events."""
+    return [(y, m) for y in range(size + 1) for m in range(size - y + 1 if graded else 1)]
+
+
+def _resolved(trial: Trial, events: dict[_Group, tuple[int, int]]) -> Trial:
     records = []
     for record in trial.records:
         group = record.dose, record.cohort, record.backfill
-        if record.pending and group in dlts:
-            taken = min(dlts[group], record.pending)
-            dlts[group] -= taken
-            known = record.evaluated + record.pending
-            record = record._replace(evaluated=known, dlts=record.dlts + taken, pending=0)
+        if record.pending and group in events:
+            dlts = min(events[group][0], record.pending)
+            moderates = min(events[group][1], record.pending - dlts)
+            events[group] = events[group][0] - dlts, events[group][1] - moderates
+            record = record._replace(
+                evaluated=record.evaluated + record.pending,
+                dlts=record.dlts + dlts,
+                moderates=record.moderates + moderates,
+                pending=0,
+            )
         records.append(record)
     return replace(trial, records=tuple(records))

@@ -102,7 +102,7 @@ def test_bad_outcome_strings(text, cause):
 
 def test_accounting():
     trial = read("patient,cohort,dose,dlt\nA,1,1,no\nB,1,1,NE\nC,2,5,yes\nD,2,5,pending")
-    assert trial.accounting == (4, 2, 1, 1, 1, ("D",), ("B",))
+    assert trial.accounting == (4, 2, 1, 1, 1, ("D",), ("B",), 0, ())
     assert json.loads(json.dumps(trial.to_dict())) == trial.to_dict()
 
 

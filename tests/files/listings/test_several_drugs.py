@@ -18,6 +18,9 @@ def combination(**columns):
     return SimpleNamespace(
         ladder=Ladder(DRUGS),
         cohort_size=3,
+        plan=SimpleNamespace(largest_cohort=3),
+        uses_grades=False,
+        uses_responses=False,
         followup=None,
         columns=Columns(**columns),
         accepts_unplanned=True,

@@ -266,7 +266,13 @@ def _reversals(today: Recommendation) -> Iterator[tuple[str, tuple[Record, ...],
         record = records[places[0]]
         # A DLT that nobody saw is put at the end of the window.
         followup = design.followup.window if design.followup else record.followup
-        records[places[0]] = record._replace(dlts=record.dlts - fewer)
+        records[places[0]] = record._replace(
+            dlts=record.dlts - fewer,
+            moderates=min(
+                record.moderates + max(fewer, 0) * design.uses_grades,
+                record.evaluated - record.dlts + fewer,
+            ),
+        )
         if record.treated == 1:
             records[places[0]] = records[places[0]]._replace(followup=followup)
         name = f"One DLT {'fewer' if fewer > 0 else 'more'} at {today.ladder.label(dose)}"

@@ -17,6 +17,7 @@ class Outcome(Enum):
     PENDING = "pending"
     NOT_EVALUABLE = "not evaluable"
     NOT_DOSED = "not dosed"
+    OFF_STUDY = "off study"
     BLANK = ""
 
 
@@ -84,6 +85,22 @@ def word_of(text: str) -> str:
     if digit := re.fullmatch(r"([01])[.,]0+", word):
         return digit[1]
     return re.sub(r"(?<=[a-z])[-_/.]", " ", word).strip()
+
+
+_OFF_STUDY = re.compile(
+    r"(off|left( the)?) (study|trial)|died|death|dead|deceased|lost( to (follow ?up|fu))?|ltfu"
+    r"|drop(ped)? ?out|(consent )?withdr(awn|ew|awal)( (of )?consent| from (the )?(study|trial)"
+    r"| by (subject|patient))?|discontinued (from )?(the )?(study|trial)"
+)
+_UNRELATED = re.compile(
+    r" ?[(,:;–] ?(pd|(disease )?progression|progressive disease|unrelated|not related|day \d+"
+    r"|(withdrew )?consent( withdrawn)?)\)?$"
+)
+
+
+def is_off_study(text: str) -> bool:
+    """Has the patient left the study? A cause that could be toxicity is not understood."""
+    return _OFF_STUDY.fullmatch(word_of(_UNRELATED.sub("", fold(text[:100])))) is not None
 
 
 @lru_cache(maxsize=256)

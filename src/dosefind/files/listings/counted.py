@@ -18,4 +18,6 @@ class Counted:
     """The rows of which the listing says, apart from "no DLT", that the window was completed."""
     starts: Sequence[date | None]
     """The first dose of every row."""
+    rolled_back: Collection[int] = ()
+    """The rows that tell of days after the cut-off, so that what is undated may not be known."""
     warnings: Sequence[ResultWarning] = ()

@@ -66,7 +66,7 @@ def add_events(listing: Listing, source: object) -> tuple[str, str | None]:
 
 def _open(listing: Listing, source: object) -> Listing:
     settings = listing.settings.model_copy(update={"sheet": None})
-    wanted = replace(listing.wanted, settings=settings)
+    wanted = replace(listing.wanted, settings=settings, grades=False)
     grid, questions = open_table(source, wanted, None)
     events = Listing(grid, wanted)
     events.questions += [replace(question, answers=()) for question in questions]

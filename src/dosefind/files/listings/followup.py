@@ -12,8 +12,9 @@ COUNTS = {
     Outcome.PENDING: (0, 0, 1, 0),
     Outcome.BLANK: (0, 0, 1, 0),
     Outcome.NOT_EVALUABLE: (0, 0, 0, 1),
+    Outcome.OFF_STUDY: (0, 0, 0, 0),
 }
-"""One patient as (evaluated, dlts, pending, not_evaluable)."""
+"""One patient as (evaluated, dlts, pending, not_evaluable). One who is off study is none."""
 
 
 SHORTEST_WINDOW = 21
@@ -45,6 +46,12 @@ def settle(
         if onset < start:
             raise ValueError("dlt_date", f"is before the first dose, on {start}. Correct the date.")
         days = float((onset - start).days)
+    if outcome is Outcome.OFF_STUDY and window and days is None:
+        raise ValueError(
+            "dlt",
+            "is a patient off study, and [followup] needs the days followed until then. Give them "
+            "in a followup column, or give a start_date and a last_date.",
+        )
     if as_of:
         if start is None:
             raise ValueError("start_date", "where as_of needs the date of the first dose.")
@@ -57,6 +64,8 @@ def settle(
                 return outcome, days
             outcome = Outcome.PENDING
         elapsed = float((as_of - start).days)
+        if outcome is Outcome.OFF_STUDY and days is not None and elapsed < days:
+            outcome = Outcome.PENDING
         days = elapsed if days is None else min(days, elapsed)
     if outcome is Outcome.NO and days is not None and (days < window if window else days == 0):
         outcome = Outcome.PENDING
@@ -93,7 +102,12 @@ def as_it_stood(trial: Trial, day: date, window: float) -> Trial:
             evaluated, dlts, pending, _ = COUNTS[settled[0]]
             records.append(
                 record._replace(
-                    evaluated=evaluated, dlts=dlts, pending=pending, followup=settled[1]
+                    evaluated=evaluated,
+                    dlts=dlts,
+                    pending=pending,
+                    followup=settled[1],
+                    moderates=record.moderates * evaluated,
+                    off_study=int(settled[0] is Outcome.OFF_STUDY),
                 )
             )
     return replace(trial, records=tuple(records), reading=replace(trial.reading, as_of=day))

@@ -27,6 +27,10 @@ class Wanted:
     """Is it a file of earlier trials, which needs a `trial` column and has no settings?"""
     has_events: bool = False
     """Do the outcomes come from a second file?"""
+    grades: bool = False
+    """Does the design count moderate events? If not, a column of grades is passed over."""
+    responses: bool = False
+    """Does the design use responses? If not, they are read only as far as they are clear."""
 
     @cached_property
     def named(self) -> dict[str, str]:
@@ -55,6 +59,7 @@ class Wanted:
         settled = set(self.named)
         settled |= {"dlt", "dlts"} if settled & {"dlt", "dlts"} else set()
         settled |= set() if self.history else {"trial"}
+        settled |= set() if self.grades else {"grade", "moderates"}
         found: dict[str, list[int]] = {}
         for index, text in enumerate(header):
             role = named.get(fold(text))

@@ -21,6 +21,8 @@ from dosefind.files.listings.vocabulary import stated_standing, words_of
 _WARNINGS = {
     "blank-outcome": "A blank outcome or evaluability counts as pending, never as no DLT",
     "late-dlt": "A DLT that began after the window counts in full",
+    "off-study": "These left the study without a DLT, and are not waited for. Check that the cause "
+    "was no DLT",
 }
 _EXCLUDED_DLT = "leaves out a patient with a DLT. A DLT always counts: correct one of the cells."
 _DESCRIBED_DLT = re.compile(r"(?:y|yes) ?[-–(:,] ?((?!.*\b(?:not?|non|but)\b)[^?]*?)\)?", re.I)
@@ -59,8 +61,9 @@ def read_patients(listing: Listing, doses: Sequence[Dose], calendar: Calendar) -
     sound = len(listing.questions) == asked  # If not, a fault of time may only follow from that.
     window = calendar.window
     vouched_for |= {row for row, days in enumerate(followed) if window and (days or 0) >= window}
+    _mark_off_study(listing, outcomes, followed, window)
     details = _details(listing, onsets)
-    records = {}
+    records, rolled_back = {}, set()
     faults: dict[tuple[str, str], list[int]] = {}
     warned: dict[str, list[str]] = {}
     for row, outcome in enumerate(outcomes):
@@ -75,20 +78,31 @@ def read_patients(listing: Listing, doses: Sequence[Dose], calendar: Calendar) -
                 continue
             if settled is None:
                 continue
+            if (outcome is Outcome.YES and settled[0] is not outcome) or (
+                outcome is not Outcome.YES and (days or 0) > (settled[1] or 0)
+            ):
+                rolled_back.add(row)
             outcome, days = settled
             if outcome is Outcome.YES and window and days and days > window:
                 warned.setdefault("late-dlt", []).append(names[row])
         if outcome is Outcome.BLANK:
             warned.setdefault("blank-outcome", []).append(names[row])
         detail = details(row, outcome) if outcome is not Outcome.NO else None
+        if off_study := outcome is Outcome.OFF_STUDY:
+            warned.setdefault("off-study", []).append(names[row])
+            if not window:
+                outcome, detail = Outcome.NOT_EVALUABLE, detail or Details(reason="off study")
         records[row] = Record(
             doses[row], *COUNTS[outcome], None, backfill[row], days, start, names[row], detail
         )
+        if off_study and window:
+            records[row] = records[row]._replace(off_study=1)
     counted = Counted(
         records=records,
         with_dlt={row for row, outcome in enumerate(outcomes) if outcome is Outcome.YES},
         vouched_for=vouched_for,
         starts=starts,
+        rolled_back=rolled_back,
         warnings=[
             ResultWarning(code, f"{_WARNINGS[code]}: {listed(sorted(warned[code]))}.")
             for code in sorted(warned)
@@ -101,6 +115,36 @@ def read_patients(listing: Listing, doses: Sequence[Dose], calendar: Calendar) -
     return counted
 
 
+def _mark_off_study(
+    listing: Listing,
+    outcomes: list[Outcome],
+    followed: Sequence[float | None],
+    window: float | None,
+) -> None:
+    """A status such as `Died` ends the wait for an outcome that is blank, or only "no" so far."""
+    stated = listing.cells("dlt")
+    for text, rows in rows_by(listing.cells("status")).items() if "status" in listing else ():
+        meant = meant_by(listing, text)
+        if meant != "off study" and (meant or not cells.is_off_study(text)):
+            continue
+        undecided = []
+        for row in rows:
+            outcome, days = outcomes[row], followed[row]
+            if outcome is Outcome.NO:
+                left_early = days < window if window and days is not None else bool(meant)
+            elif not meant and _outcome_or_none(listing, stated[row]) is Outcome.PENDING:
+                undecided.append(row)
+                continue
+            else:
+                left_early = outcome in (Outcome.BLANK, Outcome.PENDING)
+            if left_early:
+                outcomes[row] = Outcome.OFF_STUDY
+        if undecided:
+            fault = "is beside a pending outcome. Is a DLT still to be ruled out, or is it over?"
+            answers = (listing.meaning(text, each) for each in ("off study", "pending"))
+            listing.ask(undecided, "status", fault, *answers)
+
+
 def meant_by(listing: Listing, text: str) -> str | None:
     """What the design's `columns.meanings` says that a cell means."""
     meanings = listing.settings.meanings.items()
@@ -110,6 +154,8 @@ def meant_by(listing: Listing, text: str) -> str | None:
 def _outcome_or_none(listing: Listing, text: str) -> Outcome | None:
     if (meant := meant_by(listing, text)) not in (None, "evaluable"):
         return Outcome(meant)
+    if cells.is_off_study(text):
+        return Outcome.OFF_STUDY
     try:
         return Outcome.YES if _DESCRIBED_DLT.fullmatch(text) else cells.outcome(text)
     except ValueError:
@@ -142,7 +188,10 @@ def _stated_outcomes(listing: Listing, doses: Sequence[Dose]) -> list[Outcome]:
                 "dlt",
                 "is not an outcome. Write yes (Y, 1, TRUE), no (N, 0, FALSE), pending, "
                 "or not evaluable (NE).",
-                *(listing.meaning(text, m) for m in ("yes", "no", "pending", "not evaluable")),
+                *(
+                    listing.meaning(text, m)
+                    for m in ("yes", "no", "pending", "not evaluable", "off study")
+                ),
             )
         for row in rows:
             outcomes[row] = outcome or Outcome.BLANK
@@ -209,7 +258,11 @@ def _details(
             term = term or described[1]
         if outcome is Outcome.YES and (term or grade or onsets[row]):
             return Details(term=term, grade=grade, onset=onsets[row])
-        return Details(reason=reason) if reason and outcome is Outcome.NOT_EVALUABLE else None
+        return (
+            Details(reason=reason)
+            if reason and outcome in (Outcome.NOT_EVALUABLE, Outcome.OFF_STUDY)
+            else None
+        )
 
     columns = (terms, grades, reasons)
     return of

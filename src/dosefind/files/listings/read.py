@@ -50,6 +50,9 @@ class RowRead:
     dlts: int = 0
     pending: int = 0
     not_evaluable: int = 0
+    off_study: int = 0
+    moderates: int = 0
+    response: str | None = None
     followup: float | None = None
     details: Details | None = None
 
@@ -193,6 +196,9 @@ def _row(trial: Trial, r: Record, sheet: str | None = None, number: int | None =
         dlts=r.dlts,
         pending=r.pending,
         not_evaluable=r.not_evaluable,
+        off_study=r.off_study,
+        moderates=r.moderates,
+        response=r.response,
         followup=r.followup,
         details=r.details,
     )

@@ -79,7 +79,7 @@ def read_trial(
     day = None if as_of is None else read_as_of(as_of, design.columns.date_order)
     trial = data if isinstance(data, Trial) else Trial()
     if isinstance(data, str):
-        trial = read_outcomes(data, design.ladder)
+        trial = read_outcomes(data, design.ladder, responses=design.uses_responses)
         if design.followup is not None and "P" in data.upper():
             raise InputError(
                 "outcome string: P does not say how long a patient has been followed, which "
@@ -97,7 +97,13 @@ def is_table(data: Data) -> bool:
 
 
 def wanted_by(design: "Design", events: Events = None) -> Wanted:
-    return Wanted(drugs=design.ladder.drugs, settings=design.columns, has_events=events is not None)
+    return Wanted(
+        drugs=design.ladder.drugs,
+        settings=design.columns,
+        has_events=events is not None,
+        grades=design.uses_grades,
+        responses=design.uses_responses,
+    )
 
 
 @contextmanager
@@ -135,7 +141,7 @@ def understand(
     events_file = None if events is None else add_events(listing, events)
     select_rows(listing)
     doses = read_doses(listing, ladder, design.accepts_unplanned)
-    rows = read_rows(listing, doses, calendar, design.cohort_size)
+    rows = read_rows(listing, doses, calendar, design.plan.largest_cohort)
     sound = not listing.questions  # If not, the order may be unclear only as a result.
     order = put_in_order(listing, rows.records, rows.starts, design.cohort_size)
     check_unread(listing, replace(rows, records=order.records), order.last, calendar)
@@ -157,7 +163,7 @@ def understand(
 
 def _canonical(r: Record) -> tuple[object, ...]:
     return (r.cohort or 0, r.start or date.min, r.dose, r.evaluated, r.dlts, r.pending,
-            r.not_evaluable, r.backfill, r.followup or 0, r.patient)  # fmt: skip
+            r.not_evaluable, r.backfill, r.followup or 0, r.patient, r.moderates)  # fmt: skip
 
 
 def _find_current(listing: Listing, order: Order, ladder: Ladder) -> Dose | None:

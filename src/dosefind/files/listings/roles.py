@@ -93,7 +93,7 @@ ROLES = {
         "|cycle1day1(date)?",
     ),
     "last_date": Role(
-        headers=f"(dateof)?last(assessment|contact|seen|followup){_DATE}?",
+        headers=f"(dateof)?last(assessment|contact|seen|followup){_DATE}?|lastdate",
     ),
     "dlt_date": Role(headers=f"dlt(onset|start|st)?{_DATE}|date(of)?dlt(onset)?|onsetdate"),
     "dlt_term": Role(
@@ -102,6 +102,16 @@ ROLES = {
         layout="either",
     ),
     "dlt_grade": Role(headers="dlt(ctcae)?(grade|gr|toxgr)|gradeofdlt"),
+    "grade": Role(
+        headers="(worst|max|maximum|highest)?((treatment|drug)?related)?"
+        f"(ctcae|ae|trae|tox|toxicity)?(grade|toxgr){_FIRST_CYCLE}?",
+        preferred=".*(related|trae).*",
+    ),
+    "moderates": Role(headers=f"{_THOSE}(with)?moderate(s|events?)?", layout="counts"),
+    "response": Role(
+        headers=f"(best)?(overall|objective|tumou?r)?respon(se|der){_ANSWER}|bor",
+        preferred="best.*|bor",
+    ),
     "reason": Role(
         headers="reason(for|if)?(ne|(not|non|un|in)evaluab(le|ility))"
         "|(ne|(not|non|un|in)evaluab(le|ility))reason"

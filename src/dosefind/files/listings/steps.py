@@ -9,11 +9,13 @@ from dosefind.files.listings import cells
 from dosefind.files.listings.counted import Counted
 from dosefind.files.listings.counts import read_counts
 from dosefind.files.listings.followup import Calendar
+from dosefind.files.listings.grades import with_grades, with_moderates
 from dosefind.files.listings.headers import RATIO, Wanted
 from dosefind.files.listings.identity import check_cohorts_count_once, check_patients_count_once
 from dosefind.files.listings.labels import amount_or_none
 from dosefind.files.listings.listing import MAX_CHOICES, Listing
 from dosefind.files.listings.patients import pass_over_undosed, read_patients
+from dosefind.files.listings.responses import with_responses
 from dosefind.files.listings.rows import account_for_rows
 from dosefind.files.listings.sheets import open_table
 from dosefind.files.listings.vocabulary import BACKGROUND, words_of
@@ -50,9 +52,9 @@ def read_rows(
     if "dlts" in listing:
         counted = read_counts(listing, doses, calendar)
         check_cohorts_count_once(listing, counted, cohort_size)
-        return counted
+        return with_responses(listing, with_moderates(listing, counted))
     check_patients_count_once(listing, doses, cohort_size)
-    return read_patients(listing, doses, calendar)
+    return with_responses(listing, with_grades(listing, read_patients(listing, doses, calendar)))
 
 
 def require_columns(listing: Listing) -> None:

@@ -37,7 +37,9 @@ def rules(
     if design.fits_curve:
         yield Paragraph(_ending(design))
     if table:
-        yield thresholds(table, step=1 if design.run_in else design.cohort_size)
+        yield thresholds(
+            table, step=1 if design.run_in or design.larger_cohorts else design.cohort_size
+        )
         yield from with_pending(table)
     yield Heading("Incomplete outcomes", 2)
     yield Paragraph(_incomplete(design))

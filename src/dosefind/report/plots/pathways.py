@@ -80,9 +80,16 @@ def tree_plot(result: Pathways, stages: Sequence[Sequence[Pathway]]) -> Figure:
     entries = [(Patch(color=colour), name) for k, (_, colour, name) in KINDS.items() if k in seen]
     heading = dose_heading(result.today.ladder)
     heading = "" if heading == "Dose" else shortened(heading, 60)
-    ax.set_xlabel(f"DLTs/patients, then the advice. {heading}", fontsize=SIZE, color=colours.INK)
+    graded = ", moderate events (M)" if result.today.design.uses_grades else ""
+    ax.set_xlabel(
+        f"DLTs/patients{graded}, then the advice. {heading}", fontsize=SIZE, color=colours.INK
+    )
     legend(figure, entries, 5)
     return figure
+
+
+def _moderates(events: int | None) -> str:
+    return f" {events}M" if events else ""
 
 
 def _kind(advice: Advice | None) -> str:
@@ -92,27 +99,29 @@ def _kind(advice: Advice | None) -> str:
 
 
 def _key(path: Pathway, cohorts: int | None = None) -> tuple[object, ...]:
-    return path.pending_dlts, path.in_last_cohort, path.dlts[:cohorts]
+    pending = path.pending_dlts, path.pending_moderates, path.in_last_cohort
+    return *pending, path.dlts[:cohorts], path.moderates[:cohorts]
 
 
 def _nodes(result: Pathways, stages: Sequence[Sequence[Pathway]]) -> dict[tuple[object, ...], Node]:
     """Parents come before their children."""
     today, state = result.today, result.today.observed.state
-    names, pending = dose_names(today.ladder), (state.given - state.evaluated)[:, 0].tolist()
+    names, pending = dose_names(today.ladder), state.awaited[:, 0].tolist()
 
     def words(advice: Advice) -> str:
         mark = KINDS.get(_kind(advice), (advice.action,))[0]
         return mark if advice.dose is None else f"{mark} {names[today.ladder.rows[advice.dose]]}"
 
-    root: tuple[object, ...] = ((), None, ())
+    root: tuple[object, ...] = ((), (), None, (), ())
     nodes = {root: Node(column=0, text=words(today.advice), advice=today.advice, parent=())}
     first = 0
     if stages[0][0].pending_dlts:
-        first, split = 1, len({path.pending_dlts for path in stages[0]}) < len(stages[0])
+        first, split = 1, len({_key(path)[:2] for path in stages[0]}) < len(stages[0])
         for path in stages[0]:
             text = ", ".join(
                 f"{y}/{n}" for y, n in zip(path.pending_dlts, pending, strict=True) if n
             )
+            text += _moderates(sum(path.pending_moderates))
             text += f" ({path.in_last_cohort} last)" if split else ""
             decided = path.advice if today.action == "wait" else None
             text += f"  {words(decided)}" if decided else ""
@@ -120,7 +129,9 @@ def _nodes(result: Pathways, stages: Sequence[Sequence[Pathway]]) -> dict[tuple[
     for step, stage in enumerate(stages[1:], 1):
         for path in stage:
             if len(path.dlts) == step:
-                text = f"{path.dlts[-1]}/{path.patients[-1]}  {words(path.advice)}"
+                text = f"{path.dlts[-1]}/{path.patients[-1]}"
+                text += _moderates(path.moderates[-1] if path.moderates else 0)
+                text += f"  {words(path.advice)}"
                 nodes[_key(path)] = Node(
                     column=first + step, text=text, advice=path.advice, parent=_key(path, -1)
                 )

@@ -20,11 +20,20 @@ _MARKS: dict[str, dict[str, Any]] = {
     "DLT": {"marker": "X", "color": colours.OVER, "markeredgewidth": 0.2},
     "Pending": {"marker": "o", "color": colours.BLUE, "markerfacecolor": "white"},
     "Not evaluable": {"marker": "s", "color": colours.GREY, "markerfacecolor": colours.FAINT},
+    "Moderate event": {"marker": "^", "color": colours.INK},
+    "Off study": {"marker": "D", "color": colours.GREY, "markerfacecolor": "white"},
 }
 
 
 def _outcomes(record: Record) -> list[str]:
-    counts = (record.evaluated - record.dlts, record.dlts, record.pending, record.not_evaluable)
+    counts = (
+        record.evaluated - record.dlts - record.moderates,
+        record.dlts,
+        record.pending,
+        record.not_evaluable,
+        record.moderates,
+        record.off_study,
+    )
     return [name for name, count in zip(_MARKS, counts, strict=True) for _ in range(count)]
 
 

@@ -25,7 +25,12 @@ def accounting(result: Recommendation) -> Paragraph:
         (totals.not_evaluable, "not evaluable", totals.not_evaluable_patients),
     ):
         parts.append(f"{number:,} {state}" + (f" ({_some(names)})" if names else ""))
+    if totals.off_study:
+        parts.append(f"{totals.off_study:,} off study ({_some(totals.off_study_patients)})")
     text = f"{totals.treated:,} treated = {' + '.join(parts)}."
+    if result.design.uses_grades:
+        events = int(result.observed.state.moderate_events[0])
+        text += f" {events:,} had a moderate event (grade 2 or more, and no DLT)."
     if trial.current is not None:
         cohort = f", {cohort_name(trial.current_cohort)}" if trial.current_cohort else ""
         text += f" Now at {result.ladder.label(trial.current)}{cohort}."

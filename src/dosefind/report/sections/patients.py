@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import groupby
+from operator import attrgetter
 
 from dosefind.analysis.recommendation import Recommendation
 from dosefind.core.ladder import amounts_of
@@ -13,29 +14,42 @@ from dosefind.report.sections.advice import how_read
 from dosefind.report.table import Cell, Table
 
 MAX_ROWS = 200
-_COUNTS = ("Treated", "Evaluated", "DLTs", "Pending", "Not evaluable")
+
+
+def _counts(result: Recommendation) -> dict[str, str]:
+    """The heading of each count, and its name in a record and in a row of the table by dose."""
+    counts = {"Treated": "treated", "Evaluated": "evaluated", "DLTs": "dlts"}
+    counts |= {"Moderate": "moderates"} if result.design.uses_grades else {}
+    counts |= {"Pending": "pending", "Not evaluable": "not_evaluable"}
+    return counts | ({"Off study": "off_study"} if result.trial.accounting.off_study else {})
 
 
 def patients(result: Recommendation) -> Iterator[Block]:
-    trial = result.trial
+    trial, counts = result.trial, _counts(result)
     yield Heading("Patients")
     rows: list[list[Cell]] = [
-        [label, row.treated, row.evaluated, row.dlts, row.pending, row.not_evaluable]
+        [label, *attrgetter(*counts.values())(row)]
         for label, row in zip(result.ladder.labels, result.doses, strict=True)
         if row.treated
     ]
     totals = trial.accounting
-    rows.append(["All doses", *totals[:5]])
+    rows.append(
+        [
+            "All doses",
+            *(sum(getattr(row, name) for row in result.doses) for name in counts.values()),
+        ]
+    )
     notes = [
         f"{state}: {listed(names, most=MAX_ROWS)}."
         for state, names in (
             ("Pending", totals.pending_patients),
             ("Not evaluable, and counted nowhere else", totals.not_evaluable_patients),
+            ("Off study, and not waited for", totals.off_study_patients),
         )
         if names
     ]
     yield Table(
-        ["Dose", *_COUNTS], rows, "By dose", name="patients", notes=[*notes, *how_read(trial)]
+        ["Dose", *counts], rows, "By dose", name="patients", notes=[*notes, *how_read(trial)]
     )
     if trial.cohorts:
         table = _by_cohort(result)
@@ -82,7 +96,7 @@ def _by_cohort(result: Recommendation) -> Table:
     rows: list[list[Cell]] = []
     for (rank, backfill, _), run in groupby(sorted(trial.records, key=place), place):
         records = list(run)
-        counts = [(r.treated, r.evaluated, r.dlts, r.pending, r.not_evaluable) for r in records]
+        counts = map(attrgetter(*_counts(result).values()), records)
         rows.append(
             [
                 trial.cohorts[rank] + (" (backfill)" if backfill else ""),
@@ -92,5 +106,5 @@ def _by_cohort(result: Recommendation) -> Table:
             ]
         )
     return Table(
-        ["Cohort", "Dose", *_COUNTS, *["With a DLT"] * named], rows, "By cohort", "cohorts"
+        ["Cohort", "Dose", *_counts(result), *["With a DLT"] * named], rows, "By cohort", "cohorts"
     )

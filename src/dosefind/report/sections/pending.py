@@ -36,20 +36,22 @@ def _each(result: Recommendation) -> Table:
     waiting = [index for index, row in enumerate(result.doses) if row.pending]
     header = [f"{ladder.labels[i]} (of {result.doses[i].pending})" for i in waiting]
     # With the same counts by dose, the advice can turn on which cohort the DLTs fall in.
-    advice = {way.dlts: way.advice for way in ways}
-    split = any(way.advice != advice[way.dlts] for way in ways)
-    ways = ways if split else tuple({way.dlts: way for way in ways}.values())
+    advice = {(way.dlts, way.moderates): way.advice for way in ways}
+    split = any(way.advice != advice[way.dlts, way.moderates] for way in ways)
+    ways = ways if split else tuple({(way.dlts, way.moderates): way for way in ways}.values())
+    graded = header[:] if ways[0].moderates else []
     header += ["In the last cohort"] if split else []
     rows: list[list[Cell]] = [
         [
             *(way.dlts[i] for i in waiting),
             *([way.in_last_cohort] if split else []),
+            *(way.moderates[i] for i in waiting if graded),
             sentence(way.advice.in_words(ladder)),
         ]
         for way in ways
     ]
-    groups = [*["Further DLTs"] * len(header), ""]
-    return Table([*header, "Advice"], rows, name="pending", groups=groups)
+    groups = [*["Further DLTs"] * len(header), *["Moderate events"] * len(graded), ""]
+    return Table([*header, *graded, "Advice"], rows, name="pending", groups=groups)
 
 
 def _by_advice(result: Recommendation) -> Table:
@@ -61,6 +63,8 @@ def _by_advice(result: Recommendation) -> Table:
         for advice, dlts in totals.items()
     ]
     note = "Where two rows overlap, the advice depends on which patients have the DLTs."
+    if any(way.moderates for way in result.possibilities):
+        note += " It may also depend on moderate events."
     if not result.pending_analysis.complete:
         note += " There are too many ways to list: these span the two extremes."
     return Table(

@@ -36,7 +36,8 @@ def _verdict(result: ListingRead) -> Iterator[Block]:
         line = (
             f"{totals.treated:,} treated = {totals.evaluated:,} evaluated "
             f"({count(totals.dlts, 'DLT')}) + {totals.pending:,} pending + "
-            f"{totals.not_evaluable:,} not evaluable."
+            f"{totals.not_evaluable:,} not evaluable"
+            + (f" + {totals.off_study:,} off study." if totals.off_study else ".")
         )
         lines = [line, *trial.reading.notes]
         yield Callout(f"{result.source} is understood", lines, "note")
@@ -76,7 +77,9 @@ def _tables(result: ListingRead) -> Iterator[Block]:
 def _cells(result: ListingRead, row: RowRead) -> list[Cell]:
     states = {
         "DLT": row.dlts,
-        "no DLT": row.evaluated - row.dlts,
+        "no DLT": row.evaluated - row.dlts - row.moderates,
+        "moderate event": row.moderates,
+        "off study": row.off_study,
         "pending": row.pending,
         "not evaluable": row.not_evaluable,
     }

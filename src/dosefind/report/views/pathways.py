@@ -15,7 +15,7 @@ from dosefind.report.document import (
     Plot,
     warning_boxes,
 )
-from dosefind.report.labels import cohort_ahead, dose_heading, dose_names, sentence
+from dosefind.report.labels import also_moderate, cohort_ahead, dose_heading, dose_names, sentence
 from dosefind.report.provenance import data_sources, provenance
 from dosefind.report.sections.advice import accounting
 from dosefind.report.table import Cell, Table
@@ -72,14 +72,20 @@ def _chance_note(result: Pathways) -> str:
     basis = "today's posterior" if today.trial.records else "the prior"
     if not today.design.fits_curve:
         basis = "a uniform prior at each dose, updated by its own patients"
-    return f"Probabilities are predictions under {basis}, not operating characteristics."
+    note = f"Probabilities are predictions under {basis}, not operating characteristics."
+    if today.design.endpoint.fitted is not today.design.endpoint:
+        note += (
+            " Moderate events are shown while they can change a decision. Their share among "
+            "patients without a DLT is taken to be the same at every dose, with a uniform prior."
+        )
+    return note
 
 
 def pending_columns(result: Pathways) -> tuple[list[int], bool]:
     """The rows with pending patients, and whether the last cohort's need a column of their own."""
     first, state = result.stages[0], result.today.observed.state
-    waiting = (state.given > state.evaluated).nonzero()[0].tolist()
-    split = len({path.pending_dlts for path in first}) < len(first)
+    waiting = state.awaited.nonzero()[0].tolist()
+    split = len({(path.pending_dlts, path.pending_moderates) for path in first}) < len(first)
     return (waiting if first[0].pending_dlts else []), split
 
 
@@ -87,7 +93,7 @@ def paths_table(result: Pathways) -> Table:
     """A row for each path. With one cohort, it is the table of what could happen next."""
     ladder, state, steps = result.today.ladder, result.today.observed.state, len(result.stages) - 1
     names, (waiting, split) = dose_names(ladder), pending_columns(result)
-    pending = (state.given - state.evaluated)[:, 0]
+    pending = state.awaited[:, 0]
     header = [f"{ladder.labels[row]} (of {pending[row]})" for row in waiting]
     header += ["In the last cohort"] if split else []
     groups = ["Pending: DLTs"] * len(header)
@@ -99,10 +105,18 @@ def paths_table(result: Pathways) -> Table:
     words = {advice: sentence(advice.in_words(ladder)) for advice in result.endings}
 
     def cells(path: Pathway) -> Iterator[Cell]:
-        yield from (path.pending_dlts[row] for row in waiting)
+        for row in waiting:
+            moderates = path.pending_moderates[row] if path.pending_moderates else 0
+            yield (
+                f"{path.pending_dlts[row]}{also_moderate(moderates)}"
+                if moderates
+                else path.pending_dlts[row]
+            )
         yield from [path.in_last_cohort] if split else []
-        for dose, patients, dlts in zip(path.doses, path.patients, path.dlts, strict=True):
-            yield from (names[ladder.rows[dose]], f"{dlts} of {patients}")
+        for step, dose in enumerate(path.doses):
+            seen = f"{path.dlts[step]} of {path.patients[step]}"
+            seen += also_moderate(path.moderates[step] if path.moderates else 0)
+            yield from (names[ladder.rows[dose]], seen)
         yield from [None] * (2 * (steps - len(path.doses)))
         yield from (words[path.advice], percent(path.probability))
 

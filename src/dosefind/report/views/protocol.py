@@ -110,7 +110,11 @@ def _facts(design: Design) -> Facts:
     titles = "; ".join(dict.fromkeys(each.statement(ladder).title for each in design.models))
     titles += f" ({len(design.models)} models)" if len(design.models) > 1 else ""
     sizes = count(design.cohort_size, "patient")
-    sizes += f", or {design.run_in} until the first DLT" if design.run_in else ""
+    for rule in design.larger_cohorts:
+        sizes += f", or {rule.size} {rule.condition(design.ladder)}"
+    if design.run_in:
+        ending = design.titration.ending(design.ladder) if design.titration else "the first DLT"
+        sizes += f", or {design.run_in} until {ending}"
     pairs = [("Method", titles)]
     for drug in ladder.drugs:
         amounts = ", ".join(f"{amount:.10g}" for amount in drug.doses)
