@@ -1,6 +1,9 @@
-"""Skeletons, priors and tuned designs. A result has `.design`, `.to_toml()` and `.save()`."""
+"""Skeletons, priors and tuned designs, whose results have `.design`, `.to_toml()` and `.save()`;
+and the boundary and size of an expansion."""
 
+from dosefind.planning.calibration.merit import Corner, ExpansionSize, expansion
 from dosefind.planning.calibration.mixture import FrozenPrior, MixtureRow, mixture
+from dosefind.planning.calibration.monitoring import MonitoredRate, Monitoring, monitoring
 from dosefind.planning.calibration.prior import MatchedQuantile, Prior, prior
 from dosefind.planning.calibration.score import Score, Standing
 from dosefind.planning.calibration.skeleton import Skeleton, Skeletons, skeleton
@@ -10,16 +13,22 @@ from dosefind.planning.calibration.tuning import Aim, Candidate, Tuning
 __all__ = [
     "Aim",
     "Candidate",
+    "Corner",
+    "ExpansionSize",
     "FrozenPrior",
     "MatchedQuantile",
     "MixtureRow",
+    "MonitoredRate",
+    "Monitoring",
     "Prior",
     "Score",
     "Skeleton",
     "Skeletons",
     "Standing",
     "Tuning",
+    "expansion",
     "mixture",
+    "monitoring",
     "prior",
     "skeleton",
     "tune",

@@ -1,4 +1,4 @@
-"""`dosefind calibrate`. Each subcommand prints a design file, with its findings as comments."""
+"""`dosefind calibrate`. Most subcommands print a design file, with their findings as comments."""
 
 import codecs
 import os
@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Literal, TypeAlias
 
 from cyclopts import App, Parameter
 
+from dosefind.cli import calibrate_expansion
 from dosefind.cli.compare import HERE, SharedOptions
 from dosefind.cli.options import DesignFile, Output
 from dosefind.cli.progress import progress_bar
@@ -25,7 +26,11 @@ if TYPE_CHECKING:
 LOG_EVERY = 10.0
 """Seconds between lines of progress."""
 
-calibrate = App(name="calibrate", help="Make a skeleton, a prior or a tuned design.")
+calibrate = App(
+    name="calibrate", help="Make a skeleton, a prior or a tuned design; plan an expansion."
+)
+calibrate.command(calibrate_expansion.monitoring, sort_key=10)
+calibrate.command(calibrate_expansion.expansion, sort_key=11)
 
 BaseDesign: TypeAlias = Annotated[
     Path | None,

@@ -25,7 +25,7 @@ VERBS = {
     "table": "Print the decision table of a BOIN, Keyboard or 3+3 design.",
     "check": "Check a design before any patient: its prior and its first decisions.",
     "compare": "Put designs side by side on the same scenarios.",
-    "calibrate": "Make a skeleton, a prior or a tuned design.",
+    "calibrate": "Make a skeleton, a prior or a tuned design; plan an expansion.",
     "protocol": "Write the statistical appendix of a protocol.",
     "serve": "Open the web app, on this computer only.",
 }

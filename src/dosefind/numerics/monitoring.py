@@ -1,0 +1,87 @@
+"""Boundaries on a running count of DLTs, and their exact characteristics.
+
+A boundary has an entry for each of 1, 2, ... N patients: the fewest DLTs that cross it. Where no
+count does, the entry is one more than the patients.
+"""
+
+from bisect import bisect_right
+
+import numpy as np
+from scipy.special import bdtrc, betainc, betaincinv
+
+from dosefind.core.arrays import Bools, Floats, Ints
+
+MAX_MONITORED = 500
+"""Patients at one dose."""
+ROUNDING = 1e-12
+"""A false-stop rate that equals its limit but for this share of it is within the limit."""
+
+
+def first_crossings(boundary: Ints, rates: Floats) -> Floats:
+    """(patients, rates): the probability that the boundary is first crossed at each patient."""
+    going = np.zeros((len(boundary) + 1, len(rates)))
+    going[0] = 1
+    crossings = np.zeros((len(boundary), len(rates)))
+    for patient, least in enumerate(boundary):
+        with_dlt = going[:-1] * rates
+        going *= 1 - rates
+        going[1:] += with_dlt
+        crossings[patient] = going[least:].sum(axis=0)
+        going[least:] = 0
+    return crossings
+
+
+def looks(patients: int, every: int) -> Bools:
+    """After which patients the count is examined. It always is after the last."""
+    numbers = np.arange(1, patients + 1)
+    return np.asarray((numbers % every == 0) | (numbers == patients))
+
+
+def pocock(
+    patients: int, acceptable: float, false_stop: float, every: int = 1
+) -> tuple[Ints, float]:
+    """The Pocock-type boundary of Ivanova, Qaqish and Schell (2005), and its level α′.
+
+    y DLTs in n cross it if P(Binomial(n, acceptable) ≥ y) ≤ α′. That level is the largest at which
+    the chance of ever crossing, at the acceptable rate, is at most `false_stop`.
+    """
+    n, y = np.arange(1, patients + 1)[:, None], np.arange(patients + 1)
+    tails = np.where(looks(patients, every)[:, None], bdtrc(np.minimum(y - 1, n), n, acceptable), 1)
+
+    def boundary(level: float) -> Ints:
+        return np.asarray(((tails > level * (1 + ROUNDING)) & (y <= n)).sum(axis=1))
+
+    def chance(level: float) -> float:
+        return float(first_crossings(boundary(level), np.array([acceptable])).sum())
+
+    limit = false_stop * (1 + ROUNDING)
+    levels = [-1.0, *np.unique(tails[(y <= n) & (tails <= limit)]).tolist()]
+    level = levels[bisect_right(levels, limit, key=chance) - 1]
+    return boundary(level), max(level, 0)
+
+
+def thall_simon(
+    patients: int,
+    standard: tuple[float, float],
+    prior: tuple[float, float],
+    margin: float,
+    cutoff: float,
+    every: int = 1,
+) -> Ints:
+    """Thall and Simon (1994): crossed if P(p > s + margin | y, n) exceeds `cutoff`.
+
+    p has the Beta `prior`, and the standard's rate s is Beta(`standard`), independently. The
+    integral is over the quantiles of s below 1 − margin, by the tanh-sinh rule.
+    """
+    steps = np.arange(-200, 201) / 64
+    angle = np.pi / 2 * np.sinh(steps)
+    reach = betainc(*standard, 1 - margin)
+    weights = reach * np.pi / 256 * np.cosh(steps) / np.cosh(angle) ** 2
+    room = np.maximum(1 - margin - betaincinv(*standard, reach / (1 + np.exp(-2 * angle))), 0)
+    boundary, dlts = np.arange(2, patients + 2), 0
+    for n in np.flatnonzero(looks(patients, every)) + 1:
+        # With more patients it never takes fewer DLTs.
+        while dlts <= n and weights @ betainc(prior[1] + n - dlts, prior[0] + dlts, room) <= cutoff:
+            dlts += 1
+        boundary[n - 1] = dlts
+    return boundary
