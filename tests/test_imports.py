@@ -5,7 +5,6 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 UNRESOLVED = [
-    {"dosefind.app.opening", "dosefind.app.reply", "dosefind.app.workers"},
     {"dosefind.simulation.monte_carlo", "dosefind.simulation.workers"},
 ]
 """Cycles that are still to be broken. Nothing may be added."""

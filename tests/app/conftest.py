@@ -31,10 +31,17 @@ def browser():
 
 @pytest.fixture
 def open_app(browser):
-    """Opens pages in one window. None may raise an error, or ask another server for anything."""
+    """Opens pages in one window. None may log an error, or ask another server for anything."""
     errors, asked, addresses = [], [], []
+
+    def note(message):
+        # The browser itself logs each attempt to reach a server that a test has stopped.
+        if message.type in ("error", "warning") and "WebSocket connection" not in message.text:
+            errors.append(message.text)
+
     window = browser.new_context(viewport={"width": 1366, "height": 768})
     window.on("weberror", lambda error: errors.append(error.error))
+    window.on("console", note)
     window.on("request", lambda request: asked.append(request.url))
 
     def open_at(address, prepare=lambda page: None):

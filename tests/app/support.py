@@ -5,7 +5,7 @@ from io import BytesIO
 
 from openpyxl import Workbook
 
-from dosefind.app.workers import perform
+from dosefind.app.tasks import perform
 
 # With one DLT in three patients the `coherent` rule holds the dose. With none the CRM's estimates
 # are far below the target, so it climbs by the one level that `max_step_up` allows.

@@ -8,8 +8,8 @@ import pytest
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
-from dosefind.app.request import MAX_UPLOAD
-from dosefind.app.server import MAX_MESSAGE, listen
+from dosefind.app.messages import MAX_MESSAGE, MAX_UPLOAD
+from dosefind.app.server import listen
 from tests.app.driver import PATIENCE
 from tests.app.support import Answer, file
 
@@ -81,8 +81,8 @@ def test_the_socket_checks_the_host_name_too(server, host, status):
     assert ask(server, headers, "/websocket/").status == status
 
 
-def test_nothing_can_be_posted_for_shiny_to_write_to_disk(server):
-    assert ask(server, path="/session/0/upload/0", method="POST").status == 405
+def test_nothing_can_be_posted(server):
+    assert ask(server, method="POST").status == 405
 
 
 def test_the_page_may_load_nothing_from_outside_and_is_never_cached(server):
@@ -97,14 +97,25 @@ def test_the_page_may_load_nothing_from_outside_and_is_never_cached(server):
 
 def test_too_large_a_message_ends_its_connection_and_no_other(server):
     def send_too_much():
-        socket.send(json.dumps({"method": "init", "data": {"padding": " " * MAX_MESSAGE}}))
+        socket.send(
+            json.dumps({"task": "design", "ticket": 1, "request": {"padding": " " * MAX_MESSAGE}})
+        )
         socket.recv(PATIENCE)
 
     with socket_to(server, server.address.rstrip("/")) as socket:
-        assert "config" in socket.recv(PATIENCE)
+        assert "opening" in socket.recv(PATIENCE)
         with pytest.raises(ConnectionClosed):
             send_too_much()
     assert ask(server).status == 200
+
+
+@pytest.mark.parametrize("text", ["{", "[]", '{"task": "none", "request": {}}', b"{}"])
+def test_a_message_that_is_no_request_ends_its_connection(server, text):
+    with socket_to(server, server.address.rstrip("/")) as socket:
+        socket.recv(PATIENCE)
+        socket.send(text)
+        with pytest.raises(ConnectionClosed, match="1003"):
+            socket.recv(PATIENCE)
 
 
 @pytest.mark.parametrize("task", ["open_design", "open_patients", "open_scenarios"])

@@ -64,6 +64,7 @@ def test_long_work_shows_progress_blocks_nothing_and_can_be_cancelled(app):
     app.tab("Trial")
     app.cell("dose", 2).fill("10")
     app.cell("dlt", 2).fill("no")
+    app.cell("followup", 2).fill("90")
     assert app.headline() == "Escalate to 20 mg"
 
     app.tab("Plan")

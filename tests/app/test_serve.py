@@ -45,7 +45,7 @@ def test_a_busy_port_is_explained(capsys):
 
 
 def test_without_the_extra_it_says_how_to_install_it(monkeypatch, capsys):
-    monkeypatch.setitem(sys.modules, "shiny", None)
+    monkeypatch.setitem(sys.modules, "starlette", None)
     assert main(["serve"]) == 2
     assert 'pip install ".[app]"' in capsys.readouterr().err
 

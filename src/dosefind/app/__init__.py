@@ -3,5 +3,5 @@
 The page owns everything that the user has entered, and sends it whole with each request. The
 server keeps nothing between requests, so tabs cannot mix and a restart loses nothing.
 
-    static/ (the page) -> guard -> session (Shiny) -> workers (processes) -> tabs/ (the tasks)
+    static/ (the page) -> guard -> session (a websocket) -> workers (processes) -> tasks -> tabs/
 """

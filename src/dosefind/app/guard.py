@@ -1,4 +1,4 @@
-"""What the server refuses before Shiny sees it, and the headers on all that it sends."""
+"""What the server refuses before the app sees it, and the headers on all that it sends."""
 
 import re
 
@@ -9,7 +9,6 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 # Any port, so that a tunnel may forward the app to another.
 _LOOPBACK = re.compile(r"(localhost|127\.0\.0\.1|\[::1\])(:\d{1,5})?", re.A)
 
-# The policy also stops one inline script of Shiny's, for busy indicators that are not used.
 _HEADERS = {
     "Cache-Control": "no-store",
     "Cross-Origin-Opener-Policy": "same-origin",
@@ -38,7 +37,6 @@ def refusal(scope: Scope) -> tuple[int, str] | None:
         foreign = headers.get("origin", own) != own or (from_elsewhere and embedded)
     if foreign:
         return 403, "dosefind answers only its own page."
-    # Shiny's own uploads are POST requests, which it would write to a temporary folder.
     if scope.get("method", "GET") not in ("GET", "HEAD"):
         return 405, "dosefind takes files only through its page."
     return None
@@ -54,7 +52,7 @@ class Guard:
                 MutableHeaders(scope=message).update(_HEADERS)
             await send(message)
 
-        refused = None if scope["type"] == "lifespan" else refusal(scope)
+        refused = refusal(scope)
         if refused is None:
             await self._app(scope, receive, send_with_headers)
         elif scope["type"] == "websocket":

@@ -6,8 +6,8 @@ from dataclasses import replace
 from typing import Any
 
 from dosefind.analysis.recommendation import Recommendation
-from dosefind.app.request import Sheet
-from dosefind.app.sheets import sheet_of
+from dosefind.app.request import PageTable
+from dosefind.app.tables import table_of
 from dosefind.core.errors import InputError
 from dosefind.core.ladder import amounts_of
 from dosefind.design.design import Design
@@ -28,7 +28,7 @@ _PER_COHORT = ("cohort", "pending", "not_evaluable", "backfill")
 
 def open_listing(
     design: Design, file: Upload, tab: str | None = None, events: Upload | None = None
-) -> Sheet:
+) -> PageTable:
     """The file's table, faulty cells and all, if its header is that of a listing.
 
     A file of events becomes further columns of that table.
@@ -45,14 +45,14 @@ def open_listing(
         header = (*grid.header, *(wanted.named.get(role, role) for role in added))
         grid = replace(grid, header=header, rows=list(zip(*listing.columns, strict=True)))
     require_columns(listing)
-    sheet = sheet_of(grid, file)
+    sheet = table_of(grid, file)
     if events is None and SHEET not in grid.header:
         return sheet
     # The table is not one sheet of the file, so from now on it stands for itself.
     return sheet.model_copy(update={"file": None, "tab": None if sheet.separator else "Listing"})
 
 
-def blank_listing(design: Design) -> Sheet:
+def blank_listing(design: Design) -> PageTable:
     named = wanted_by(design).named
     doses = [dose_role(drug) for drug in design.ladder.drugs]
     roles = ["patient", "cohort", *doses, "dlt", *(["followup"] if design.followup else [])]
@@ -61,10 +61,10 @@ def blank_listing(design: Design) -> Sheet:
     header = (
         named.get(role, role.removeprefix("dose ")) for role in dict.fromkeys([*roles, *named])
     )
-    return Sheet(name="patients.csv", header=tuple(header))
+    return PageTable(name="patients.csv", header=tuple(header))
 
 
-def guidance(design: Design, sheet: Sheet) -> dict[str, Any]:
+def guidance(design: Design, sheet: PageTable) -> dict[str, Any]:
     """The columns read and those absent, their usual entries, and each outcome as it is read."""
     where = _columns(design, sheet)
     choices = {
@@ -88,7 +88,7 @@ def guidance(design: Design, sheet: Sheet) -> dict[str, Any]:
     }
 
 
-def next_cohort(result: Recommendation, sheet: Sheet) -> list[list[str]]:
+def next_cohort(result: Recommendation, sheet: PageTable) -> list[list[str]]:
     """Rows for the cohort that is advised. Their outcomes are pending until they are entered."""
     design, trial = result.design, result.trial
     if result.dose is None or result.action == "stop":
@@ -124,7 +124,7 @@ def _amount(amount: float) -> str:
     return f"{amount:.12g}"
 
 
-def _columns(design: Design, sheet: Sheet) -> dict[str, int]:
+def _columns(design: Design, sheet: PageTable) -> dict[str, int]:
     grid = Grid(name=sheet.name, header=sheet.header, rows=sheet.rows)
     try:
         return Listing(grid, wanted_by(design)).where

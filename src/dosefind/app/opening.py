@@ -4,9 +4,9 @@ from pathlib import Path
 
 from dosefind.analysis.recommend import recommend
 from dosefind.app.listing import open_listing
-from dosefind.app.request import MAX_UPLOAD, Draft, File, Request, Sheet
-from dosefind.app.sheets import MAX_ROWS
-from dosefind.app.workers import Message, perform
+from dosefind.app.messages import MAX_UPLOAD, Message
+from dosefind.app.request import Draft, File, PageTable, Request
+from dosefind.app.tables import MAX_ROWS
 from dosefind.core.errors import InputError
 from dosefind.files.tables.source import Upload, decode, load
 from dosefind.templates.starters import TEMPLATES, template_files
@@ -28,7 +28,7 @@ def example() -> Request:
         for cohort, (dose, letters) in enumerate(_INVENTED, 1)
         for letter in letters
     ]
-    sheet = Sheet(
+    sheet = PageTable(
         name="invented patients.csv",
         header=("patient", "cohort", "dose", "dlt"),
         rows=tuple((f"invented-{n:02}", *row) for n, row in enumerate(patients, 1)),
@@ -71,8 +71,3 @@ def opening(
         "most_upload": MAX_UPLOAD,
         "most_rows": MAX_ROWS,
     }
-
-
-def warm_up() -> None:
-    """Import and run what the first request will need."""
-    perform("advice", example().model_dump(mode="json"), lambda message: None)

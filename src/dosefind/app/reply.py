@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable
 from time import monotonic
 
+from dosefind.app.messages import Message
 from dosefind.app.request import File
-from dosefind.app.workers import Message
 from dosefind.files.tables.source import Upload
 from dosefind.report.document import Block, Document, Plot
 from dosefind.report.render.formats import to_bytes

@@ -14,13 +14,12 @@ from pydantic import Base64Bytes, BaseModel, ConfigDict, Field, ValidationError
 
 from dosefind.app.edits import Edit, apply_edits
 from dosefind.app.form import tables
+from dosefind.app.messages import MAX_UPLOAD
 from dosefind.core.errors import InputError
 from dosefind.core.settings import show
 from dosefind.design.design import Design
 from dosefind.files.design_file import load_design
 from dosefind.files.tables.source import Upload, too_large
-
-MAX_UPLOAD = 5_000_000
 
 
 class Sent(BaseModel):
@@ -90,7 +89,7 @@ class Draft(Sent):
         return load_design(self.upload(), history=self.history.upload())
 
 
-class Sheet(Sent):
+class PageTable(Sent):
     """A table as the grid holds it: every column of the file that it came from, as text."""
 
     name: str
@@ -117,14 +116,14 @@ class Guesses(Sent):
 
 class Request(Sent):
     draft: Draft = Draft(name="design.toml", text="")
-    patients: Sheet | None = None
+    patients: PageTable | None = None
     current: str = ""
     as_of: str = ""
     previous: File | None = None
     """The listing of the last meeting."""
     previous_current: str = ""
     previous_as_of: str = ""
-    scenarios: Sheet | None = None
+    scenarios: PageTable | None = None
     """None stands for those generated from the design."""
 
     file: File | None = None

@@ -1,23 +1,26 @@
-"""The server: Shiny behind the guard, on this computer's loopback address only."""
+"""The server: one page and one websocket, on this computer's loopback address only."""
 
 import errno
+import mimetypes
 import socket
 from collections.abc import Callable
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import uvicorn
-from shiny import App
+from starlette.applications import Starlette
+from starlette.routing import Mount, WebSocketRoute
+from starlette.staticfiles import StaticFiles
 
 from dosefind.app.guard import Guard
-from dosefind.app.request import MAX_UPLOAD
-from dosefind.app.session import server
-from dosefind.app.workers import Message, Workers
+from dosefind.app.messages import MAX_MESSAGE, Message
+from dosefind.app.session import serve_page
+from dosefind.app.workers import Workers
 from dosefind.core.errors import InputError
 
 HOST = "127.0.0.1"
 USUAL_PORT = 8050
-MAX_MESSAGE = 6 * MAX_UPLOAD
-"""Bytes in one request: a design, patients and scenarios, each as a file and as text."""
 STATIC = Path(__file__).parent / "static"
 
 
@@ -34,29 +37,29 @@ def listen(port: int | None) -> socket.socket:
         raise InputError(f"--port: {port} {cause}. Choose another, or leave it out.") from None
 
 
-def run(opening: Message, port: int | None, announce: Callable[[str], None]) -> None:
-    """Serve until interrupted. `announce` is given the address once it takes connections."""
-    workers = Workers()
-    app = App(
-        STATIC / "index.html",
-        server(opening, workers),
-        static_assets={"/static": STATIC},
-        test_mode=False,
-    )
-    app.on_shutdown(workers.close)
-    config = uvicorn.Config(
-        Guard(app),
-        log_level="warning",
-        proxy_headers=False,
-        server_header=False,
-        ws_max_size=MAX_MESSAGE,
-        ws_per_message_deflate=False,
-        timeout_graceful_shutdown=2,
-    )
-    with listen(port) as listening:
-        try:
-            workers.start(2)
-            announce(f"http://{HOST}:{listening.getsockname()[1]}/")
-            uvicorn.Server(config).run([listening])
-        finally:
-            workers.close()
+def run(opening: Callable[[], Message], port: int | None, announce: Callable[[str], None]) -> None:
+    """Serve until interrupted. `announce` is given the address once it takes connections.
+
+    `opening` reads what a new page shows, while the first worker starts.
+    """
+    mimetypes.add_type("text/javascript", ".js")  # The registry of Windows may say otherwise.
+    with listen(port) as listening, closing(Workers()) as workers:
+        workers.start(1)
+        routes = [
+            WebSocketRoute("/websocket/", partial(serve_page, opening=opening(), workers=workers)),
+            Mount("/", StaticFiles(directory=STATIC, html=True)),
+        ]
+        config = uvicorn.Config(
+            Guard(Starlette(routes=routes)),
+            lifespan="off",
+            log_level="warning",
+            proxy_headers=False,
+            server_header=False,
+            ws="websockets-sansio",
+            ws_max_size=MAX_MESSAGE,
+            ws_per_message_deflate=False,
+            timeout_graceful_shutdown=2,
+        )
+        workers.start(1)
+        announce(f"http://{HOST}:{listening.getsockname()[1]}/")
+        uvicorn.Server(config).run([listening])

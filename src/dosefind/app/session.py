@@ -1,20 +1,23 @@
 """One open page. It asks on lanes, and a new request on a lane takes the place of the last."""
 
 import asyncio
-from collections.abc import Callable
-from typing import Any
+import json
+from contextlib import suppress
 
-from shiny import Inputs, Outputs, Session, reactive
+from starlette.status import WS_1003_UNSUPPORTED_DATA
+from starlette.websockets import WebSocket, WebSocketDisconnect
 
-from dosefind.app.workers import TASKS, Message, Workers
+from dosefind.app.messages import Message
+from dosefind.app.tasks import TASKS
+from dosefind.app.workers import Workers
 
 
 class Lane:
     """Runs one task for one page, a request at a time. Each message carries its request's ticket,
     by which the page tells the answer to its present inputs from any other."""
 
-    def __init__(self, task: str, session: Session, workers: Workers) -> None:
-        self._task, self._session, self._workers = task, session, workers
+    def __init__(self, task: str, page: WebSocket, workers: Workers) -> None:
+        self._task, self._page, self._workers = task, page, workers
         self._running: asyncio.Task[None] | None = None
         self._unwanted: asyncio.Future[None] | None = None
 
@@ -29,7 +32,8 @@ class Lane:
 
         async def deliver(message: Message) -> None:
             address = {"task": self._task, "ticket": ticket}
-            await self._session.send_custom_message("reply", message | address)
+            with suppress(WebSocketDisconnect, RuntimeError):  # The page has just closed.
+                await self._page.send_text(json.dumps(message | address))
 
         async def run() -> None:
             if before:
@@ -40,27 +44,22 @@ class Lane:
         self._running = asyncio.create_task(run())
 
 
-def server(opening: Message, workers: Workers) -> Callable[[Inputs, Outputs, Session], None]:
-    """The Shiny server function. Each task is an input; a request of null cancels it."""
-
-    def serve_page(inputs: Inputs, outputs: Outputs, session: Session) -> None:
-        def listen(task: str) -> None:
-            lane = Lane(task, session, workers)
-            session.on_ended(lane.cancel)
-
-            @reactive.effect
-            def _() -> None:
-                asked: dict[str, Any] = inputs[task]()
-                if asked["request"] is None:
-                    lane.cancel()
-                else:
-                    lane.ask(asked["ticket"], asked["request"])
-
-        for task in TASKS:
-            listen(task)
-
-        @reactive.effect
-        async def _() -> None:
-            await session.send_custom_message("opening", opening)
-
-    return serve_page
+async def serve_page(page: WebSocket, *, opening: Message, workers: Workers) -> None:
+    """Each message names a task, and has a ticket and a request. A request of null cancels."""
+    lanes = {task: Lane(task, page, workers) for task in TASKS}
+    await page.accept()
+    try:
+        await page.send_text(json.dumps({"opening": opening}))
+        while True:
+            asked = await page.receive_json()
+            if asked["request"] is None:
+                lanes[asked["task"]].cancel()
+            else:
+                lanes[asked["task"]].ask(asked["ticket"], asked["request"])
+    except WebSocketDisconnect:
+        pass
+    except (ValueError, LookupError, TypeError, RecursionError):
+        await page.close(WS_1003_UNSUPPORTED_DATA)
+    finally:
+        for lane in lanes.values():
+            lane.cancel()

@@ -1,104 +1,31 @@
 """Processes that do the work, so that the server always answers and any task can be cancelled.
 
-A task is a function of a request and a `Reply`. It is asked to stop at its next message; if it
-sends none in time, its process is ended and another takes its place.
+A task is asked to stop at its next message. If it sends none in time, its process is ended and
+another takes its place.
 """
 
 import asyncio
-import gc
-import signal
-import traceback
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from multiprocessing import get_context
-from multiprocessing.connection import Connection
-from pkgutil import resolve_name
-from typing import Any, TypeAlias
+from typing import Any
 
-from dosefind.core.errors import InputError
+from dosefind.app.messages import Message
+from dosefind.app.tasks import STOP, work
 
-Message: TypeAlias = dict[str, Any]
-
-TASKS = {
-    "open_design": "design:open_file",
-    "open_template": "design:open_template",
-    "design": "design:show",
-    "checks": "design:show_checks",
-    "suggest_prior": "prior:suggest",
-    "save_design": "design:save",
-    "open_patients": "trial:open_file",
-    "advice": "trial:show",
-    "whatif": "trial:show_hypothetical",
-    "meeting": "trial:show_in_full",
-    "save_patients": "trial:save",
-    "save_meeting": "trial:save_report",
-    "open_scenarios": "plan:open_file",
-    "scenarios": "plan:show_scenarios",
-    "characteristics": "plan:show_characteristics",
-    "pathways": "plan:show_pathways",
-    "save_scenarios": "plan:save",
-    "save_protocol": "plan:save_protocol",
-    "verify_analysis": "verify:check_analysis",
-    "verify_installation": "verify:check_installation",
-}
 MAX_BUSY = 6
 MAX_IDLE = 4
 GRACE = 1.5
 """Seconds that a task has to stop by itself: about what a new process takes to start."""
 
-_STOP = "stop"
 _CRASHED = "The calculation ended unexpectedly, perhaps for lack of memory. Your inputs are kept."
-
-
-class _Stopped(BaseException):
-    """Unwinds a task whose answer is no longer wanted."""
-
-
-def _work(pipe: Connection) -> None:
-    """The life of a worker process. It ends when the server does."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    gc.set_threshold(50_000)
-    from dosefind.app.opening import warm_up
-
-    def send(message: Message) -> None:
-        if pipe.poll():
-            raise _Stopped
-        pipe.send(message)
-
-    warm_up()
-    gc.freeze()  # Plots set off full collections, which need not walk the libraries.
-    with suppress(EOFError, OSError):
-        pipe.send({})
-        while True:
-            if (job := pipe.recv()) != _STOP:
-                task, request = job
-                pipe.send({"done": True, "problems": perform(task, request, send)})
-
-
-def perform(task: str, request: object, send: Callable[[Message], None]) -> list[str]:
-    """Run a task, and return the problems that ended it, if any."""
-    from dosefind.app.reply import Reply
-    from dosefind.app.request import Request
-
-    try:
-        resolve_name(f"dosefind.app.tabs.{TASKS[task]}")(Request.of(request), Reply(send))
-    except _Stopped:
-        pass
-    except InputError as error:
-        return str(error).split("\n")
-    except Exception as error:
-        # The error's own text may quote patient data, so it goes to the page and not to the log.
-        traceback.print_tb(error.__traceback__)
-        return [f"dosefind failed, through no fault in your inputs: {error!r}. Please report it."]
-    return []
 
 
 class _Worker:
     def __init__(self) -> None:
         context = get_context("spawn")
         self.pipe, theirs = context.Pipe()
-        self.process = context.Process(target=_work, args=(theirs,), daemon=True)
+        self.process = context.Process(target=work, args=(theirs,), daemon=True)
         self.process.start()
         theirs.close()
         self._thread = ThreadPoolExecutor(1)
@@ -189,7 +116,7 @@ async def _relay(
         await deliver(coming.result())
         if "done" in coming.result():
             return True
-    worker.pipe.send(_STOP)
+    worker.pipe.send(STOP)
     try:
         async with asyncio.timeout(GRACE):
             while "done" not in await coming:

@@ -1,7 +1,6 @@
 """`dosefind serve`."""
 
 from contextlib import suppress
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
@@ -39,16 +38,23 @@ def serve(
     ] = None,
 ) -> None:
     """Open the web app, on this computer only. It never changes the files that it is given."""
-    if not (find_spec("shiny") and find_spec("tomlkit")):
+    try:
+        import starlette, tomlkit, uvicorn, websockets  # noqa: E401, F401, I001
+    except ImportError:
         raise InputError(
             'The web app needs the "app" extra. In a clone of dosefind, run: pip install ".[app]"'
-        )
+        ) from None
     import sys
     import threading
     import webbrowser
 
-    from dosefind.app.opening import opening
+    from dosefind.app.messages import Message
     from dosefind.app.server import run
+
+    def read_files() -> Message:
+        from dosefind.app.opening import opening
+
+        return opening(design, data, current, as_of, sheet, events)
 
     def announce(address: str) -> None:
         print(f"dosefind is at {address} on this computer only. Ctrl+C stops it.", flush=True)
@@ -56,4 +62,4 @@ def serve(
             threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
 
     with suppress(KeyboardInterrupt):
-        run(opening(design, data, current, as_of, sheet, events), port, announce)
+        run(read_files, port, announce)

@@ -9,7 +9,10 @@ import * as store from "./store.js";
 export const TRIAL = ["draft", "patients", "current", "as_of"];
 export const MEETING = [...TRIAL, "previous", "previous_current", "previous_as_of"];
 
+const RETRY = 1000; // Milliseconds between attempts to reach the server.
+
 const tasks = new Map();
+let socket = null;
 let connected = false;
 let tickets = 0;
 
@@ -80,7 +83,7 @@ export class Task {
   }
 
   send(request) {
-    Shiny.setInputValue(this.name, { ticket: this.ticket, request }, { priority: "event" });
+    socket.send(JSON.stringify({ task: this.name, ticket: this.ticket, request }));
   }
 
   receive(message) {
@@ -151,20 +154,19 @@ export function refreshAll() {
 
 /** Listen to the server. If it goes away, try again until it is back. */
 export function connect(onOpening, onLink) {
-  Shiny.addCustomMessageHandler("reply", (message) => tasks.get(message.task).receive(message));
-  Shiny.addCustomMessageHandler("opening", (opening) => {
+  socket = new WebSocket(`ws://${location.host}/websocket/`);
+  socket.onmessage = ({ data }) => {
+    const message = JSON.parse(data);
+    if (!message.opening) return tasks.get(message.task).receive(message);
     connected = true;
     onLink(true);
-    if (!store.inputs) onOpening(opening);
+    if (!store.inputs) onOpening(message.opening);
     refreshAll();
-  });
-  $(document).on("shiny:disconnected", () => {
+  };
+  socket.onclose = () => {
     connected = false;
     onLink(false);
-    for (const task of tasks.values()) {
-      if (task.state === "running") task.drop();
-      delete Shiny.shinyapp.$inputValues[task.name]; // Or Shiny would ask for it again.
-    }
-  });
-  setInterval(() => Shiny.shinyapp?.isConnected() === false && Shiny.shinyapp.reconnect(), 1500);
+    for (const task of tasks.values()) if (task.state === "running") task.drop();
+    setTimeout(() => connect(onOpening, onLink), RETRY);
+  };
 }

@@ -1,1 +1,1 @@
-"""The tasks that each tab of the page asks for. `workers.TASKS` names them."""
+"""The tasks that each tab of the page asks for. `tasks.TASKS` names them."""

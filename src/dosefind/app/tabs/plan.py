@@ -5,8 +5,8 @@ from itertools import dropwhile
 
 import dosefind
 from dosefind.app.reply import Reply, as_file, body
-from dosefind.app.request import Request, Sheet
-from dosefind.app.sheets import faults, file_of, sheet_of
+from dosefind.app.request import PageTable, Request
+from dosefind.app.tables import faults, file_of, table_of
 from dosefind.app.tabs.trial import trial_of
 from dosefind.core.errors import InputError
 from dosefind.design.design import Design
@@ -19,10 +19,10 @@ from dosefind.report.table import Table
 MAX_ROWS_SHOWN = 300
 
 
-def _generated(design: Design) -> Sheet:
+def _generated(design: Design) -> PageTable:
     text = scenarios_csv(design, dosefind.scenarios(design))
     file = Upload("scenarios.csv", text.encode())
-    return sheet_of(scenario_grid(design, file), file).model_copy(update={"file": None})
+    return table_of(scenario_grid(design, file), file).model_copy(update={"file": None})
 
 
 def _scenarios(request: Request) -> tuple[Scenario, ...] | None:
@@ -32,7 +32,7 @@ def _scenarios(request: Request) -> tuple[Scenario, ...] | None:
 def open_file(request: Request, reply: Reply) -> None:
     """Offer the file's table. The page takes it unasked only if no problem follows."""
     file = request.opened()
-    sheet = sheet_of(scenario_grid(request.design, file), file)
+    sheet = table_of(scenario_grid(request.design, file), file)
     reply.data(opened=sheet.model_dump(mode="json"))
     read_scenarios(request.design, file)
 

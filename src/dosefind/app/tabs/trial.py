@@ -8,8 +8,8 @@ import dosefind
 from dosefind.analysis.recommendation import Recommendation
 from dosefind.app.listing import blank_listing, guidance, next_cohort, open_listing
 from dosefind.app.reply import Reply, as_file
-from dosefind.app.request import File, Request, Sheet
-from dosefind.app.sheets import Fault, faults, file_of, in_page_words
+from dosefind.app.request import File, PageTable, Request
+from dosefind.app.tables import Fault, faults, file_of, in_page_words
 from dosefind.core.errors import InputError
 from dosefind.core.trial import Trial
 from dosefind.core.wording import count
@@ -26,9 +26,9 @@ def trial_of(request: Request) -> Trial:
     return _read(request.design, request.patients, request.current, request.as_of)
 
 
-def _read(design: Design, data: Sheet | File | None, current: str, as_of: str) -> Trial:
+def _read(design: Design, data: PageTable | File | None, current: str, as_of: str) -> Trial:
     file, tab = None, None
-    if isinstance(data, Sheet):
+    if isinstance(data, PageTable):
         file, tab = file_of(data), data.tab
     elif data:
         file = data.upload()

@@ -9,7 +9,7 @@ from io import BytesIO, StringIO
 from pathlib import PurePath
 from typing import TypedDict
 
-from dosefind.app.request import File, Sheet
+from dosefind.app.request import File, PageTable
 from dosefind.core.errors import MAX_SHOWN, InputError
 from dosefind.files.tables.grid import Grid, text_of
 from dosefind.files.tables.source import Upload
@@ -35,7 +35,7 @@ class Fault(TypedDict):
     column: int | None
 
 
-def sheet_of(grid: Grid, file: Upload) -> Sheet:
+def table_of(grid: Grid, file: Upload) -> PageTable:
     rows = [tuple(map(text_of, row)) for row in grid.rows]
     while rows and not any(rows[-1]):
         rows.pop()
@@ -46,7 +46,7 @@ def sheet_of(grid: Grid, file: Upload) -> Sheet:
             "Keep only the columns that are needed, or use the dosefind command."
         )
     header, *rows = (row + ("",) * (width - len(row)) for row in [grid.header, *rows])
-    return Sheet.model_validate(
+    return PageTable.model_validate(
         {
             "name": file.name,
             "header": header,
@@ -59,7 +59,7 @@ def sheet_of(grid: Grid, file: Upload) -> Sheet:
     )
 
 
-def file_of(sheet: Sheet) -> Upload:
+def file_of(sheet: PageTable) -> Upload:
     if sheet.file:
         return sheet.file.upload()
     rows, stem = [*sheet.above, sheet.header, *sheet.rows], PurePath(sheet.name).stem
@@ -97,7 +97,7 @@ def in_page_words(problem: str) -> str:
     return problem
 
 
-def faults(error: InputError, sheet: Sheet) -> list[Fault]:
+def faults(error: InputError, sheet: PageTable) -> list[Fault]:
     """Each problem, with the cells of the grid that it names."""
     found = []
     first = len(sheet.above) + 2

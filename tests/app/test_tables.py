@@ -6,8 +6,8 @@ import pytest
 
 import dosefind
 from dosefind.app.listing import next_cohort, open_listing
-from dosefind.app.request import Sheet
-from dosefind.app.sheets import MAX_ROWS, file_of
+from dosefind.app.request import PageTable
+from dosefind.app.tables import MAX_ROWS, file_of
 from dosefind.files.listings.reader import Upload, read_trial
 from tests.app.support import DESIGN, LISTING, Answer, file, workbook
 
@@ -49,7 +49,7 @@ def test_an_edit_does_not_get_round_the_readers_refusals():
 
 
 def test_downloaded_text_is_never_a_formula():
-    sheet = Sheet(name="a.csv", header=("a", "b", "c", "d"), rows=(("=1+1", "@x", "-1", "-"),))
+    sheet = PageTable(name="a.csv", header=("a", "b", "c", "d"), rows=(("=1+1", "@x", "-1", "-"),))
     assert file_of(sheet).content.splitlines()[1] == b"'=1+1,'@x,-1,-"
 
 

@@ -1,0 +1,9 @@
+"""What passes between the page, the server and the workers."""
+
+from typing import Any, TypeAlias
+
+Message: TypeAlias = dict[str, Any]
+
+MAX_UPLOAD = 5_000_000
+MAX_MESSAGE = 8 * MAX_UPLOAD
+"""Bytes in one request, which holds several files, some both as they came and as text."""
