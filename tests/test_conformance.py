@@ -237,5 +237,18 @@ def test_the_decision_table_is_what_recommend_advises(kind):
         assert (action == "stop") == (dlts >= row.stop_at_least)
 
 
+def test_study(kind, tmp_path):
+    design = design_of(kind)
+    study = dosefind.Study.start(tmp_path, design)
+    meeting = shown(study.meet("1NTN"))
+    direct = dosefind.recommend(design, "1NTN")
+    assert meeting.recommendation.advice == direct.advice
+    means = [row.mean for row in direct.doses]
+    assert list(meeting.to_frame()["mean"]) == pytest.approx(means, abs=1e-9)
+    shown(study.decide(close=True, reason="Invented."))
+    assert shown(study.report()).conclusion == "closed-early"
+    assert study.verify().passed
+
+
 def test_the_plots_draw(kind):
     assert dosefind.recommend(design_of(kind), "1NTN").plot().axes

@@ -68,6 +68,12 @@ from .result import Result as Result
 from .simulation.benchmark import Benchmark as Benchmark
 from .simulation.metrics import Estimates as Estimates
 from .simulation.metrics import Metrics as Metrics
+from .study.amendment import Amendment as Amendment
+from .study.checking import StudyCheck as StudyCheck
+from .study.log import StudyLog as StudyLog
+from .study.log import StudyReport as StudyReport
+from .study.meeting import Meeting as Meeting
+from .study.study import Study as Study
 from .verification.agreement import Agreement as Agreement
 from .verification.calibration import verify_by_simulation as verify_by_simulation
 from .verification.check import VerificationCheck as VerificationCheck

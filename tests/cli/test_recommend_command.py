@@ -40,9 +40,12 @@ def test_a_wait_lists_what_could_follow(run):
     assert re.search(r"0 +Escalate to 40 mg\n(.*\n){2} +3 +De-escalate to 10 mg", out)
 
 
-def test_replay_marks_a_departure_from_the_advice(run):
+def test_replay_marks_a_difference_and_never_calls_it_a_departure(run):
     arguments = ("recommend", "design.toml", "--outcomes", "1NNN 3NNN", "--replay")
     assert re.search(r"> 1 +10 mg +0 of 3 +Escalate to 20 mg +40 mg", run(*arguments).out)
+    text = run(*arguments).out
+    assert "recomputation" in text
+    assert "departure" not in text
     steps = json.loads(run(*arguments, "--json").out)["replay"]["steps"]
     assert [step["followed"] for step in steps] == [True, False, None]
 

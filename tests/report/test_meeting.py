@@ -52,7 +52,7 @@ def test_the_report_opens_with_the_advice_and_has_every_section(document):
         "What the next cohort could lead to",
         "Sensitivity",
         "Numerical error and margin",
-        "Advice and doses given",
+        "Replay: a recomputation with today's design and data",
         "The committee's decision",
         "The rules, in the order that they apply",
         "How to repeat this report",

@@ -1,8 +1,8 @@
 """What changed between two listings of one trial. A correction matters as much as news."""
 
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -47,7 +47,7 @@ class Changes(Result):
 
     @cached_property
     def entries(self) -> tuple[Change, ...]:
-        return tuple(_compare(self.before.trial, self.now.trial, self.now.ladder))
+        return compare_listings(self.before.trial, self.now.trial, self.now.ladder)
 
     @cached_property
     def design_changes(self) -> tuple[Difference, ...]:
@@ -61,16 +61,10 @@ class Changes(Result):
         if self.design_changes:
             message = (
                 "The two results come from different designs, so the advice may differ even on "
-                f"the same data: {'; '.join(map(str, self.design_changes))}."
+                f"the same data. {'. '.join(map(str, self.design_changes))}."
             )
             found.append(ResultWarning("design-changed", message))
-        if names := [each.who for each in self.entries if each.kind in ("corrected", "removed")]:
-            message = (
-                f"This listing corrects or drops what the previous one said of {listed(names)}. "
-                "Confirm each change with the site."
-            )
-            found.append(ResultWarning("data-changed", message))
-        return tuple(found)
+        return (*found, *corrections_warning(self.entries))
 
     def to_frame(self) -> "lazy.DataFrame":
         """A row for each patient, or group, that changed."""
@@ -81,7 +75,10 @@ class Changes(Result):
         return self.now.to_dict() | {
             "warnings": self._plain_warnings(),
             "changes": [entry._asdict() for entry in self.entries],
-            "design_changes": [asdict(each) for each in self.design_changes],
+            "design_changes": [
+                {"key": each.key, "before": each.before, "now": each.now}
+                for each in self.design_changes
+            ],
             "previous": self.before.to_dict(),
         }
 
@@ -108,7 +105,21 @@ def changes(before: Recommendation, now: Recommendation) -> Changes:
     return Changes(before=before, now=now)
 
 
-def _compare(before: Trial, now: Trial, ladder: Ladder) -> Iterator[Change]:
+def corrected(entries: Iterable[Change]) -> list[Change]:
+    """Those that go against what the earlier listing said."""
+    return [each for each in entries if each.kind in ("corrected", "removed")]
+
+
+def corrections_warning(entries: Iterable[Change]) -> Iterator[ResultWarning]:
+    if names := dict.fromkeys(each.who for each in corrected(entries)):
+        yield ResultWarning(
+            "data-changed",
+            f"This listing corrects or drops what the previous one said of {listed(names)}. "
+            "Confirm each change with the site.",
+        )
+
+
+def compare_listings(before: Trial, now: Trial, ladder: Ladder) -> tuple[Change, ...]:
     """Match by id, or else by cohort and dose, or else by dose; never by the place of a row."""
     trials = [trial for trial in (before, now) if trial.records]
     if all(map(_has_ids, trials)):
@@ -117,11 +128,13 @@ def _compare(before: Trial, now: Trial, ladder: Ladder) -> Iterator[Change]:
         # Cohorts worked out from dates are numbered afresh in each listing.
         labelled = all(trial.cohorts and _names_cohorts(trial) for trial in trials)
         old, new = _by_group(before, ladder, labelled), _by_group(now, ladder, labelled)
+    found = []
     for who in {**new, **old}:
         was, entry = old.get(who), new.get(who)
         if kind := _kind(was, entry):
             then, today = _in_words(was, entry, ladder), _in_words(entry, was, ladder)
-            yield Change(who=who, kind=kind, before=then, now=today)
+            found.append(Change(who=who, kind=kind, before=then, now=today))
+    return tuple(found)
 
 
 def _has_ids(trial: Trial) -> bool:

@@ -1,4 +1,7 @@
-"""The trial replayed cohort by cohort: what the design advised, and what was then given."""
+"""The trial recomputed cohort by cohort, with today's design and data, beside the doses given.
+
+It is no record of what was advised at the time: that is kept by a study.
+"""
 
 from dataclasses import dataclass
 from datetime import date
@@ -39,7 +42,7 @@ class ReplayStep(NamedTuple):
 
     @property
     def followed(self) -> bool | None:
-        """Did the next cohort get the dose advised? None after the last cohort."""
+        """Did the next cohort get the recomputed dose? None after the last cohort."""
         if not self.given:
             return None
         return self.advice.action != "stop" and self.given == (self.advice.dose,)
@@ -74,9 +77,9 @@ class Replay(Result):
     @property
     def basis(self) -> str:
         if self.dated:
-            return "Each decision uses what was known on the day that the next cohort began."
+            return "Each step uses the follow-up up to the day that the next cohort began."
         return (
-            "Each decision uses the outcomes of the cohorts until then as they are known now, "
+            "Each step uses the outcomes of the cohorts until then as they are known now, "
             "which may be more than was known at the time."
         )
 
@@ -112,8 +115,9 @@ def replay(
     sheet: str | None = None,
     events: Events = None,
 ) -> Replay:
-    """The design's advice before the first cohort and after each one, beside the dose given next.
+    """The advice recomputed before the first cohort and after each, beside the dose given next.
 
+    It uses today's design and data, so it does not show what a meeting was told; a `Study` does.
     The last step is what `recommend` says of the same data. A backfill cohort has no step of its
     own. With `[followup]` and dates, each step sees only the follow-up that there was by then.
 

@@ -17,6 +17,7 @@ VERBS = {
     "init": "Start a trial folder with a commented design, a patient sheet and scenarios.",
     "read": "Show how a listing is understood, and any questions that it raises.",
     "recommend": "Give the next dose, the reason for it, and the posterior behind it.",
+    "study": "Keep a trial's record: meetings, decisions, amendments and the final report.",
     "sensitivity": "Show whether another prior, model or outcome would change the dose.",
     "verify": "Check the installation, or repeat one analysis by independent routes.",
     "pathways": "List every outcome of the next cohorts, with its advice and its probability.",

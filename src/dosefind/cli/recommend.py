@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeAlias
 
 from cyclopts import Group, Parameter
 
@@ -79,19 +79,27 @@ class _Replayed(Result):
         return replace(document, blocks=[*document.blocks, Brief(list(section(self.replay)))])
 
 
+def with_replay(result: Result, now: "dosefind.Recommendation") -> Result:
+    return _Replayed(result=result, replay=dosefind.replay(now.design, now.trial))
+
+
+Level: TypeAlias = Annotated[float, Parameter(help="The probability in each credible interval.")]
+ShowReplay: TypeAlias = Annotated[
+    bool,
+    Parameter(
+        help="Also recompute the advice after each cohort, with today's design and data.",
+        show_default=False,
+    ),
+]
+
+
 def recommend(
     design: DesignFile,
     data: DataFile = None,
     /,
     *,
-    level: Annotated[float, Parameter(help="The probability in each credible interval.")] = 0.95,
-    replay: Annotated[
-        bool,
-        Parameter(
-            help="Also show the advice after each cohort, beside the dose given.",
-            show_default=False,
-        ),
-    ] = False,
+    level: Level = 0.95,
+    replay: ShowReplay = False,
     given: DataOptions = NO_DATA_OPTIONS,
     earlier: Previous = NO_PREVIOUS,
     output: Output = TERMINAL,
@@ -102,6 +110,4 @@ def recommend(
     now = dosefind.recommend(loaded, given.read(loaded, data), level=level)
     before = earlier.result(now, data, given)
     result: Result = now if before is None else dosefind.changes(before, now)
-    if replay:
-        result = _Replayed(result=result, replay=dosefind.replay(loaded, now.trial))
-    output.deliver(result)
+    output.deliver(with_replay(result, now) if replay else result)

@@ -1,50 +1,112 @@
 """What differs between two designs, in words. A default that both leave alone is no difference."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
+from dosefind.core.settings import Settings
 from dosefind.core.wording import listed
 from dosefind.design.design import Design
-from dosefind.design.in_force import settings_in_force, value_in_words
+from dosefind.design.in_force import entries_of, rule_settings, value_in_words
+
+_TITLES = {
+    "start": "starting dose",
+    "run_in": "run-in",
+    "target": "target DLT rate",
+    "interval": "target interval",
+    "followup": "follow-up",
+    "window": "DLT window (days)",
+    "mean": "prior mean",
+    "sd": "prior standard deviation",
+    "variance": "prior variance",
+    "corr": "prior correlation",
+    "tau": "spread between trials",
+    "history": "earlier trials",
+    "estimate": "estimate of the DLT rate",
+    "enough": "stop early with at least",
+    "too_toxic": "stop if the lowest dose is too toxic",
+    "above": "DLT rate above",
+    "max_patients": "maximum sample size",
+    "p_saf": "highest DLT rate that is too low",
+    "p_tox": "lowest DLT rate that is too high",
+    "until_moderate": "until this many moderate events",
+    "from_moderate": "from this many moderate events",
+    "from_dlts": "from this many DLTs",
+}
+"""For keys whose own table gives them no title, or one that reads well only in a form."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Difference:
     key: str
     """As in `limits.overdose`."""
+    title: str
+    """As in `Overdose control`."""
     before: str
     now: str
 
     def __str__(self) -> str:
-        return f"{self.key} was {self.before}, and is now {self.now}"
+        return f"{self.title}: was {self.before}, and is now {self.now}"
+
+
+class _Described(NamedTuple):
+    title: str
+    words: str
 
 
 def differences(before: Design, now: Design) -> tuple[Difference, ...]:
     """In the doses, models and rules. The name and [columns] bear on no decision."""
     old, new = dict(_described(before)), dict(_described(now))
-    return tuple(
-        Difference(key=key, before=_in_words(old.get(key)), now=_in_words(new.get(key)))
-        for key in {**new, **old}
-        if (old.get(key) or None) != (new.get(key) or None)
-    )
+    found = []
+    for key, (title, _) in {**new, **old}.items():
+        was, has = (side[key].words if key in side else "not set" for side in (old, new))
+        if was != has and {was, has} != {"off", "not set"}:
+            title = title[:1].upper() + title[1:]
+            found.append(Difference(key=key, title=title, before=was, now=has))
+    return tuple(found)
 
 
-def _described(design: Design) -> Iterator[tuple[str, Any]]:
+def _described(design: Design) -> Iterator[tuple[str, _Described]]:
     for drug in design.ladder.drugs:
-        yield f"{drug.name} doses".strip(), f"{value_in_words([*drug.doses])} {drug.unit}".strip()
-    yield from ((setting.key, setting.value) for setting in settings_in_force(design))
+        key = f"{drug.name} doses".strip()
+        yield key, _Described(key, f"{value_in_words([*drug.doses])} {drug.unit}".strip())
+    for key, value in rule_settings(design):
+        table, _, name = key.rpartition(".")
+        title = _title(getattr(design, table) if table else None, name)
+        if table and table not in ("select", "limits", "stop"):
+            title = f"{_title(None, table)}, {title}"
+        words = design.ladder.label(design.start) if key == "start" else _in_words(value, design)
+        yield key, _Described(title, words)
+    several = len(design.models) > 1
     for number, model in enumerate([design.counting] if design.counting else design.models, 1):
-        place = f"model[{number}]" if len(design.models) > 1 else "model"
-        settings = model.model_dump(mode="json", exclude_none=True, exclude={"name"})
-        if history := settings.get("history"):
-            rows = (
-                f"{row['trial']} {row['dlts']}/{row['patients']} at {value_in_words(row['dose'])}"
-                for row in history
-            )
-            settings["history"] = listed(sorted(rows), most=len(history))
-        yield from ((f"{place}.{key}", value_in_words(value)) for key, value in settings.items())
+        place, name = (f"model[{number}]", f"model {number}") if several else ("model", "model")
+        for key, value in entries_of(model, design).items():
+            if key != "name":
+                words = _history(value) if key == "history" else _in_words(value, design)
+                yield f"{place}.{key}", _Described(f"{name}, {_title(model, key)}", words)
 
 
-def _in_words(value: object) -> str:
-    return "not set" if value is None else value_in_words(value)
+def _title(table: Settings | None, key: str) -> str:
+    """That of the key's rule, or else of its field, or else the key as words."""
+    field = type(table).model_fields[key] if table else None
+    rules = [each for each in field.metadata if isinstance(each, type)] if field else []
+    title: str = next((getattr(rule, "title", "") for rule in rules), "")
+    title = title or _TITLES.get(key) or (field and field.title) or key.replace("_", " ")
+    return title[0].lower() + title[1:] if title[1:2].islower() else title
+
+
+def _in_words(value: Any, design: Design) -> str:
+    if isinstance(value, Settings):
+        entries = entries_of(value, design).items()
+        return ", ".join(f"{_title(value, key)} {_in_words(v, design)}" for key, v in entries)
+    if isinstance(value, Mapping):
+        return "; ".join(f"{key}: {_in_words(each, design)}" for key, each in sorted(value.items()))
+    if isinstance(value, tuple | list):
+        joint = "; " if value and isinstance(value[0], Settings | tuple | list) else ", "
+        return joint.join(_in_words(each, design) for each in value) or "off"
+    return "off" if value is None else value_in_words(value)
+
+
+def _history(rows: Any) -> str:
+    each = (f"{r.trial} {r.dlts}/{r.patients} at {value_in_words([*r.dose])}" for r in rows)
+    return listed(sorted(each), most=len(rows))

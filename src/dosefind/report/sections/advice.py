@@ -75,7 +75,7 @@ def advice(result: Recommendation, warnings: Sequence[ResultWarning]) -> Iterato
     yield from warning_boxes(warnings)
 
 
-def _at_dose(result: Recommendation, index: int) -> str:
+def estimate_at(result: Recommendation, index: int) -> str:
     row, label = result.doses[index], result.ladder.labels[index]
     interval = f"{setting(result.level)} interval {percent(row.lower)} to {percent(row.upper)}"
     seen = f"{row.dlts:,} of {count(row.evaluated, 'evaluated patient')} had a DLT"
@@ -87,6 +87,11 @@ def _at_dose(result: Recommendation, index: int) -> str:
         kind = "posterior" if result.trial.records else "prior"
         text = f"At {label} the {kind} mean DLT rate is {percent(row.mean)} ({interval})"
         text += f"; {seen} there" if row.evaluated else ""
+    return text
+
+
+def _at_dose(result: Recommendation, index: int) -> str:
+    text = estimate_at(result, index)
     if result.action == "stop":
         return f"{text}."
     return f"{text}. The next cohort has {count(result.cohort_size, 'patient')}."

@@ -11,7 +11,7 @@ from dosefind.planning.pathways import pathways_from
 from dosefind.report.document import Block, Heading, Paragraph
 from dosefind.report.sections import figures
 from dosefind.report.views.pathways import endings_table, paths_table
-from dosefind.report.views.replay import advice_and_doses
+from dosefind.report.views.replay import TITLE, advice_and_doses
 from dosefind.report.views.sensitivity import summary
 
 MAX_PATHS = 40
@@ -42,7 +42,7 @@ def sensitivity(result: Recommendation) -> Iterator[Block]:
 
 
 def earlier_advice(result: Recommendation) -> Iterator[Block]:
-    yield Heading("Advice and doses given")
+    yield Heading(TITLE)
     try:
         replayed = replay(result.design, result.trial)
     except InputError as error:

@@ -3,11 +3,13 @@
 Once the trial stops, the same document is its final report.
 """
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 from dosefind.analysis.recommendation import Recommendation
+from dosefind.core.errors import ResultWarning
 from dosefind.core.wording import setting
+from dosefind.design.design import Design
 from dosefind.report.document import (
     Block,
     Brief,
@@ -17,12 +19,12 @@ from dosefind.report.document import (
     Heading,
     Paragraph,
     Signatures,
+    Source,
 )
-from dosefind.report.provenance import data_source, data_sources, provenance
+from dosefind.report.provenance import data_sources, provenance
 from dosefind.report.sections import (
     advice,
     borrowing,
-    changes,
     combination,
     comparator,
     doses,
@@ -32,46 +34,57 @@ from dosefind.report.sections import (
     pending,
 )
 
-if TYPE_CHECKING:
-    from dosefind.analysis.changes import Changes
-
 BRIEF_ROWS = 12
 FULL_ROWS = 200
 MAX_POSSIBILITIES = 40
 
 
-def document(result: Recommendation, since: "Changes | None" = None) -> Document:
+@dataclass(frozen=True, kw_only=True)
+class Context:
+    """What a meeting report has besides today's analysis: from a previous listing, or a study."""
+
+    warnings: Sequence[ResultWarning]
+    title: str = ""
+    opening: Sequence[Block] = ()
+    since_in_brief: Sequence[Block] = ()
+    since: Sequence[Block] = ()
+    history: Sequence[Block] | None = None
+    """The earlier meetings. Without a record of them, the trial is replayed."""
+    designs: Sequence[Design] = ()
+    sources: Sequence[Source] = ()
+    settings: Sequence[tuple[str, str]] = ()
+
+
+def document(result: Recommendation, context: Context | None = None) -> Document:
     design, trial = result.design, result.trial
-    sources = data_sources(trial)
-    designs = [design, since.before.design] if since and since.design_changes else [design]
-    if since:
-        sources.append(data_source(since.before.trial, "Previous listing"))
+    context = context or Context(warnings=result.warnings)
+    sources = [*data_sources(trial), *context.sources]
     seed = None if not design.fits_curve else figures.SEED
+    settings = [*analysis_settings(result), *context.settings]
     blocks = [
+        *context.opening,
         advice.accounting(result),
         Brief([Paragraph(text, quiet=True) for text in advice.how_read(trial)]),
-        *advice.advice(result, (since or result).warnings),
+        *advice.advice(result, context.warnings),
         *([pending.awaited(result, BRIEF_ROWS)] if result.action == "wait" else []),
-        Brief(list(_in_brief(result, since))),
-        Full(lambda: _in_full(result, since)),
-        provenance(designs, sources, seed=seed, settings=_settings(result, since)),
+        Brief([*_in_brief(result), *context.since_in_brief]),
+        Full(lambda: _in_full(result, context)),
+        provenance(context.designs or [design], sources, seed=seed, settings=settings),
     ]
     title = "Final report" if result.action == "stop" else "Dose escalation meeting"
-    return Document(title, blocks, design.stated_name, sources)
+    return Document(context.title or title, blocks, design.stated_name, sources)
 
 
-def _in_brief(result: Recommendation, since: "Changes | None") -> Iterator[Block]:
+def _in_brief(result: Recommendation) -> Iterator[Block]:
     yield comparator.by_dose(result) if not result.design.fits_curve else doses.short_table(result)
     if len(result.models) > 1:
         yield models.short_table(result)
     yield from borrowing.in_brief(result)
     if result.action != "wait":
         yield from pending.pending(result, BRIEF_ROWS)
-    if since:
-        yield from changes.changed_patients(since, BRIEF_ROWS)
 
 
-def _in_full(result: Recommendation, since: "Changes | None") -> Iterator[Block]:
+def _in_full(result: Recommendation, context: Context) -> Iterator[Block]:
     """A section that takes further analysis is `Full` again, so that no plot waits for it."""
     from dosefind.report.sections import further
 
@@ -80,9 +93,7 @@ def _in_full(result: Recommendation, since: "Changes | None") -> Iterator[Block]
     yield figures.posterior(result)
     if modelled:
         yield figures.intervals(result)
-    if since:
-        yield from changes.changed_patients(since, FULL_ROWS)
-        yield from [changes.changed_estimates(since)] if modelled else []
+    yield from context.since
     if started:
         yield from patients.patients(result)
         yield from figures.course(result)
@@ -104,7 +115,9 @@ def _in_full(result: Recommendation, since: "Changes | None") -> Iterator[Block]
         yield Full(lambda: further.sensitivity(result))
     if modelled:
         yield from doses.numerics(result)
-    if started:
+    if context.history is not None:
+        yield from context.history
+    elif started:
         yield Full(lambda: further.earlier_advice(result))
     yield from _committee(result)
     yield Heading("The rules, in the order that they apply")
@@ -136,13 +149,11 @@ def _committee(result: Recommendation) -> Iterator[Block]:
     )
 
 
-def _settings(result: Recommendation, since: "Changes | None") -> list[tuple[str, str]]:
+def analysis_settings(result: Recommendation) -> list[tuple[str, str]]:
     trial = result.trial
     settings = [("Interval level", setting(result.level))]
     if trial.current is not None:
         settings.append(("Current dose", result.ladder.label(trial.current)))
     if trial.reading.as_of:
         settings.append(("As of", str(trial.reading.as_of)))
-    if since and (day := since.before.trial.reading.as_of):
-        settings.append(("Previous listing as of", str(day)))
     return settings

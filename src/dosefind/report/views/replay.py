@@ -1,4 +1,4 @@
-"""A replayed trial: the advice after each cohort, beside the dose that was given."""
+"""A replayed trial: the advice recomputed after each cohort, beside the dose that was given."""
 
 from collections.abc import Iterator
 
@@ -9,15 +9,17 @@ from dosefind.report.labels import sentence
 from dosefind.report.provenance import data_sources, provenance
 from dosefind.report.table import Cell, Table
 
+TITLE = "Replay: a recomputation with today's design and data"
+
 
 def document(result: Replay) -> Document:
     sources = data_sources(result.trial)
     blocks: list[Block] = [advice_and_doses(result), provenance([result.design], sources)]
-    return Document("Advice and doses given", blocks, result.design.name, sources)
+    return Document(TITLE, blocks, result.design.name, sources)
 
 
 def section(result: Replay) -> Iterator[Block]:
-    yield Heading("Advice and doses given")
+    yield Heading(TITLE)
     yield advice_and_doses(result)
 
 
@@ -36,14 +38,15 @@ def advice_and_doses(result: Replay) -> Table:
                 listed(map(ladder.label, step.given)),
             ]
         )
-    departures = [index for index, step in enumerate(result.steps) if step.followed is False]
-    summary = "The advice was followed each time."
-    if departures:
-        summary = f"Marked: {count(len(departures), 'departure')} from the advice."
+    differing = [index for index, step in enumerate(result.steps) if step.followed is False]
+    summary = "Each dose given is the recomputed one."
+    if differing:
+        summary = f"Marked: {count(len(differing), 'step')} where the two differ."
+    summary += " This is no record of any meeting: the design or data may have changed since."
     return Table(
-        ["Cohort", "Dose", "DLTs", "Advice after it", "Given next"],
+        ["Cohort", "Dose", "DLTs", "Recomputed after it", "Given next"],
         rows,
         name="replay",
-        highlight=departures,
+        highlight=differing,
         notes=[f"{summary} {result.basis}"] if len(rows) > 1 else [],
     )

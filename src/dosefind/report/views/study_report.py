@@ -1,0 +1,182 @@
+"""The dose-escalation section of a clinical study report.
+
+What was advised and decided comes from the record. The replay is a recomputation, and stands apart.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from dosefind.analysis.recommendation import Recommendation
+from dosefind.analysis.replay import replay
+from dosefind.core.errors import InputError
+from dosefind.core.wording import count, listed, setting
+from dosefind.report.document import (
+    Block,
+    Brief,
+    Bullets,
+    Callout,
+    Document,
+    Full,
+    Heading,
+    PageBreak,
+    Paragraph,
+    warning_boxes,
+)
+from dosefind.report.provenance import data_sources, provenance
+from dosefind.report.sections import advice, comparator, doses, figures, models, record
+from dosefind.report.sections.combination import heat_maps
+from dosefind.report.sections.participants import dlt_listing, flow
+from dosefind.report.views.meeting import analysis_settings
+from dosefind.report.views.replay import advice_and_doses
+from dosefind.study.checking import CAVEAT
+from dosefind.study.entries import in_words
+from dosefind.study.log import StudyReport
+
+
+def document(result: StudyReport) -> Document:
+    history, final = result._history, result.final
+    design, sources = history.design(history.meetings[-1].entry), data_sources(final.trial)
+    blocks: list[Block] = [
+        Callout(_headline(result), [*_conclusion(result)], "advice" if result.mtd else "note"),
+        Paragraph(_overview(result)),
+        *warning_boxes(result.warnings),
+        Brief([flow(final), *record.meetings(history.meetings)]),
+        Full(lambda: _in_full(result)),
+        provenance(
+            [design],
+            sources,
+            seed=figures.SEED if design.fits_curve else None,
+            settings=[*analysis_settings(final), record.checksum(history)],
+        ),
+    ]
+    title = f"{'Final' if result.closed else 'Interim'} report of the dose escalation"
+    return Document(title, blocks, history.design().stated_name, sources)
+
+
+def _headline(result: StudyReport) -> str:
+    if not result.closed:
+        return "The trial is still open"
+    if result.mtd is not None:
+        return f"The maximum tolerated dose (MTD) is {result.final.ladder.label(result.mtd)}"
+    if result.conclusion == "not-reached":
+        return "The maximum tolerated dose (MTD) was not reached"
+    return "No maximum tolerated dose (MTD) was established"
+
+
+def _conclusion(result: StudyReport) -> Iterator[str]:
+    final, closure = result.final, result._history.closure
+    entry = result._history.meetings[-1].entry
+    advised = f"At meeting {entry.number} the design's advice was to {in_words(entry.advice)}."
+    if closure is None:
+        yield f"The committee has not closed it, so there is no conclusion. {advised}"
+        return
+    if result.conclusion == "closed-early":
+        yield f"The committee closed the trial before a stopping rule had ended it. {advised}"
+    else:
+        same = final.advice.to_dict() == entry.advice[0].to_dict()
+        yield final.decision.reason if same else advised
+    if closure.reason:
+        yield f"The committee's reason for closing: {closure.reason}"
+    carried = result.carried_forward
+    names = listed(map(final.ladder.label, carried), most=len(carried))
+    yield f"The committee carried forward {names or 'no dose'}."
+    for dose in dict.fromkeys([result.mtd, *carried]):
+        if dose is not None and dose in final.ladder.rows:
+            yield f"{advice.estimate_at(final, final.ladder.rows[dose])}."
+
+
+def _overview(result: StudyReport) -> str:
+    history, final = result._history, result.final
+    totals, cut_off = final.trial.accounting, history.meetings[-1].entry.cut_off
+    departures = sum(bool(each.decision and each.decision.departure) for each in history.meetings)
+    return (
+        f"The trial treated {count(totals.treated, 'participant')} at "
+        f"{count(sum(row.treated > 0 for row in final.doses), 'dose')}. Of the "
+        f"{totals.evaluated:,} evaluated, {totals.dlts:,} had a dose-limiting toxicity (DLT). The "
+        f"record holds {count(len(history.meetings), 'meeting')}, "
+        f"{count(len(history.amendments), 'amendment')} of the design and "
+        f"{count(departures, 'departure')} from its advice. The data are those of the last meeting"
+        + (f", with a cut-off of {cut_off}." if cut_off else ".")
+    )
+
+
+def _in_full(result: StudyReport) -> Iterator[Block]:
+    history, final = result._history, result.final
+    yield from _methods(result)
+    yield Heading("Participants")
+    yield flow(final)
+    yield from figures.course(final) if final.trial.records else ()
+    yield Heading("Dose-limiting toxicities")
+    yield from dlt_listing(final)
+    yield from _estimates(final)
+    yield Heading("Meetings and decisions")
+    yield Paragraph("The advice is what each meeting was given, on the design and data of the day.")
+    yield from record.meetings(history.meetings)
+    yield from record.corrections(history.meetings)
+    yield Heading("Amendments")
+    if not history.amendments:
+        yield Paragraph("The design was not amended.")
+    yield from record.amendments(history.amendments, simulated=True)
+    yield Full(lambda: _replayed(result))
+    yield Heading("The record")
+    yield Paragraph(f"Every stored file matched its checksum when this was written. {CAVEAT}")
+
+
+def _methods(result: StudyReport) -> Iterator[Block]:
+    history = result._history
+    entry = history.meetings[-1].entry
+    design = history.design(entry)
+    low, high = map(setting, design.interval)
+    planned = listed(design.ladder.labels, most=len(design.doses))
+    yield Heading("Methods")
+    yield Paragraph(
+        f"The aim was to find the dose with a DLT rate near {setting(design.target)}; a rate above "
+        f"{low} and at most {high} counted as on target. The planned doses were {planned}. At each "
+        "meeting the design gave its advice from the outcomes so far, and the committee decided. "
+        "A participant who was not evaluable took no part in any analysis, and a pending outcome "
+        "was never counted as free of a DLT."
+        + (
+            f" This section describes version {entry.design_version} of the design, which the last "
+            "meeting used. The changes from earlier versions are under Amendments."
+            if entry.design_version > 1
+            else ""
+        )
+    )
+    if design.followup:
+        yield Paragraph(design.followup.describe())
+    yield Heading("The model" if design.fits_curve else "The method", 2)
+    yield from models.statements(design)
+    yield Heading("The rules", 2)
+    yield Paragraph("The design's rules applied in this order.")
+    yield Bullets([clause.text for clause in design.policy.describe()], True)
+
+
+def _estimates(final: Recommendation) -> Iterator[Block]:
+    modelled = final.design.fits_curve
+    yield Heading("The posterior by dose" if modelled else "Outcomes by dose")
+    table = doses.by_dose(final) if modelled else comparator.by_dose(final)
+    yield table if final.action == "stop" else replace(table, highlight=())
+    yield from heat_maps(final)
+    yield figures.posterior(final)
+    if len(final.models) > 1:
+        yield models.short_table(final)
+    yield from doses.stopping_rules(final)
+    yield Paragraph(
+        "The MTD rests on DLTs alone. The choice of a dose for further study takes other evidence."
+    )
+
+
+def _replayed(result: StudyReport) -> Iterator[Block]:
+    entry = result._history.meetings[-1].entry
+    yield PageBreak()
+    yield Heading(f"Appendix: a replay on the {'locked' if result.closed else 'latest'} data")
+    yield Paragraph(
+        f"This is a recomputation. It applies version {entry.design_version} of the design to the "
+        "last listing, one cohort at a time. A difference from the dose given may come from an "
+        "amendment or from corrected data. What the committee was told is under Meetings and "
+        "decisions."
+    )
+    try:
+        yield advice_and_doses(replay(result._history.design(entry), result.final.trial))
+    except InputError as error:
+        yield Paragraph(str(error), lead="Left out.")

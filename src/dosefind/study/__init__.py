@@ -1,0 +1,1 @@
+"""The record of a running trial: its designs, meetings and decisions."""

@@ -1,0 +1,188 @@
+"""Storing a design: the first version, and each amendment with what it does to the advice."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from dosefind.analysis.recommendation import Recommendation
+from dosefind.core import lazy
+from dosefind.core.errors import InputError, ResultWarning
+from dosefind.core.wording import listed
+from dosefind.design.design import Design
+from dosefind.design.differences import Difference, differences
+from dosefind.design.written_out import written_out
+from dosefind.files.design_file import DesignLike, load_design, read_settings
+from dosefind.files.scenarios import Scenarios
+from dosefind.files.tables.source import Upload
+from dosefind.study.characteristics import before_and_after
+from dosefind.study.entries import DesignEntry, StoredInput
+from dosefind.study.history import DESIGN, History, StudyResult
+from dosefind.study.inputs import advised, analyse, to_store
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Amendment(StudyResult):
+    """The result of `Study.amend`: what changed, and the advice `before` and `after`."""
+
+    view = "amendment"
+
+    folder: Path
+    earlier_design: Design
+    design: Design
+    before: Recommendation | None
+    after: Recommendation | None
+    """Both are on the listing of the last meeting; None if there has been no meeting."""
+    stored: bool
+    warnings: tuple[ResultWarning, ...] = ()
+    _entry: DesignEntry
+
+    @property
+    def version(self) -> int:
+        return self._entry.version
+
+    @property
+    def changes(self) -> tuple[Difference, ...]:
+        """None if only [columns] or the name changed, which is no amendment."""
+        return self._entry.changes
+
+    def to_frame(self) -> "lazy.DataFrame":
+        """A row for each setting that changed."""
+        return lazy.DataFrame(
+            [*map(asdict, self.changes)], columns=["key", "title", "before", "now"]
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        extra = {"stored": self.stored, "warnings": self._plain_warnings()}
+        return amendment_dict(self._entry) | extra
+
+
+def amendment_dict(entry: DesignEntry) -> dict[str, Any]:
+    sides = {"before": entry.advice_before, "after": entry.advice_after}
+    return {
+        "design_version": entry.version,
+        "after_meeting": entry.after_meeting,
+        "reason": entry.reason or None,
+        "changes": [*map(asdict, entry.changes)],
+        "advice": {side: each[0].to_dict() if each else None for side, each in sides.items()},
+        "characteristics": [each.model_dump(mode="json") for each in entry.characteristics],
+        "trials": entry.trials,
+        "recorded": entry.recorded and entry.recorded.isoformat(),
+    }
+
+
+@dataclass(frozen=True, kw_only=True)
+class DesignFiles:
+    """A design, ready to be stored."""
+
+    design: Design
+    """As it will be read back."""
+    files: Mapping[str, bytes]
+    given: tuple[StoredInput, ...]
+    warnings: tuple[ResultWarning, ...]
+
+
+def design_files(given: DesignLike) -> DesignFiles:
+    design = load_design(given)
+    content = written_out(design).to_toml().encode(errors="replace")
+    originals = []
+    if not isinstance(given, Design | Mapping):
+        originals.append(to_store(given, "as-given"))
+    if not isinstance(given, Design | Upload):
+        folder = Path() if isinstance(given, Mapping) else Path(given).parent
+        models = read_settings(given)[0]["model"]
+        named = (each.get("history") for each in (models if isinstance(models, list) else [models]))
+        paths = dict.fromkeys(folder / name for name in named if isinstance(name, str | Path))
+        originals += [to_store(path, f"history-{n}") for n, path in enumerate(paths, 1)]
+    return DesignFiles(
+        design=load_design(Upload(DESIGN, content)),
+        files={DESIGN: content} | {stored.file: each for stored, each in originals},
+        given=tuple(stored for stored, _ in originals),
+        warnings=design.warnings,
+    )
+
+
+def amend(
+    history: History, new: DesignFiles, reason: str, scenarios: Scenarios | None, preview: bool
+) -> Amendment:
+    old, design, warnings = history.design(), new.design, list(new.warnings)
+    changes = differences(old, design)
+    same_reading = old.columns.model_dump() == design.columns.model_dump()
+    if not changes and same_reading and old.stated_name == design.stated_name:
+        raise InputError(f"This design is the same as version {history.version}. Nothing to amend.")
+    if changes and not reason and not preview:
+        raise InputError("An amendment needs its reason. Give it with --reason.")
+    before = after = None
+    entry = DesignEntry(
+        version=history.version + bool(changes),
+        given=new.given,
+        reason=reason,
+        after_meeting=len(history.meetings),
+        changes=changes,
+    )
+    if changes and history.meetings:
+        before, after = _advice(history, design, warnings)
+        sides = {"advice_before": before, "advice_after": after}
+        entry = entry.model_copy(update={k: advised(each) for k, each in sides.items() if each})
+    if changes:
+        compared, trials = before_and_after(old, design, scenarios, warnings)
+        entry = entry.model_copy(update={"characteristics": compared, "trials": trials})
+    entry = history.record.next_place(entry)
+    if not preview:
+        history.record.append(entry, new.files)
+    return Amendment(
+        folder=history.record.folder,
+        earlier_design=old,
+        design=design,
+        before=before,
+        after=after,
+        stored=not preview,
+        warnings=tuple(warnings),
+        _entry=entry,
+    )
+
+
+def _advice(
+    history: History, design: Design, warnings: list[ResultWarning]
+) -> tuple[Recommendation | None, Recommendation | None]:
+    """Under the design in force and under the new one, on the last meeting's listing."""
+    meeting = history.meetings[-1].entry
+    then, files = history.design(meeting), history.files(meeting)
+    inputs = meeting.inputs.model_copy(update={"cohort_size": None})
+    given = {dose for dose, row in history.stored_doses(meeting)[0].items() if row.get("treated")}
+    lost = [then.ladder.label(dose) for dose in sorted(given) if dose not in design.ladder.rows]
+    if lost and not design.accepts_unplanned:
+        raise InputError(
+            f"doses: patients have had {listed(lost)}, and this model cannot use their outcomes "
+            "without that dose. Keep it in the design."
+        )
+
+    def under(version: Design) -> Recommendation | None:
+        try:
+            stored = dict(files)
+            if inputs.listing.form == "outcomes":
+                name = inputs.listing.file
+                stored[name] = _with_levels_of(version, then, files[name].decode()).encode()
+            return analyse(version, inputs, stored)
+        except InputError as error:
+            message = f"The listing of meeting {meeting.number} does not suit the design: {error}"
+            warnings.append(ResultWarning("no-advice", message))
+            return None
+
+    if inputs.listing.form == "outcomes" and then.doses != design.doses[: len(then.doses)]:
+        message = "The dose levels have changed. Renumber them in the next outcome string."
+        warnings.append(ResultWarning("levels-changed", message))
+    return under(history.design()), under(design)
+
+
+def _with_levels_of(design: Design, then: Design, outcomes: str) -> str:
+    """An outcome string counts levels, which move when a dose is added or dropped."""
+
+    def level(found: re.Match[str]) -> str:
+        dose = then.doses[int(found[0]) - 1]
+        if dose not in design.ladder.rows:
+            raise InputError(f"an outcome string has no level for {then.ladder.label(dose)}.")
+        return str(design.ladder.rows[dose] + 1)
+
+    return re.sub("[0-9]+", level, outcomes)

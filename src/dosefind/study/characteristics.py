@@ -1,0 +1,79 @@
+"""Operating characteristics before and after an amendment, on the same true curves."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import expit, logit
+
+from dosefind.core.errors import InputError, ResultWarning
+from dosefind.design.design import Design
+from dosefind.files.scenarios import Scenario, Scenarios
+from dosefind.planning.simulate import scenarios_or_generated, simulate
+from dosefind.planning.simulation import Characteristics
+from dosefind.study.entries import Behaviour, Compared
+
+TRIALS = 2_500
+"""A probability then has a standard error of at most 0.01."""
+_EDGE = 1e-6
+"""Keeps the logit of a rate of 0 or 1 finite."""
+
+
+def before_and_after(
+    old: Design, new: Design, scenarios: Scenarios | None, warnings: list[ResultWarning]
+) -> tuple[tuple[Compared, ...], int | None]:
+    """Whole trials under each design, and how many. `scenarios` are for the new design's doses.
+
+    If the designs cannot be simulated, a warning says why.
+    """
+    drawn_on = new if scenarios is not None or _only_adds_combinations(old, new) else old
+    curves = scenarios_or_generated(drawn_on, scenarios)
+    trials = min(TRIALS, old.cost.trials, new.cost.trials)
+    try:
+        before, now = (
+            simulate(design, _carried(curves, drawn_on, design), trials=trials).scenarios
+            for design in (old, new)
+        )
+    except InputError as error:
+        message = f"The operating characteristics were not compared. {error}"
+        warnings.append(ResultWarning("not-simulated", message))
+        return (), None
+    compared = (
+        Compared(
+            scenario=curve.name,
+            doses=new.doses,
+            truth=second.truth,
+            before=_behaviour(first),
+            now=_behaviour(second),
+        )
+        for curve, first, second in zip(curves, before, now, strict=True)
+    )
+    return tuple(compared), trials
+
+
+def _only_adds_combinations(old: Design, new: Design) -> bool:
+    return len(new.ladder.drugs) > 1 and set(old.doses) < set(new.doses)
+
+
+def _carried(curves: Sequence[Scenario], source: Design, design: Design) -> list[list[float]]:
+    """The same curves at another design's doses: straight lines in logit p against log dose."""
+    truth, rows = np.array([curve.truth for curve in curves]), source.ladder.rows
+    if set(design.doses) <= set(rows):
+        return [[float(each[rows[dose]]) for dose in design.doses] for each in truth]
+    if len(source.ladder.drugs) > 1 or len(design.ladder.drugs) > 1 or len(rows) < 2:
+        raise InputError("No one set of true DLT rates covers the doses of both designs.")
+    from scipy.interpolate import make_interp_spline
+
+    logits = logit(truth.clip(_EDGE, 1 - _EDGE))
+    lines = make_interp_spline(np.log(source.ladder.amounts[:, 0]), logits.T, k=1)
+    rates: list[list[float]] = expit(lines(np.log(design.ladder.amounts[:, 0]))).T.round(6).tolist()
+    return rates
+
+
+def _behaviour(found: Characteristics) -> Behaviour:
+    return Behaviour(
+        correct=float(found.correct),
+        selects_overdose=float(found.selected_by_band[2]),
+        no_dose=float(found.no_dose),
+        patients=float(found.patients.sum()),
+        patients_overdosed=float(found.patients_by_band[2]),
+    )

@@ -1,0 +1,118 @@
+"""What the record says: the log of meetings, and the account of the whole trial."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from dosefind.analysis.recommendation import Recommendation
+from dosefind.core import lazy
+from dosefind.core.errors import InputError, ResultWarning, refuse
+from dosefind.core.ladder import Dose, plain
+from dosefind.core.wording import count
+from dosefind.study.amendment import amendment_dict
+from dosefind.study.checking import discrepancies
+from dosefind.study.history import History, StudyResult
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class StudyLog(StudyResult):
+    """The result of `Study.log`: each meeting and amendment as recorded. Nothing is recomputed."""
+
+    view = "study_log"
+
+    folder: Path
+    warnings: tuple[ResultWarning, ...] = ()
+    _history: History
+
+    @property
+    def meetings(self) -> list[dict[str, Any]]:
+        return [held.to_dict() for held in self._history.meetings]
+
+    @property
+    def closed(self) -> bool:
+        return self._history.closure is not None
+
+    def to_frame(self) -> "lazy.DataFrame":
+        """A row for each meeting. `action` and `advised` are the advice."""
+        kept = ["number", "revision", "as_of", "design_version", "departure"]
+        rows = [
+            [row[key] for key in kept]
+            + [row["advice"][key] for key in ("action", "dose")]
+            + [(row["decision"] or {}).get(key) for key in ("action", "dose", "reason")]
+            for row in self.meetings
+        ]
+        added = ["action", "advised", "decision", "decided", "reason"]
+        return lazy.DataFrame(rows, columns=[*kept, *added])
+
+    def to_dict(self) -> dict[str, Any]:
+        history = self._history
+        return {
+            "meetings": self.meetings,
+            "amendments": [*map(amendment_dict, history.amendments)],
+            "design_version": history.version,
+            "closed": self.closed,
+            "checksum": history.record.checksum,
+            "warnings": self._plain_warnings(),
+        }
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class StudyReport(StudyLog):
+    """The result of `Study.report`: the log, with the `final` analysis and the conclusion."""
+
+    view = "study_report"
+
+    final: Recommendation
+    """Of the last meeting's listing, under the design then in force."""
+
+    @property
+    def conclusion(self) -> str | None:
+        """That of the design's stop, or `closed-early` without one. None until the trial closes."""
+        advice = self._history.meetings[-1].entry.advice[0]
+        return (advice.conclusion or "closed-early") if self.closed else None
+
+    @property
+    def mtd(self) -> Dose | None:
+        advice = self._history.meetings[-1].entry.advice[0]
+        return advice.dose if self.conclusion == "mtd" else None
+
+    @property
+    def carried_forward(self) -> tuple[Dose, ...]:
+        closure = self._history.closure
+        return closure.decided[0].carried_forward if closure else ()
+
+    def to_frame(self) -> "lazy.DataFrame":
+        """The final table by dose."""
+        return self.final.to_frame()
+
+    def to_dict(self) -> dict[str, Any]:
+        return super().to_dict() | {
+            "conclusion": self.conclusion,
+            "mtd": plain(self.mtd),
+            "carried_forward": [*map(plain, self.carried_forward)],
+            "final": self.final.to_dict(),
+        }
+
+
+def study_report(history: History) -> StudyReport:
+    if not history.meetings:
+        raise InputError("No meeting has been held, so there is nothing to report.")
+    refuse([*history.record.damaged_files()])
+    meeting = history.meetings[-1].entry
+    final = history.recomputed(meeting)
+    warnings = [ResultWarning("not-reproduced", f) for f in discrepancies(history, meeting, final)]
+    if pending := final.trial.accounting.pending:
+        message = f"The last listing has {count(pending, 'patient')} whose outcome is pending."
+        warnings.append(ResultWarning("pending-at-end", message))
+    if meeting.design_version != history.version:
+        message = (
+            f"No meeting has used version {history.version} of the design. The analysis here is "
+            f"under version {meeting.design_version}."
+        )
+        warnings.append(ResultWarning("version-unused", message))
+    return StudyReport(
+        folder=history.record.folder,
+        final=final,
+        warnings=(*warnings, *final.warnings),
+        _history=history,
+    )

@@ -1,0 +1,209 @@
+"""A meeting: today's analysis, set beside what the record holds of the last one."""
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+import dosefind
+from dosefind.analysis.changes import Change, compare_listings, corrected, corrections_warning
+from dosefind.analysis.recommendation import Recommendation
+from dosefind.core import lazy
+from dosefind.core.errors import InputError, ResultWarning
+from dosefind.core.ladder import Dose, amounts_of, plain
+from dosefind.core.trial import Trial
+from dosefind.core.wording import count, listed
+from dosefind.design.design import Design
+from dosefind.files.listings.questions import OpenQuestions
+from dosefind.result import Result
+from dosefind.study.entries import Correction, Inputs, MeetingEntry, in_words
+from dosefind.study.history import REPORT, RESULT, Held, History, StudyResult
+from dosefind.study.inputs import advised, analyse, trial_of, with_cohort_size
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Meeting(StudyResult):
+    """The result of `Study.meet`: the `recommendation`, with its place in the study."""
+
+    view = "study_meeting"
+
+    folder: Path
+    recommendation: Recommendation
+    changes: tuple[Change, ...]
+    """Since the listing of the meeting before."""
+    revised: tuple[Change, ...]
+    """Since the last revision of this meeting."""
+    warnings: tuple[ResultWarning, ...] = ()
+    _entry: MeetingEntry
+    _history: History
+    """As it stood before this entry."""
+
+    @property
+    def number(self) -> int:
+        return self._entry.number
+
+    @property
+    def revision(self) -> int:
+        return self._entry.revision
+
+    @property
+    def design_version(self) -> int:
+        return self._entry.design_version
+
+    @property
+    def action(self) -> str:
+        return self.recommendation.action
+
+    @property
+    def dose(self) -> Dose | None:
+        return self.recommendation.dose
+
+    @cached_property
+    def _document(self) -> "dosefind.Document":
+        return super().document()
+
+    def document(self) -> "dosefind.Document":
+        """Laid out once, for the stored report and any other."""
+        return self._document
+
+    def to_frame(self) -> "lazy.DataFrame":
+        """The table by dose."""
+        return self.recommendation.to_frame()
+
+    def to_dict(self) -> dict[str, Any]:
+        return self.recommendation.to_dict() | {
+            "warnings": self._plain_warnings(),
+            "meeting": self.number,
+            "revision": self.revision,
+            "design_version": self.design_version,
+            "changes": [change._asdict() for change in self.changes],
+        }
+
+
+def meet(
+    history: History, inputs: Inputs, files: Mapping[str, bytes], cut_off: date | None
+) -> Meeting:
+    """Analyse the listing, and store it with the result and the report."""
+    design, open_meeting = history.design(), history.undecided
+    number = len(history.meetings) + (open_meeting is None)
+    last = history.meetings[number - 2] if number > 1 else None
+    inputs = inputs.model_copy(update={"cohort_size": _carried_size(history, last)})
+    inputs, result, warnings = _analysed(design, inputs, files, last)
+
+    def earlier(held: Held | None) -> Trial | None:
+        if held is None:
+            return None
+        try:
+            entry = held.entry
+            history.stored_doses(entry)
+            return trial_of(history.design(entry), entry.inputs, history.files(entry))
+        except InputError as error:
+            message = f"The listing of meeting {held.entry.number} could not be compared: {error}"
+            warnings.append(ResultWarning("not-compared", message))
+            return None
+
+    before, superseded = earlier(last), earlier(open_meeting)
+    changes, revised = (
+        compare_listings(trial, result.trial, result.ladder) if trial else ()
+        for trial in (before, superseded)
+    )
+    warnings += corrections_warning((*changes, *revised))
+    if last:
+        warnings += _against_last(last, before, result, cut_off)
+    totals = result.trial.accounting
+    entry = MeetingEntry(
+        number=number,
+        revision=len(open_meeting.revisions) + 1 if open_meeting else 1,
+        design_version=history.version,
+        cut_off=cut_off,
+        inputs=inputs,
+        treated=totals.treated,
+        evaluated=totals.evaluated,
+        dlts=totals.dlts,
+        advice=advised(result),
+        corrections=tuple(
+            Correction(**each._asdict()) for each in corrected(revised if open_meeting else changes)
+        ),
+    )
+    meeting = Meeting(
+        folder=history.record.folder,
+        recommendation=result,
+        changes=changes,
+        revised=revised,
+        warnings=(*result.warnings, *warnings),
+        _entry=history.record.next_place(entry),
+        _history=history,
+    )
+    plain_result = json.loads(json.dumps(meeting.to_dict()), parse_constant=lambda _: None)
+    made = f"{json.dumps(plain_result, indent=2)}\n".encode()
+    report = partial(Result.report, meeting)
+    history.record.append(meeting._entry, {**files, RESULT: made, REPORT: report})
+    return meeting
+
+
+def _analysed(
+    design: Design, inputs: Inputs, files: Mapping[str, bytes], last: Held | None
+) -> tuple[Inputs, Recommendation, list[ResultWarning]]:
+    """Where the listing leaves the current dose open, the last decision may settle it."""
+    try:
+        return inputs, analyse(design, inputs, files), []
+    except OpenQuestions as error:
+        dose = last.decision.decided[0].dose if last and last.decision else None
+        stated = {"current": "+".join(str(plain(a)) for a in amounts_of(dose or 0.0))}
+        answers = (answer for question in error.questions for answer in question.answers)
+        if dose is None or not any(answer.options == stated for answer in answers):
+            raise
+    inputs = inputs.model_copy(update={"current": dose})
+    message = (
+        f"The listing does not settle the current dose. It is taken to be "
+        f"{design.ladder.label(dose)}, as decided at the last meeting."
+    )
+    return inputs, analyse(design, inputs, files), [ResultWarning("current-from-record", message)]
+
+
+def _carried_size(history: History, last: Held | None) -> int | None:
+    """A cohort size that the committee chose stands until it, or an amendment, sets another.
+
+    One chosen during a run-in, or where the design sets sizes by rule, is for that cohort alone.
+    """
+    if not last or not last.decision:
+        return None
+    entry, design = last.entry, history.design()
+    usual = history.design(entry).to_dict().get("cohort_size")
+    if not isinstance(usual, int) or usual != design.to_dict().get("cohort_size"):
+        return None
+    size = entry.inputs.cohort_size or usual
+    if entry.advice[0].cohort_size == size:
+        size = last.decision.decided[0].cohort_size or size
+    try:
+        with_cohort_size(design, size)
+    except InputError:  # A 3+3 has no other size.
+        return None
+    return None if size == usual else size
+
+
+def _against_last(
+    last: Held, before: Trial | None, result: Recommendation, cut_off: date | None
+) -> Iterator[ResultWarning]:
+    number, then = last.entry.number, last.entry.cut_off
+    if cut_off and then and cut_off < then:
+        message = f"The cut-off, {cut_off}, is earlier than that of meeting {number}, {then}."
+        yield ResultWarning("earlier-cut-off", message)
+    if before is None or last.decision is None:
+        return
+    decided, added = last.decision.decided[0], dict.fromkeys(result.ladder.doses, 0)
+    for sign, trial in ((1, result.trial), (-1, before)):
+        for record in trial.records:
+            if record.dose in added and not record.backfill:
+                added[record.dose] += sign * (record.treated - record.not_evaluable)
+    added = {dose: patients for dose, patients in added.items() if patients > 0}
+    if any(dose != decided.dose or n > (decided.cohort_size or 0) for dose, n in added.items()):
+        given = (f"{count(n, 'patient')} at {result.ladder.label(d)}" for d, n in added.items())
+        yield ResultWarning(
+            "not-as-decided",
+            f"Meeting {number} decided to {in_words(last.decision.decided)}. Since then the "
+            f"listing has gained {listed(given)}.",
+        )

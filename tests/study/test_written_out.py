@@ -1,0 +1,105 @@
+"""A stored design states every default, and is the same design."""
+
+import tomllib
+from dataclasses import fields
+from pathlib import Path
+
+import pytest
+
+import dosefind
+from dosefind.core.settings import Settings
+from dosefind.design.checked import CheckedSettings
+from dosefind.design.differences import differences
+from dosefind.design.registry import MODELS
+from dosefind.design.written_out import written_out
+from tests.test_conformance import design_of
+
+ROOT = Path(__file__).parents[2]
+FILES = [*ROOT.glob("examples/*/*.toml"), *ROOT.glob("src/dosefind/templates/*/design.toml")]
+
+
+def unstated(design):
+    """The keys that took a default, by pydantic's own record of which were given."""
+
+    def within(value, place):
+        if isinstance(value, tuple):
+            return {key for each in value for key in within(each, place)}
+        if not isinstance(value, Settings):
+            return set()
+        found = set()
+        for key, each in value:
+            if key not in value.model_fields_set and each is not None:
+                found.add(f"{place}.{key}")
+            found |= within(each, f"{place}.{key}")
+        return found
+
+    written = design.to_dict()
+    found = within(design.counting or design.models, "model")
+    for field in fields(CheckedSettings):
+        value = getattr(design, field.name)
+        if field.name in ("name", "ladder", "models", "counting") or value in (None, ()):
+            continue
+        key = {"titration": "run_in", "larger_cohorts": "cohort_size"}.get(field.name, field.name)
+        found |= within(value, field.name) | ({key} - written.keys())
+        if isinstance(value, Settings) and isinstance(table := written.get(field.name), dict):
+            found |= {f"{field.name}.{k}" for k, v in value if v is not None and k not in table}
+    return found
+
+
+@pytest.mark.parametrize("source", [*MODELS, *FILES], ids=lambda s: "/".join(Path(s).parts[-2:]))
+def test_it_states_every_key_and_gives_the_same_answers(source):
+    design = design_of(source) if isinstance(source, str) else dosefind.load_design(source)
+    again = dosefind.load_design(tomllib.loads(written_out(design).to_toml()))
+    left = unstated(again)
+    if design.counting:
+        unread = {key for key in left if key.startswith(("select", "limits", "stop"))}
+        left -= unread - set(design.counting.honours)
+    if any(getattr(model, "link", "") == "power" for model in design.models):
+        left.discard("model.intercept")
+    assert left == set()
+    assert differences(design, again) == ()
+    assert again.policy.describe() == design.policy.describe()
+    assert [m.statement(again.ladder) for m in again.models] == [
+        m.statement(design.ladder) for m in design.models
+    ]
+    assert [m.name for m in again.models] == [m.name for m in design.models]
+
+
+def test_defaults_that_follow_from_other_settings_are_written_as_numbers(crm):
+    boin = written_out(design_of("boin")).to_dict()["model"][0]
+    assert (boin["p_saf"], boin["p_tox"]) == pytest.approx((0.6 * 0.3, 1.4 * 0.3))
+    written = written_out(dosefind.load_design(crm)).to_dict()
+    assert written["stop"]["too_toxic"] == {"above": 0.25, "probability": 0.9}
+    assert written["limits"]["min_complete"] == 3
+    assert written["limits"]["overdose"] is written["limits"]["max_fold"] is False
+    assert written["run_in"] is False
+
+
+def test_a_run_in_table_and_a_list_of_cohort_sizes_keep_their_form(crm):
+    sizes = [{"size": 3}, {"size": 4, "from_dose": 40}]
+    design = dosefind.load_design(crm | {"run_in": {"until_moderate": 1}, "cohort_size": sizes})
+    again = written_out(design)
+    assert unstated(again) == {"model.intercept"}
+    assert (again.to_dict()["run_in"]["size"], again.to_dict()["cohort_size"]) == (1, sizes)
+    found = differences(dosefind.load_design(crm), design)
+    assert [each.title for each in found] == ["Cohort size", "Run-in"]
+
+
+def test_a_later_change_of_default_leaves_a_study_alone(tmp_path, monkeypatch):
+    given = design_of("blrm").to_dict()
+    study = dosefind.Study.start(tmp_path, given)
+    monkeypatch.setattr("dosefind.design.build.OVERDOSE", 0.01)
+    assert dosefind.load_design(given).limits.overdose == 0.01
+    assert study.design.limits.overdose == 0.25
+
+
+def test_changes_are_named_as_a_protocol_names_them(crm):
+    changed = crm | {"limits": {"overdose": 0.3}, "model": crm["model"] | {"sd": 2}}
+    changed["stop"] = {"max_patients": 20, "enough": {"patients_at_dose": 9}}
+    found = differences(dosefind.load_design(crm), dosefind.load_design(changed))
+    assert {each.title: (each.before, each.now) for each in found} == {
+        "Overdose control": ("off", "0.3"),
+        "Model, prior standard deviation": ("1", "2"),
+        "Maximum sample size": ("12", "20"),
+        "Stop early with at least": ("off", "patients at the chosen dose 9"),
+    }
