@@ -89,6 +89,8 @@ class Reading:
     as_of: date | None = None
     events: tuple[str, str | None] | None = None
     """The name and checksum of the file of adverse events, if one was read."""
+    later: int = 0
+    """The rows that were first dosed after `as_of`, and so are left out."""
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from functools import partial
 
-from dosefind.core.ladder import amounts_of
+from dosefind.core.ladder import Ladder, amounts_of
 from dosefind.core.trial import Trial
 from dosefind.design.design import Design
 from dosefind.report.document import Block, Facts, Full, Heading, Paragraph, Preformatted, Source
@@ -23,6 +23,12 @@ def data_sources(trial: Trial) -> list[Source]:
     """The patients, and their adverse events if those came in a file of their own."""
     events = trial.reading.events
     return [data_source(trial), *([Source("Adverse events", *events)] if events else [])]
+
+
+def data_settings(trial: Trial, ladder: Ladder) -> list[tuple[str, str]]:
+    """The options with which the files give this trial again."""
+    current = [] if trial.current is None else [("Current dose", ladder.label(trial.current))]
+    return current + ([("As of", str(trial.reading.as_of))] if trial.reading.as_of else [])
 
 
 def _written_out(trial: Trial, role: str) -> Table:

@@ -46,10 +46,9 @@ def settled_order(texts: Iterable[str]) -> str | None:
     return orders.pop() if len(orders) == 1 else None
 
 
-def half_converted(texts: Iterable[str]) -> bool:
+def half_converted(texts: set[str], held_as_dates: frozenset[str]) -> bool:
     """Has a spreadsheet swapped day and month wherever it could, and left the rest as text?"""
-    texts = set(texts)
-    converted = [text for text in texts if re.fullmatch(r"\d{4}-\d\d-\d\d", text, re.A)]
+    converted = texts & held_as_dates
     return (
         all(int(text[8:]) <= 12 for text in converted)
         and any(text[5:7] != text[8:] for text in converted)

@@ -151,12 +151,12 @@ def understand(
     listing.stop_if_asked()
 
     records = tuple(sorted(order.records.values(), key=_canonical))
-    if calendar.as_of and (later := len(listing) - len(records)):
+    if later := len(listing) - len(records) if calendar.as_of else 0:
         listing.notes.append(
             f"Patients first dosed after {calendar.as_of}, and left out: {later:,}."
         )
     warnings = (*rows.warnings, *unplanned_warning({record.dose for record in records}, ladder))
-    reading = replace(listing.reading(calendar.as_of), events=events_file)
+    reading = replace(listing.reading(calendar.as_of), events=events_file, later=later)
     trial = Trial(records, dose, order.cohorts, reading, warnings)
     return trial if current is None else _with_current(trial, current, ladder), order.records
 

@@ -210,4 +210,5 @@ def _stacked(grids: Sequence[Grid], wanted: Wanted) -> Grid:
         first=2,
         kind="workbook",
         sha256=grids[0].sha256,
+        dates=frozenset().union(*(grid.dates for grid in grids)),
     )

@@ -59,7 +59,7 @@ def read_times(listing: Listing, calendar: Calendar) -> tuple[Dates, Dates, list
 def _dates(listing: Listing) -> list[Dates]:
     texts = {text for role in _DATE_ROLES if role in listing for text in listing.cells(role)}
     order: str | None = listing.settings.date_order
-    if listing.grid.kind == "workbook" and half_converted(texts):
+    if half_converted(texts, listing.grid.dates):
         listing.ask_about(
             "dates with a day above 12 are text and the others are Excel dates, so Excel has "
             "probably swapped day and month. Enter them again as 2026-03-04."

@@ -53,6 +53,8 @@ class Grid:
     """What a SAS file says that each variable is."""
     struck: Sequence[tuple[int, int]] = ()
     """The (row, column) of each cell that is struck through, counted from A1 as (0, 0)."""
+    dates: frozenset[str] = frozenset()
+    """The cells that a workbook holds as dates and not as text, each written as 2026-03-04."""
     from_1904: bool = False
     """Does the workbook count its days from 1904, as old Excel for the Mac did?"""
     cut_short: bool = False
@@ -224,6 +226,9 @@ def _from_workbook(file: Upload, fit: Fit, wanted: Sequence[str]) -> list[Grid]:
             sheet=sheet.name,
             merged=sheet.merged,
             struck=sheet.struck,
+            dates=frozenset(
+                {text_of(cell) for row in sheet.rows for cell in row if isinstance(cell, date)}
+            ),
             from_1904=sheet.from_1904,
         )
         for sheet in [sheet for sheet in sheets if any(map(any, sheet.rows))] or sheets

@@ -17,8 +17,11 @@ def accounting(result: Recommendation) -> Paragraph:
     trial = result.trial
     totals, reading = trial.accounting, trial.reading
     source = reading.source + (f", as of {reading.as_of}" if reading.as_of else "")
+    later = ""
+    if reading.later:
+        later = f" The date leaves out {count(reading.later, 'row')} with a later first dose."
     if not totals.treated:
-        return Paragraph("No patients yet" + (f" in {source}." if reading.sha256 else "."))
+        return Paragraph("No patients yet" + (f" in {source}." if reading.sha256 else ".") + later)
     parts = [f"{totals.evaluated:,} evaluated ({count(totals.dlts, 'DLT')})"]
     for number, state, names in (
         (totals.pending, "pending", totals.pending_patients),
@@ -34,7 +37,7 @@ def accounting(result: Recommendation) -> Paragraph:
     if trial.current is not None:
         cohort = f", {cohort_name(trial.current_cohort)}" if trial.current_cohort else ""
         text += f" Now at {result.ladder.label(trial.current)}{cohort}."
-    return Paragraph(text, lead=f"{source}:")
+    return Paragraph(text + later, lead=f"{source}:")
 
 
 def _some(names: Sequence[str]) -> str:

@@ -15,7 +15,7 @@ from dosefind.report.document import (
     Sheets,
     Source,
 )
-from dosefind.report.provenance import provenance
+from dosefind.report.provenance import data_settings, provenance
 from dosefind.report.table import Cell, Table
 
 MAX_ROWS = 200
@@ -26,7 +26,9 @@ def document(result: ListingRead) -> Document:
     sources = [Source("Patient data", result.source, result.sha256)]
     if result.trial and result.trial.reading.events:
         sources.append(Source("Adverse events", *result.trial.reading.events))
-    blocks = [*_verdict(result), *_tables(result), provenance([result.design], sources)]
+    settings = data_settings(result.trial, result.design.ladder) if result.trial else []
+    closing = provenance([result.design], sources, settings=settings)
+    blocks = [*_verdict(result), *_tables(result), closing]
     return Document("How the listing was read", blocks, result.design.name, sources)
 
 

@@ -21,7 +21,7 @@ from dosefind.report.document import (
     Signatures,
     Source,
 )
-from dosefind.report.provenance import data_sources, provenance
+from dosefind.report.provenance import data_settings, data_sources, provenance
 from dosefind.report.sections import (
     advice,
     borrowing,
@@ -150,10 +150,6 @@ def _committee(result: Recommendation) -> Iterator[Block]:
 
 
 def analysis_settings(result: Recommendation) -> list[tuple[str, str]]:
-    trial = result.trial
     settings = [("Interval level", setting(result.level))]
-    if trial.current is not None:
-        settings.append(("Current dose", result.ladder.label(trial.current)))
-    if trial.reading.as_of:
-        settings.append(("As of", str(trial.reading.as_of)))
+    settings += data_settings(result.trial, result.ladder)
     return settings

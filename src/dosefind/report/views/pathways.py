@@ -16,7 +16,7 @@ from dosefind.report.document import (
     warning_boxes,
 )
 from dosefind.report.labels import also_moderate, cohort_ahead, dose_heading, dose_names, sentence
-from dosefind.report.provenance import data_sources, provenance
+from dosefind.report.provenance import data_settings, data_sources, provenance
 from dosefind.report.sections.advice import accounting
 from dosefind.report.table import Cell, Table
 
@@ -41,11 +41,7 @@ def document(result: Pathways) -> Document:
         summary = [endings_table(result)] if several else []
         blocks.append(Brief([listing, *summary]))
         blocks.append(Full(lambda: [*summary, *tree(result), Full(lambda: [paths_table(result)])]))
-    settings = [("Cohorts", str(result.cohorts))]
-    if today.trial.current is not None:
-        settings.append(("Current dose", today.ladder.label(today.trial.current)))
-    if today.trial.reading.as_of:
-        settings.append(("As of", str(today.trial.reading.as_of)))
+    settings = [("Cohorts", str(result.cohorts)), *data_settings(today.trial, today.ladder)]
     blocks.append(provenance([today.design], sources, settings=settings))
     return Document("Dose transition pathways", blocks, today.design.stated_name, sources)
 

@@ -6,7 +6,7 @@ from dosefind.analysis.replay import Replay
 from dosefind.core.wording import count, listed
 from dosefind.report.document import Block, Document, Heading
 from dosefind.report.labels import sentence
-from dosefind.report.provenance import data_sources, provenance
+from dosefind.report.provenance import data_settings, data_sources, provenance
 from dosefind.report.table import Cell, Table
 
 TITLE = "Replay: a recomputation with today's design and data"
@@ -14,7 +14,9 @@ TITLE = "Replay: a recomputation with today's design and data"
 
 def document(result: Replay) -> Document:
     sources = data_sources(result.trial)
-    blocks: list[Block] = [advice_and_doses(result), provenance([result.design], sources)]
+    settings = data_settings(result.trial, result.design.ladder)
+    closing = provenance([result.design], sources, settings=settings)
+    blocks: list[Block] = [advice_and_doses(result), closing]
     return Document(TITLE, blocks, result.design.name, sources)
 
 

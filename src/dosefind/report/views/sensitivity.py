@@ -21,7 +21,7 @@ from dosefind.report.document import (
     warning_boxes,
 )
 from dosefind.report.labels import dose_heading, dose_names, sentence
-from dosefind.report.provenance import data_sources, provenance
+from dosefind.report.provenance import data_settings, data_sources, provenance
 from dosefind.report.sections.advice import accounting
 from dosefind.report.table import Cell, Table
 
@@ -37,9 +37,7 @@ KINDS = {
 
 def document(result: Sensitivity) -> Document:
     today, sources = result.today, data_sources(result.today.trial)
-    settings = [("Current dose", today.ladder.labels[today.observed.state.last_dose[0]])]
-    if today.trial.reading.as_of:
-        settings.append(("As of", str(today.trial.reading.as_of)))
+    settings = data_settings(today.trial, today.ladder)
     blocks: list[Block] = [
         accounting(today),
         _verdict(result),

@@ -19,7 +19,7 @@ from dosefind.report.document import (
     Signatures,
 )
 from dosefind.report.labels import sentence
-from dosefind.report.provenance import data_sources, provenance
+from dosefind.report.provenance import data_settings, data_sources, provenance
 from dosefind.report.sections import crosscheck
 from dosefind.report.sections.advice import accounting
 from dosefind.report.table import Cell, Table
@@ -56,7 +56,8 @@ def document(result: Verification) -> Document:
     if result.design is None:
         return Document("Qualification record", blocks, "a check of this installation of dosefind")
     sources = data_sources(analysis.trial) if analysis else []
-    blocks.append(provenance([result.design], sources, seed=result.seed))
+    settings = data_settings(analysis.trial, analysis.ladder) if analysis else []
+    blocks.append(provenance([result.design], sources, seed=result.seed, settings=settings))
     title = "Verification of an analysis" if analysis else "Simulation-based calibration"
     return Document(title, blocks, result.design.name, sources)
 
