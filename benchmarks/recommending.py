@@ -28,6 +28,19 @@ CRMPACK = """
         cohort = rep(1:5, n), doseGrid = c(1, 2.5, 5, 10, 15, 20, 25, 30, 40, 50))
 """
 
+ORDINAL = {
+    "doses": [5, 10, 20, 30, 45, 60],
+    "interval": [0.16, 0.33],
+    "model": {
+        "type": "ordinal",
+        "reference_dose": 45,
+        "mean": [0.5, -1, 0],
+        "variance": [3, 4, 0.5],
+    },
+    "limits": {"moderate": {"above": 0.7}},
+    "stop": {"max_patients": 30},
+}
+
 
 def whole(design: dict[str, object], data: str) -> float:
     loaded = dosefind.load_design(design)
@@ -55,6 +68,10 @@ def measure() -> Iterator[Row]:
     yield Row("BLRM, 100 doses", whole(many, "1NNN 10NNN 20NNN 40NTN 50TTN"))
     pending = "1NNN 2NNN 3NNPPP 4NNNPPP 5NNTPPPP 6NNPPPP 7NPPPPPP"
     yield Row("BLRM, 20 patients pending", whole(BLRM, pending))
+
+    graded = "1NNN 2NNN 3NMM 4NTM 4NNN 5TMM 4NMN"
+    yield Row("Ordinal, 6 doses, 21 patients", whole(ORDINAL, graded), 30e-3)
+    yield Row("Ordinal, 6 doses, 210 patients", whole(ORDINAL, " ".join([graded] * 10)))
 
     baseline, _ = process("-c", "import numpy, scipy.special", repeats=9)
     yield Row('`python -c "import numpy, scipy.special"`', baseline)

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 import dosefind
 from benchmarks.harness import EXAMPLES, Row, command, in_r, process, timed
+from benchmarks.recommending import ORDINAL
 
 TRIALS = 10_000
 SKELETON = [0.05, 0.12, 0.25, 0.4, 0.55, 0.68]
@@ -153,3 +154,8 @@ def measure() -> Iterator[Row]:
     folder = EXAMPLES / "bma-crm"
     files = folder / "design.toml", folder / "scenarios.csv"
     yield command("`dosefind simulate`, averaged CRM, exact", "simulate", *files)
+
+    graded = {"A": {"dlt": SIX, "moderate": [0.1, 0.18, 0.27, 0.32, 0.33, 0.28]}}
+    yield Row("Ordinal, 6 doses, 30 patients: 10,000 trials", seconds(ORDINAL, graded, TRIALS), 3)
+    titration = CRM | {"run_in": {"until_moderate": 2}}
+    yield Row("CRM, titration until 2 moderate events: exact", seconds(titration, graded))

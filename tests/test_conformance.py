@@ -6,6 +6,7 @@ A new type needs only a line in `EXAMPLES`. The designs and outcomes are invente
 import json
 from functools import cache
 from html import escape
+from itertools import product
 
 import numpy as np
 import pytest
@@ -27,6 +28,7 @@ SLOW = {"gap": 100, "arrivals": "fixed"}
 EXAMPLES = {
     "crm": (ONE_DRUG, {"skeleton": [0.1, 0.2, 0.35], "sd": 1}),
     "blrm": (ONE_DRUG, LOGISTIC),
+    "ordinal": (ONE_DRUG, {"reference_dose": 40, "mean": [0, -1.4, 0], "sd": [1, 1, 0.5]}),
     "beta": (ONE_DRUG, {"a": 0.5, "b": 2}),
     "curves": (ONE_DRUG, {"curves": [[0.05, 0.1, 0.3], [0.1, 0.3, 0.5], [0.3, 0.5, 0.7]]}),
     "hierarchical": (ONE_DRUG, LOGISTIC | {"history": HISTORY, "tau": TAU}),
@@ -73,6 +75,11 @@ def design_of(kind):
 
 def truth_of(design):
     return np.linspace(0.2, 0.5, len(design.doses)).tolist()
+
+
+def scenario_of(design):
+    """With no moderate events, so that every course of a trial is one of `live_trials`."""
+    return {"A": {"dlt": truth_of(design), "moderate": [0] * len(design.doses)}}
 
 
 @cache
@@ -128,11 +135,12 @@ def test_a_dlt_raises_the_estimate_and_is_shown_as_a_correction(kind):
 def test_it_waits_just_when_pending_outcomes_could_change_the_advice(kind):
     design = design_of(kind)
     first = {drug.name or "dose": drug.doses[0] for drug in design.ladder.drugs}
-    rows = [first | {"cohort": 1, "dlt": dlt} for dlt in ("no", "pending", "pending")]
+    rows = [first | {"cohort": 1, "dlt": dlt, "grade": 0} for dlt in ("no", "pending", "pending")]
     if design.followup:
         rows = [row | {"followup": 28 if row["dlt"] == "no" else 14} for row in rows]
     result = shown(dosefind.recommend(design, rows))
-    ways = {dosefind.recommend(design, data).advice for data in ("1NNN", "1NNT", "1NTT")}
+    letters = product(design.endpoint.letters, repeat=2)
+    ways = {dosefind.recommend(design, "1N" + "".join(late)).advice for late in letters}
     assert {each.advice for each in result.possibilities} == ways
     if not design.policy.reads_pending:
         assert (result.action == "wait") == (len(ways) > 1)
@@ -149,7 +157,7 @@ def test_pathways_are_the_live_trials(kind):
     design = design_of(kind)
     paths = shown(dosefind.pathways(design, cohorts=PATIENTS // design.cohort_size)).paths
     live = {tuple(y for *_, y in cohorts): end.advice for cohorts, _, end in live_trials(kind)}
-    assert {path.dlts: path.advice for path in paths} == live
+    assert {path.dlts: path.advice for path in paths if not any(path.moderates)} == live
     assert sum(path.probability for path in paths) == pytest.approx(1)
 
 
@@ -157,10 +165,10 @@ def test_pathways_are_the_live_trials(kind):
 def test_characteristics_are_those_of_the_live_trials(kind, trials):
     design = design_of(kind)
     if trials is None and design.cost.monte_carlo:
-        result = dosefind.simulate(design, [truth_of(design)], workers=1)
+        result = dosefind.simulate(design, scenario_of(design), workers=1)
         assert "sampled-model" in [warning.code for warning in result.warnings]
     else:
-        result = dosefind.simulate(design, [truth_of(design)], trials=trials, workers=1)
+        result = dosefind.simulate(design, scenario_of(design), trials=trials, workers=1)
         assert result.method == ("monte-carlo" if trials or design.followup else "exact")
     expected = dict.fromkeys([*design.doses, None], 0.0)
     for cohorts, _, end in live_trials(kind):
@@ -174,7 +182,7 @@ def test_characteristics_are_those_of_the_live_trials(kind, trials):
 
 def test_each_simulated_trial_is_a_live_one(kind):
     design = design_of(kind)
-    rows = dosefind.simulate(design, [truth_of(design)], trials=50, workers=1).trials_frame()
+    rows = dosefind.simulate(design, scenario_of(design), trials=50, workers=1).trials_frame()
     live = {outcomes(cohorts): end for cohorts, _, end in live_trials(kind)}
     for text, conclusion in zip(rows["outcomes"], rows["conclusion"], strict=True):
         cohorts = [(int(word[0]) - 1, len(word) - 1, word.count("T")) for word in text.split()]
@@ -183,7 +191,7 @@ def test_each_simulated_trial_is_a_live_one(kind):
 
 def test_compared_with_itself_it_differs_by_nothing(kind):
     design = design_of(kind)
-    result = shown(dosefind.compare([design, design], [truth_of(design)], trials=50, workers=1))
+    result = shown(dosefind.compare([design, design], scenario_of(design), trials=50, workers=1))
     (difference,) = result.differences
     assert not difference.values.any()
     assert not difference.standard_errors.any()
@@ -203,8 +211,9 @@ def test_check(kind):
 def test_sensitivity_reverses_each_outcome(kind):
     design = design_of(kind)
     result = shown(dosefind.sensitivity(design, "1NTN"))
+    fewer = "1NMN" if design.uses_grades else "1NNN"  # The event was of grade 2 at least.
     found = {variant.advice for variant in result.variants if variant.kind == "outcome"}
-    assert found == {dosefind.recommend(design, data).advice for data in ("1NNN", "1NTT")}
+    assert found == {dosefind.recommend(design, data).advice for data in (fewer, "1NTT")}
     has_priors = any(variant.kind == "prior" for variant in result.variants)
     assert has_priors or result.skipped or kind in COUNTING
 
@@ -218,7 +227,7 @@ def test_verify(kind):
 def test_protocol(kind):
     design = design_of(kind)
     result = shown(
-        dosefind.protocol(design, [truth_of(design)], cases="1NTN", trials=50, workers=1)
+        dosefind.protocol(design, scenario_of(design), cases="1NTN", trials=50, workers=1)
     )
     assert result.cases[-1].advice == dosefind.recommend(design, "1NTN").advice
     assert (result.decision_table is not None) == (kind in COUNTING)

@@ -1,4 +1,5 @@
 from . import calibrate as calibrate
+from .analysis.amounts import Candidate as Candidate
 from .analysis.changes import Change as Change
 from .analysis.changes import Changes as Changes
 from .analysis.changes import changes as changes

@@ -1,5 +1,8 @@
 """The next dose, from a design and the patients seen so far."""
 
+from collections.abc import Sequence
+
+from dosefind.analysis.amounts import checked_amounts
 from dosefind.analysis.recommendation import Recommendation
 from dosefind.analysis.warnings import warnings_on
 from dosefind.core.arguments import probability
@@ -23,6 +26,7 @@ def recommend(
     level: float = 0.95,
     sheet: str | None = None,
     events: Events = None,
+    candidates: float | Sequence[float] | None = None,
 ) -> Recommendation:
     """The posterior, the next dose and the reasons for it.
 
@@ -34,6 +38,7 @@ def recommend(
         level: The probability in each credible interval.
         sheet: The sheet to read in a workbook.
         events: The adverse events of the patients in `data`.
+        candidates: For a BLRM, further amounts at which to show the posterior.
 
     Example:
         >>> dosefind.recommend("examples/bma-crm/design.toml", "1NNN").action
@@ -42,6 +47,7 @@ def recommend(
     design, level = load_design(design), probability("level", level)
     if level > HIGHEST_LEVEL:
         raise InputError(f"level: {level!r} is too near 1. Write at most {HIGHEST_LEVEL}.")
+    amounts = () if candidates is None else checked_amounts(design, candidates)
     trial = read_trial(design, data, current=current, as_of=as_of, sheet=sheet, events=events)
     observed = observe(design, trial)
     policy = design.policy_on(observed.ladder)
@@ -59,5 +65,6 @@ def recommend(
         verdict=verdict,
         pending_analysis=pending,
         advice=advice,
+        candidate_amounts=amounts,
         _find_warnings=warnings_on,
     )

@@ -7,9 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from dosefind.analysis.amounts import Candidate, candidates_at, has_curve, highest_amount
 from dosefind.core import lazy
 from dosefind.core.arrays import Floats
 from dosefind.core.decisions import Decisions, Summaries
+from dosefind.core.endpoints import GRADED
 from dosefind.core.errors import ResultWarning
 from dosefind.core.ladder import Dose, Ladder, plain
 from dosefind.core.trial import Trial
@@ -60,6 +62,10 @@ class DoseRow(NamedTuple):
     off_study: int = 0
     moderates: int | None = None
     """Of the evaluated, those with a moderate event. None unless the design uses grades."""
+    moderate_mean: float | None = None
+    """Under an ordinal model: the posterior mean rate of at least moderate events, with DLTs."""
+    p_moderate_over: float | None = None
+    """The probability that this rate is above that of `limits.moderate`."""
 
 
 class ModelRow(NamedTuple):
@@ -96,6 +102,7 @@ class Recommendation(Result):
     advice: Advice
     _find_warnings: Callable[["Recommendation"], Iterable[ResultWarning]]
     """Called only if the warnings are asked for, since some need further analyses."""
+    candidate_amounts: tuple[float, ...] = ()
 
     @property
     def action(self) -> str:
@@ -152,6 +159,22 @@ class Recommendation(Result):
         return int(size[0]) or self.design.cohort_size
 
     @cached_property
+    def highest_amount(self) -> float | None:
+        """For a BLRM, the most that the rules allow the next cohort, between planned doses too."""
+        if self.action in ("stop", "wait") or not has_curve(self.design):
+            return None
+        return highest_amount(
+            self.design, self.policy, self.observed, self.verdict, self.explanation
+        )
+
+    @cached_property
+    def candidates(self) -> tuple[Candidate, ...]:
+        """The posterior at the further amounts that `recommend` was given."""
+        if not (amounts := self.candidate_amounts):
+            return ()
+        return candidates_at(self.design, self.trial, amounts, self.level, self.highest_amount)
+
+    @cached_property
     def estimate(self) -> Floats:
         """The one that `select.estimate` names, or a comparator's own where it has one."""
         own = self.policy.own_estimate(self.observed.state)
@@ -200,6 +223,10 @@ class Recommendation(Result):
         }
         if self.design.uses_grades:
             columns["moderates"] = state.tallies[2, :, 0]
+        if self.design.endpoint is GRADED:
+            columns["moderate_mean"] = posterior.moderate.mean
+        if (moderate_below := self.verdict.summaries.moderate_below) is not None:
+            columns["p_moderate_over"] = np.clip(1 - moderate_below[:, 0], 0, 1)
         return tuple(
             DoseRow(dose=dose, eligible=not keys, excluded_by=keys, **row)
             for dose, keys, row in zip(self.ladder.doses, excluded, rows_of(columns), strict=True)
@@ -230,6 +257,8 @@ class Recommendation(Result):
         _ = self.doses  # The error covers everything shown, so that comes first.
         verdict = self.verdict
         error = max(verdict.error, self.posterior.error)
+        if self.design.endpoint is GRADED:
+            error = max(error, self.posterior.moderate.error)
         return Numerics(method=self.posterior.method, error=error, margin=verdict.margin)
 
     @cached_property
@@ -264,6 +293,8 @@ class Recommendation(Result):
                 }
                 for row in self.doses
             ],
+            "highest_amount": self.highest_amount,
+            "candidates": [candidate.to_dict() for candidate in self.candidates],
             "models": [row._asdict() | {"mean": [*row.mean]} for row in self.models],
             "level": self.level,
             "stops": [status._asdict() for status in self.explanation.stops],

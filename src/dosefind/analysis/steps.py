@@ -1,7 +1,5 @@
 """Single steps of an analysis, so that each can be checked by hand."""
 
-from math import lgamma
-
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -23,8 +21,8 @@ def curve(design: DesignLike, parameter: ArrayLike, *, model: int = 0) -> Floats
 
     Args:
         design: A design, its file or its settings.
-        parameter: θ for a CRM, (α, log β) for a BLRM, p at each dose for a beta model, or the
-            index of a curve for a finite prior.
+        parameter: θ for a CRM, (α, log β) for a BLRM, (α₁, α₂, log β) for an ordinal model,
+            p at each dose for a beta model, or the index of a curve for a finite prior.
         model: Which of the design's models, counted from 0.
 
     Example:
@@ -51,7 +49,7 @@ def likelihood(
 ) -> float:
     """The grouped binomial likelihood, Π C(n, y) p^y (1 − p)^(n − y).
 
-    With [followup], each pending patient adds a factor 1 − w p.
+    With [followup], each pending patient adds a factor 1 − w p. An ordinal model's is multinomial.
 
     Args:
         design, data, current, as_of, sheet, events: As in `recommend`.
@@ -67,10 +65,9 @@ def likelihood(
     chosen = design.models[whole_number("model", model, 0, len(design.models) - 1)]
     trial = read_trial(design, data, current=current, as_of=as_of, sheet=sheet, events=events)
     observed = observe(design, trial)
-    counts, p = observed.counts, chosen.curve(observed.ladder, numbers("parameter", parameter))
-    pairs = zip(counts.evaluated.tolist(), counts.dlts.tolist(), strict=True)
-    ways = sum(lgamma(n + 1) - lgamma(y + 1) - lgamma(n - y + 1) for n, y in pairs)
-    total = float(per_patient(counts, *logs_of(p[:, None]))[0]) + ways
+    counts, rates = observed.counts, chosen.rates(observed.ladder, numbers("parameter", parameter))
+    logs = counts.endpoint.log_probabilities(rates[..., None])
+    total = float(per_patient(counts, *logs)[0] + counts.endpoint.log_ways(counts.tallies).sum())
     total = -np.inf if total <= IMPOSSIBLE else total
     return total if log else float(np.exp(total))
 

@@ -52,6 +52,7 @@ CHOICES = {
     "curves": "A set of curves",
     "combination": "BLRM for several drugs",
     "hierarchical": "BLRM with earlier trials",
+    "ordinal": "Ordinal BLRM (grades)",
     "pocrm": "Partial-order CRM",
     "boin": "BOIN",
     "keyboard": "Keyboard",

@@ -99,6 +99,14 @@ def recommend(
     /,
     *,
     level: Level = 0.95,
+    candidate: Annotated[
+        list[float] | None,
+        Parameter(
+            metavar="DOSE",
+            negative=(),
+            help="For a BLRM, also show the posterior at this amount. Repeat it for more.",
+        ),
+    ] = None,
     replay: ShowReplay = False,
     given: DataOptions = NO_DATA_OPTIONS,
     earlier: Previous = NO_PREVIOUS,
@@ -107,7 +115,7 @@ def recommend(
     """Give the next dose, the reason for it, and the posterior behind it."""
     output.check(design, data, given.events, earlier.previous, earlier.previous_events)
     loaded = dosefind.load_design(design)
-    now = dosefind.recommend(loaded, given.read(loaded, data), level=level)
+    now = dosefind.recommend(loaded, given.read(loaded, data), level=level, candidates=candidate)
     before = earlier.result(now, data, given)
     result: Result = now if before is None else dosefind.changes(before, now)
     output.deliver(with_replay(result, now) if replay else result)

@@ -23,6 +23,8 @@ class Summaries:
     error: Floats | float = 0.0
     weight_gap: Floats | float = np.inf
     """Under `combine = "select"`: the change in a weight that would select another model."""
+    moderate_below: Floats | None = None
+    """P(the rate of at least moderate events ≤ `Needs.moderate_cut`), if the policy asks."""
 
     def take(self, trials: Ints) -> "Summaries":
         mean = self.mean.take(trials, axis=1)
@@ -35,6 +37,7 @@ class Summaries:
             below={cut: values.take(trials, axis=1) for cut, values in self.below.items()},
             error=error,
             weight_gap=gap,
+            moderate_below=None if self.moderate_below is None else self.moderate_below[:, trials],
         )
 
 

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
+from dosefind.core.endpoints import GRADED
 from dosefind.core.errors import InputError, refuse
 from dosefind.core.ladder import Ladder
 from dosefind.core.settings import MAX_MODELS, Settings, show
@@ -88,6 +89,14 @@ def check_settings(written: Mapping[str, Any], source: str) -> CheckedSettings:
             faults.add(key, sentence)
         if heading.larger_cohorts and accrual and accrual.cohort_sizes:
             faults.add("accrual.cohort_sizes", "would replace the list in cohort_size. Keep one.")
+    if len({model.endpoint for model in models}) > 1:
+        faults.add(
+            "model",
+            "an ordinal model predicts grades and the others do not, so their evidence cannot be "
+            "compared. Average ordinal models only with each other.",
+        )
+    elif limits and limits.moderate and models and models[0].endpoint is not GRADED:
+        faults.add("limits.moderate", 'needs a model of grades. Write type = "ordinal".')
     has_plugin = all(model.has_plugin for model in models)
     if select and select.estimate == "plugin" and not has_plugin:
         faults.add("select.estimate", '"plugin" is for crm models only. Write "mean" or "median".')

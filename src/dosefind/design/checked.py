@@ -58,6 +58,8 @@ class CheckedSettings:
     @property
     def endpoint(self) -> Endpoint:
         """The fewest outcomes that its models and rules must tell apart."""
+        if self.models[0].endpoint is not BINARY:
+            return self.models[0].endpoint
         counts_moderates = self.titration and self.titration.until_moderate
         return GRADE_TRIGGERS if counts_moderates or self._folds_tighten_until else BINARY
 

@@ -11,6 +11,7 @@ from dosefind.models.model import ModelTable
 MODELS = {
     "crm": "dosefind.models.crm:CRM",
     "blrm": "dosefind.models.blrm:BLRM",
+    "ordinal": "dosefind.models.ordinal:Ordinal",
     "beta": "dosefind.models.beta:Beta",
     "curves": "dosefind.models.curves:Curves",
     "combination": "dosefind.models.combination:Combination",

@@ -147,8 +147,11 @@ class Engine:
     def _tabulators(self, tier: Tier) -> list[Tabulator] | None:
         if tier not in self._grids:
             cuts = np.concatenate([logit(self._needs.cuts), self._median_cuts(tier)])
+            cut = self._needs.moderate_cut  # Only an ordinal model can be given one.
+            more = {"moderate_cut": logit(cut)} if cut else {}
             made = [
-                m.tabulator(self.ladder, cuts, self._patients, tier) for m in self._needs.models
+                m.tabulator(self.ladder, cuts, self._patients, tier, **more)
+                for m in self._needs.models
             ]
             self._grids[tier] = None if None in made else [each for each in made if each]
         return self._grids[tier]

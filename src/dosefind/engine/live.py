@@ -62,4 +62,6 @@ def _change(earlier: Summaries, later: Summaries) -> float:
         (earlier.estimate, later.estimate),
         *zip(earlier.below.values(), later.below.values(), strict=True),
     ]
+    if earlier.moderate_below is not None and later.moderate_below is not None:
+        pairs.append((earlier.moderate_below, later.moderate_below))
     return max(float(np.abs(a - b).max()) for a, b in pairs)

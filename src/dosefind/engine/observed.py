@@ -9,7 +9,7 @@ import numpy as np
 from dosefind.core.arrays import Batched, Ints
 from dosefind.core.counts import Counts, Partial
 from dosefind.core.errors import InputError
-from dosefind.core.ladder import Ladder
+from dosefind.core.ladder import Dose, Ladder
 from dosefind.core.states import NO_DOSE, States, is_toxic
 from dosefind.core.trial import Record, Trial
 from dosefind.design.design import Design
@@ -44,8 +44,9 @@ class Observed:
         return self.state.counts()
 
 
-def observe(design: Design, trial: Trial) -> Observed:
-    doses = {record.dose for record in trial.records}
+def observe(design: Design, trial: Trial, also: Iterable[Dose] = ()) -> Observed:
+    """`also` gives rows to doses that nobody has had."""
+    doses = {*also, *(record.dose for record in trial.records)}
     ladder = design.ladder.including(doses if trial.current is None else doses | {trial.current})
     if ladder.unplanned and not design.accepts_unplanned:
         dose = ladder.labels[ladder.planned.argmin()]

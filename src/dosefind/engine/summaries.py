@@ -46,18 +46,27 @@ def combined(
                 1,
                 (first - second) / 2,
             )
-    below = dict(zip(cuts, average(used, [m.below for m in moments]), strict=True))
-    return Summaries(mean=mean, estimate=point, below=below, error=error, weight_gap=gap)
+    below = average(used, [m.below for m in moments])
+    return Summaries(
+        mean=mean,
+        estimate=point,
+        below=dict(zip(cuts, below[: len(cuts)], strict=True)),
+        error=error,
+        weight_gap=gap,
+        moderate_below=below[-1] if len(below) > len(cuts) else None,
+    )
 
 
-def _moments(fit: Fit, cuts: Floats) -> Moments:
-    mean, tail = fit.mean, fit.cdf(cuts)
+def _moments(fit: Fit, cuts: Floats, moderate_cut: float | None) -> Moments:
+    mean, tails = fit.mean, [fit.cdf(cuts)]
+    if moderate_cut:
+        tails.append(fit.moderate.cdf(np.full((len(cuts), 1), logit(moderate_cut))))
     return Moments(
         log_evidence=np.array([fit.log_evidence]),
         mean=mean[:, None],
-        below=tail.below.T[:, :, None],
+        below=np.vstack([tail.below.T for tail in tails])[:, :, None],
         plugin=lambda: fit.plugin[:, None],
-        error=np.array([max(fit.error, tail.error)]),
+        error=np.array([max(fit.error, *(tail.error for tail in tails))]),
     )
 
 
@@ -68,7 +77,7 @@ class Summariser:
         self._posterior, self._estimate = posterior, policy.needs.estimate
         self._cuts = sorted({*policy.needs.cuts, *policy.plan.interval})
         at = logit(self._cuts) + np.zeros((len(posterior.ladder), 1))
-        self._moments = [_moments(fit, at) for fit in posterior.fits]
+        self._moments = [_moments(fit, at, policy.needs.moderate_cut) for fit in posterior.fits]
 
     def __call__(self, prior: Floats | None = None, combine: Combine | None = None) -> Summaries:
         """A trial for each column of prior model weights."""

@@ -17,7 +17,7 @@ from dosefind.core.counts import Counts
 from dosefind.core.errors import InputError, ResultWarning
 from dosefind.core.ladder import Ladder
 from dosefind.core.settings import Positive
-from dosefind.models.blrm_fit import BLRMFit, slopes
+from dosefind.models.blrm_fit import BLRMFit, Ridge, slopes
 from dosefind.models.fit import PRECISIONS
 from dosefind.models.grid import MAX_CELLS, QuadratureGrid, Tier
 from dosefind.models.model import Model, Statement, Variants, reference_outside
@@ -26,16 +26,17 @@ from dosefind.numerics.logistic import log_p_and_q
 from dosefind.numerics.sinc import share_below
 
 
-class BLRM(CurvePrior, Model):
+class LogisticModel(Model):
+    """What models of one drug share if they are linear in the logarithm of the dose."""
+
     accepts_unplanned: ClassVar[bool] = True
     overdose_control: ClassVar[bool] = True
 
-    type: Literal["blrm"] = "blrm"
     reference_dose: Positive
 
     def problems(self, ladder: Ladder) -> Iterator[tuple[str, str]]:
         if len(ladder.drugs) > 1:
-            yield "type", '"blrm" is for one drug. For several, write type = "combination".'
+            yield "type", f'"{self.type}" is for one drug. For several, write type = "combination".'
         elif ladder.amounts.min() <= 0:
             yield "type", "a BLRM takes the logarithm of the dose. Keep only doses above 0."
 
@@ -45,13 +46,17 @@ class BLRM(CurvePrior, Model):
     def log_doses(self, ladder: Ladder) -> Floats:
         return np.log(ladder.amounts[:, 0]) - log(self.reference_dose)
 
+
+class BLRM(CurvePrior, LogisticModel):
+    type: Literal["blrm"] = "blrm"
+
     def curve(self, ladder: Ladder, parameter: Floats) -> Floats:
         if parameter.shape != (2,):
             raise InputError(f"parameter: {parameter.size} numbers. A BLRM has two, α and log β.")
         return np.asarray(expit(parameter[0] + slopes(parameter[1]) * self.log_doses(ladder)))
 
     def fit(self, ladder: Ladder, counts: Counts, effort: int = 0) -> BLRMFit:
-        return BLRMFit(self, self.log_doses(ladder), counts, PRECISIONS[effort])
+        return BLRMFit(Ridge(self, self.log_doses(ladder), counts, PRECISIONS[effort]))
 
     def tabulator(
         self, ladder: Ladder, cuts: Floats, patients: int, tier: Tier

@@ -57,6 +57,11 @@ class Ridge:
             points=37,
         )
 
+    @property
+    def error(self) -> float:
+        """Of `log_density`, as a share of the whole mass."""
+        return 0.0
+
     def log_density(self, log_slope: Floats, alpha: Floats) -> Floats:
         """Up to the prior's constant, at (rows,) and (rows, points)."""
         prior = self.prior
@@ -117,7 +122,7 @@ class RowSet:
             if self.panels.error <= max(precision.tolerance, floor) or self.is_largest:
                 break
             panels = ceil(1.4 * panels)
-        self.error = self.panels.error + floor
+        self.error = self.panels.error + floor + ridge.error
         """Of the panels, the range and rounding: all but the spacing of the rows."""
         constant = 2 * pi * ridge.prior.prior_sd[1] * ridge.prior.alpha_given_slope[1]
         self.log_evidence = peak + log(self.panels.total * scale * step / constant)
@@ -159,8 +164,8 @@ class BLRMFit(WeightedCurves):
 
     method = "quadrature"
 
-    def __init__(self, prior: CurvePrior, x: Floats, counts: Counts, precision: Precision) -> None:
-        self._ridge, self._tolerance = Ridge(prior, x, counts, precision), precision.tolerance
+    def __init__(self, ridge: Ridge) -> None:
+        self._ridge, self._tolerance = ridge, ridge.precision.tolerance
         self._row_sets = [RowSet(self._ridge, FIRST_ROWS)]
         self.error = 0.0
         self._checked(lambda row_set: row_set.panels.areas @ row_set.sums, self._row_sets)
@@ -199,8 +204,12 @@ class BLRMFit(WeightedCurves):
         return self._checked(total, row_sets, np.inf if rough else None)
 
     def cdf(self, cuts: Floats, tolerance: Floats | float | None = None) -> Tail:
+        return self.cdf_at(self._ridge.x, cuts, tolerance)
+
+    def cdf_at(self, x: Floats, cuts: Floats, tolerance: Floats | float | None = None) -> Tail:
+        """At any values of log(d / reference_dose), with a row of cuts for each."""
         density = np.empty(cuts.size)
-        levels, x = cuts.reshape(-1, 1), np.repeat(self._ridge.x, cuts.shape[1])[:, None]
+        levels, x = cuts.reshape(-1, 1), np.repeat(x, cuts.shape[1])[:, None]
 
         def total(row_set: RowSet) -> Floats:
             rows, sums = np.arange(len(row_set.slope)), np.empty((cuts.size, 2))

@@ -80,6 +80,11 @@ class Fit(ABC):
         """p at the posterior mean of the parameter."""
         raise InputError("The plug-in estimate is for crm models only. Use the mean or the median.")
 
+    @property
+    def moderate(self) -> "Fit":
+        """The posterior of the rate of at least a moderate event."""
+        raise InputError('Only a model of type "ordinal" estimates the rate of moderate events.')
+
     @abstractmethod
     def cdf(self, cuts: Floats, tolerance: Floats | float | None = None) -> Tail:
         """At cuts on the logit scale, (doses, cuts), to the fit's own tolerance by default."""

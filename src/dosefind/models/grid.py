@@ -50,7 +50,7 @@ class Moments:
     mean: Floats
     """(doses, trials)"""
     below: Floats
-    """(cuts, doses, trials): P(p ≤ cut)"""
+    """(cuts, doses, trials): P(p ≤ cut). A cut for moderate events, if there is one, is last."""
     error: Floats
     plugin: Callable[[], Floats] | None = None
     """Gives the plug-in estimate, (doses, trials), for a model that has one."""

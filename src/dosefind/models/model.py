@@ -9,6 +9,7 @@ import numpy as np
 
 from dosefind.core.arrays import Floats
 from dosefind.core.counts import Counts
+from dosefind.core.endpoints import BINARY, Endpoint
 from dosefind.core.errors import ResultWarning
 from dosefind.core.ladder import Drug, Ladder
 from dosefind.core.settings import Settings, Share, Text, require
@@ -85,6 +86,8 @@ class Model(ModelTable):
     continuous: ClassVar[bool] = True
     """Has p a density, so that its quantiles can be interpolated?"""
     cost: ClassVar[Cost] = Cost()
+    endpoint: ClassVar[Endpoint] = BINARY
+    """The outcomes that its likelihood tells apart."""
 
     def warnings(self, ladder: Ladder) -> Iterator[ResultWarning]:
         """Settings that are allowed, but look like a slip."""
@@ -97,6 +100,10 @@ class Model(ModelTable):
     @abstractmethod
     def curve(self, ladder: Ladder, parameter: Floats) -> Floats:
         """p at each dose, at one value of the parameter."""
+
+    def rates(self, ladder: Ladder, parameter: Floats) -> Floats:
+        """The same for every outcome, as its endpoint takes them."""
+        return self.curve(ladder, parameter)
 
     @abstractmethod
     def statement(self, ladder: Ladder) -> Statement: ...

@@ -74,6 +74,12 @@ class Posterior:
         weights = prior_weights / prior_weights.sum()
         return Posterior(self.ladder, self.models, self.fits, weights, combine or self.combine)
 
+    @cached_property
+    def moderate(self) -> "Posterior":
+        """Of the rate of at least a moderate event, which includes DLTs. For ordinal models."""
+        fits = tuple(fit.moderate for fit in self.fits)
+        return Posterior(self.ladder, self.models, fits, self.prior_weights, self.combine)
+
     def alone(self, index: int) -> "Posterior":
         """The posterior under one of the models."""
         return Posterior(self.ladder, (self.models[index],), (self.fits[index],), np.ones(1))

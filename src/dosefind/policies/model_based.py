@@ -37,6 +37,7 @@ class ModelBased(Policy):
             models=models,
             combine=select.combine,
             cuts=tuple(sorted(cuts)),
+            moderate_cut=limits.moderate.above if limits.moderate else None,
             estimate=select.estimate if select.rule == "closest" else "mean",
         )
         super().__init__(plan, needs, rules)
@@ -167,6 +168,13 @@ class ModelBased(Policy):
         margin = np.minimum(np.abs(safe[start]), np.inf if ignore_ties else summaries.weight_gap)
         barred = (new & (safe[start] < 0) & (margin > summaries.error)).nonzero()[0]
         if len(barred):
+            state, own = states.take(barred[:1]), summaries.take(barred[:1])
+            for rule in self.limits:
+                if rule.key == "moderate" and rule.slack(state, own)[start, 0] < 0:
+                    raise InputError(
+                        f"start: under the prior, {rule.reason(start, state, own)}, so no patient "
+                        "could be treated. Start lower, or revise the prior or limits.moderate."
+                    )
             risk = 1 - summaries.below[self.plan.interval[1]][start, barred[0]]
             limit = next(limit.setting for limit in self.limits if limit.key == "overdose")
             raise InputError(

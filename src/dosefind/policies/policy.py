@@ -29,6 +29,8 @@ class Needs:
     combine: Combine = "average"
     cuts: tuple[float, ...] = ()
     """At which it needs P(p ≤ cut)."""
+    moderate_cut: float | None = None
+    """The same for the rate of at least moderate events."""
     estimate: str = "mean"
     posterior: bool = True
     """False if it decides from counts alone, and the models are only there to be shown."""

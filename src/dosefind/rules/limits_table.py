@@ -13,7 +13,7 @@ from dosefind.rules.limit import Limit
 from dosefind.rules.max_fold import Folds, MaxFold
 from dosefind.rules.plan import Plan
 from dosefind.rules.run_in import FillBeforeFall, FillBeforeRise
-from dosefind.rules.safety import Eliminate, Overdose
+from dosefind.rules.safety import Eliminate, ModerateLimit, Overdose, TooManyModerate
 from dosefind.rules.step_limits import Levels, MaxStepUp, OneAtATime
 
 
@@ -22,6 +22,7 @@ class Limits(Settings):
     on other settings: `overdose` and `min_complete`."""
 
     overdose: Annotated[OrOff[Probability], Overdose] = None
+    moderate: Annotated[OrOff[ModerateLimit], TooManyModerate] = None
     eliminate: Annotated[OrOff[Probability], Eliminate] = 0.95
     max_step_up: Annotated[OrOff[Levels], MaxStepUp] = 1
     max_fold: Annotated[OrOff[Folds], MaxFold] = None

@@ -79,6 +79,11 @@ class MaxFold(Reach[tuple[Fold, ...]]):
         moderates = int(state.moderate_events[0]) if self.plan.folds_tighten_until else 0
         return self.folds(Events(int(state.dlts.sum()), moderates))
 
+    def highest_amount(self, state: States) -> float:
+        """For one trial of one drug."""
+        most = self._most(self.ladder.amounts, self.folds_now(state))
+        return float(most[self.bases(state)[:, 0]].max())
+
     def _most(self, amounts: Floats, folds: Floats) -> Floats:
         lowest = [min(filter(None, drug.doses)) for drug in self.ladder.drugs]
         return np.where(amounts > 0, np.where(amounts > 0, amounts, 1) * folds, lowest)

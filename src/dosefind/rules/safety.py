@@ -1,4 +1,4 @@
-"""The two limits that bar a dose as too toxic, along with every dose above it."""
+"""The limits that bar a dose as too toxic, along with every dose above it."""
 
 from collections.abc import Iterator
 from typing import ClassVar
@@ -9,6 +9,7 @@ from scipy.special import betainc
 from dosefind.core.arrays import Bools, Floats, Ints
 from dosefind.core.decisions import Summaries
 from dosefind.core.ladder import RELATIVE
+from dosefind.core.settings import Probability, Settings
 from dosefind.core.states import States
 from dosefind.core.wording import INDISTINCT, count, percent, setting
 from dosefind.rules.limit import Limit
@@ -111,4 +112,40 @@ class Eliminate(Limit[float]):
             f"A dose is barred, with every dose above it, if it has y DLTs in n ≥ "
             f"{self.least_patients} {counted} and the probability of a DLT rate above "
             f"{setting(self.cut)} under Beta(1 + y, 1 + n − y) exceeds {setting(self.setting)}."
+        )
+
+
+class ModerateLimit(Settings):
+    above: Probability
+    """A rate of at least moderate events, DLTs included."""
+    probability: Probability = 0.25
+
+
+class TooManyModerate(Limit[ModerateLimit]):
+    """Overdose control on the other curve of an ordinal model."""
+
+    stage = "safety"
+    title = "limit on moderate toxicity"
+    label = "Ordinal model: { above = rate of grade 2 or more, probability = limit }"
+
+    def _risk(self, summaries: Summaries) -> Floats:
+        assert summaries.moderate_below is not None
+        return 1 - summaries.moderate_below
+
+    def slack(self, states: States, summaries: Summaries) -> Floats:
+        return self.setting.probability - self._risk(summaries)
+
+    def reason(self, row: int, state: States, summaries: Summaries) -> str:
+        risk, limit = self._risk(summaries)[row, 0], self.setting.probability
+        return (
+            f"the probability that over {setting(self.setting.above)} of patients at "
+            f"{self.ladder.labels[row]} have at least a moderate event is "
+            f"{percent(risk, near=[limit])}, and the limit is {setting(limit)}"
+        )
+
+    def describe(self) -> str:
+        return (
+            "A dose is barred, with every dose above it, if the posterior probability that its "
+            f"rate of moderate events and DLTs together is above {setting(self.setting.above)} "
+            f"exceeds {setting(self.setting.probability)}."
         )

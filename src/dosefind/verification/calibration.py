@@ -13,6 +13,7 @@ import numpy as np
 from dosefind.analysis.recommend import recommend
 from dosefind.core.arguments import whole_number
 from dosefind.core.arrays import Floats
+from dosefind.core.endpoints import GRADED
 from dosefind.core.errors import InputError
 from dosefind.core.progress import Progress
 from dosefind.core.trial import Record, Trial
@@ -51,7 +52,12 @@ def verify_by_simulation(
     trials = whole_number("trials", trials, *TRIALS)
     seed = whole_number("seed", seed, 0, 2**63 - 1)
     has_routes = all(model.type in ROUTES for model in design.models)
-    if not design.fits_curve or design.cost.monte_carlo or not has_routes:
+    if (
+        not design.fits_curve
+        or design.cost.monte_carlo
+        or not has_routes
+        or design.endpoint is GRADED
+    ):
         raise InputError(
             f"{design.source}, model: simulation-based calibration is for crm, blrm, beta and "
             "curves. For this design, verify an analysis instead."

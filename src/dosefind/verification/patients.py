@@ -24,6 +24,7 @@ class Group:
     dlts: float
     clear: float
     weight: float = 1.0
+    in_follow_up: bool = False
 
 
 class StackedGroups:
@@ -89,7 +90,10 @@ def tally(trial: Trial, ladder: Ladder, followup: Followup | None) -> Patients:
                 record.pending + record.off_study
             )
     groups = [Group(row=i, dlts=dlts[i], clear=n - dlts[i]) for i, n in enumerate(evaluated) if n]
-    groups += [Group(row=row, dlts=0, clear=n, weight=w) for (row, w), n in followed.items()]
+    groups += [
+        Group(row=row, dlts=0, clear=n, weight=w, in_follow_up=True)
+        for (row, w), n in followed.items()
+    ]
     return Patients(
         groups=tuple(groups), evaluated=evaluated, dlts=dlts, pending=pending, moderates=moderates
     )

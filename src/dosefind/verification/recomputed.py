@@ -26,6 +26,7 @@ _REASON = f"{FLOOR:g}, plus the errors that the analysis and this route state fo
 def check_counts(subject: Subject) -> Iterator[VerificationCheck]:
     basis, labels = Basis("A second tally of the records"), subject.ladder.labels
     names = {"evaluated": "Known outcomes", "dlts": "DLTs", "pending": "Pending outcomes"}
+    names |= {"moderates": "Moderate events"} if subject.design.uses_grades else {}
     for column, name in names.items():
         counts = getattr(subject.patients, column), subject.column(column)
         yield basis.numbers("data", f"{name} at each dose", *counts, labels=labels)
@@ -77,7 +78,8 @@ class Recomputed:
         self._whole = list(self._parts.values()) if complete else []
         own_error = max((part.error for part in self._parts.values()), default=0)
         self._error = subject.result.numerics.error + 2 * own_error
-        self._basis = Basis(_SOURCES[method], _REASON, FLOOR + self._error)
+        source = next((r.grid for r in subject.routes.values() if method == "grid"), "")
+        self._basis = Basis(source or _SOURCES[method], _REASON, FLOOR + self._error)
         if self._whole:
             evidence = np.array([part.log_evidence for part in self._whole])
             self._weights, self._used = subject.weights(evidence)
@@ -99,6 +101,26 @@ class Recomputed:
             yield from self._of_model(index, part)
         if self._whole:
             yield from self._of_whole()
+            yield from self._of_moderate()
+
+    def _of_moderate(self) -> Iterator[VerificationCheck]:
+        subject, limit = self._subject, self._subject.design.limits.moderate
+        cuts = np.full((len(subject.ladder), 1), limit.above if limit else 0.5)
+        parts = list(filter(None, (r.integrate_moderate(cuts) for r in subject.routes.values())))
+        if not parts:
+            return
+        pairs = {"moderate_mean": ("means", [part.mean for part in parts])}
+        if limit:
+            pairs["p_moderate_over"] = "P(over)", [1 - part.below[:, 0] for part in parts]
+        for column, (name, values) in pairs.items():
+            yield self._basis.numbers(
+                "summaries",
+                f"{self._name}: {name}, at least moderate",
+                self._used @ np.array(values),
+                subject.column(column),
+                tolerance=self._basis.tolerance + 2 * max(part.error for part in parts),
+                labels=subject.ladder.labels,
+            )
 
     def _of_model(self, index: int, part: Integrals) -> Iterator[VerificationCheck]:
         subject, basis, name = self._subject, self._basis, self._name

@@ -68,8 +68,13 @@ class Subject:
         state = replace(self.result.observed.state, tallies=counts[:-1], pending=counts[-1])
         # An error of 1 keeps a doubtful starting dose from being refused as bad input.
         by_cut = dict(zip(self.cuts, below, strict=True))
-        summaries = Summaries(mean=mean, estimate=estimate, below=by_cut, error=1.0)
-        states = state.take(np.zeros(mean.shape[1], dtype=int))
+        same = np.zeros(mean.shape[1], dtype=int)
+        # The chance of too many moderate events is the analysis's own, and has its own check.
+        moderate = self.result.verdict.summaries.take(same).moderate_below
+        summaries = Summaries(
+            mean=mean, estimate=estimate, below=by_cut, error=1.0, moderate_below=moderate
+        )
+        states = state.take(same)
         return self.result.policy.decide(states, summaries, ignore_ties=False)
 
     def advice(self, decisions: Decisions, trial: int = 0) -> Advice:

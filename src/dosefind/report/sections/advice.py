@@ -97,4 +97,7 @@ def _at_dose(result: Recommendation, index: int) -> str:
     text = estimate_at(result, index)
     if result.action == "stop":
         return f"{text}."
-    return f"{text}. The next cohort has {count(result.cohort_size, 'patient')}."
+    text += f". The next cohort has {count(result.cohort_size, 'patient')}."
+    if (most := result.highest_amount) and most not in result.design.doses:
+        text += f" Between the planned doses, the rules allow up to {result.ladder.label(most)}."
+    return text

@@ -78,6 +78,46 @@ def by_dose(result: Recommendation) -> Table:
     )
 
 
+def further_tables(result: Recommendation) -> Iterator[Table]:
+    """What follows the table by dose: moderate events, and any candidate amounts."""
+    ladder, limit = result.ladder, result.design.limits.moderate
+    if result.doses[0].moderate_mean is not None:
+        rows: list[list[Cell]] = [
+            [
+                name,
+                f"{row.dlts + (row.moderates or 0)}/{row.evaluated}" if row.evaluated else "",
+                percent(row.moderate_mean or 0),
+                *([percent(row.p_moderate_over or 0, near=[limit.probability])] if limit else []),
+            ]
+            for name, row in zip(dose_cells(ladder), result.doses, strict=True)
+        ]
+        header = [dose_heading(ladder), "Seen", "Mean rate"]
+        header += [f"P(rate above {setting(limit.above)})"] if limit else []
+        caption = "At least a moderate event: grade 2 or more, or a DLT"
+        yield Table(header, rows, caption, "moderate", highlight=advised_rows(result), right=[0, 1])
+    if result.candidates:
+        rows = [
+            [
+                f"{each.dose:.10g}",
+                percent(each.mean),
+                _range(each.lower, each.upper),
+                percent(each.p_target),
+                percent(each.p_over, near=[result.design.limits.overdose]),
+                "yes" if each.allowed else "no",
+            ]
+            for each in result.candidates
+        ]
+        header = [dose_heading(ladder), "Mean", f"{setting(result.level)} CrI", "Target", "Over"]
+        note = "No amount is allowed unless there is a next cohort."
+        if result.highest_amount:
+            note = f"The rules allow up to {ladder.label(result.highest_amount)}."
+        groups = ["", *["DLT rate"] * 2, *["Probability"] * 2, ""]
+        yield Table(
+            [*header, "Allowed"], rows, "Candidate doses", "candidates",
+            groups=groups, right=[0, 2], notes=[note],
+        )  # fmt: skip
+
+
 def barred(result: Recommendation) -> Iterator[Block]:
     doses: dict[Exclusion, list[int]] = {}
     for index, exclusions in enumerate(result.explanation.exclusions):

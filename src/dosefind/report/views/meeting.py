@@ -77,6 +77,7 @@ def document(result: Recommendation, context: Context | None = None) -> Document
 
 def _in_brief(result: Recommendation) -> Iterator[Block]:
     yield comparator.by_dose(result) if not result.design.fits_curve else doses.short_table(result)
+    yield from doses.further_tables(result)
     if len(result.models) > 1:
         yield models.short_table(result)
     yield from borrowing.in_brief(result)
@@ -100,6 +101,7 @@ def _in_full(result: Recommendation, context: Context) -> Iterator[Block]:
     if modelled:
         yield Heading("The posterior by dose" if started else "The prior by dose")
         yield doses.by_dose(result)
+        yield from doses.further_tables(result)
         yield from _models(result)
     else:
         yield Heading("Outcomes by dose")

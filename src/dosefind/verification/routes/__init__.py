@@ -10,6 +10,7 @@ from dosefind.verification.routes.route import Route
 ROUTES = {
     "crm": "dosefind.verification.routes.crm:CRMRoute",
     "blrm": "dosefind.verification.routes.blrm:BLRMRoute",
+    "ordinal": "dosefind.verification.routes.ordinal:OrdinalRoute",
     "beta": "dosefind.verification.routes.beta:BetaRoute",
     "curves": "dosefind.verification.routes.curves:CurvesRoute",
     "combination": "dosefind.verification.routes.joint:JointRoute",

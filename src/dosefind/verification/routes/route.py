@@ -33,6 +33,8 @@ class Route(ABC):
     """Built as `Route(model, ladder, patients)`."""
 
     sampler: ClassVar[str] = "Hamiltonian Monte Carlo"
+    grid: ClassVar[str] = ""
+    """How it integrates on a grid, if not as a `Surface`."""
     names: tuple[str, ...]
     """Of the parameters that are sampled."""
 
@@ -61,6 +63,10 @@ class Route(ABC):
             return None
         integrator = Integrator(self, cuts, size)
         return integrator.on_grid() if method == "grid" else integrator.adaptively()
+
+    def integrate_moderate(self, cuts: Floats) -> Integrals | None:
+        """The same for the rate of at least moderate events, in a model of grades."""
+        return None
 
     def probe(self, point: Floats) -> Probe | None:
         """None where `dosefind.likelihood` takes other parameters than those that are sampled."""
