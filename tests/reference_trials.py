@@ -8,7 +8,6 @@ import numpy as np
 import dosefind
 from dosefind.core.states import States
 from dosefind.engine.batch import Engine
-from dosefind.simulation.streams import Use, uniforms
 
 
 def every_trial(design):
@@ -41,55 +40,6 @@ def every_trial(design):
 
 def probability(cohorts, truth):
     return np.prod([comb(n, y) * truth[d] ** y * (1 - truth[d]) ** (n - y) for d, n, y in cohorts])
-
-
-def advice_on(design, patients, today):
-    """`patients` are (cohort, dose, start day, onset in days or None)."""
-    window, rows = design.followup.window, []
-    for cohort, dose, start, onset in patients:
-        if today + 1e-8 < start + (window if onset is None else onset):
-            outcome = {"dlt": "pending", "followup": round(today - start, 12)}
-        elif onset is None:
-            outcome = {"dlt": "no", "followup": window}
-        else:
-            outcome = {"dlt": "yes", "followup": round(onset, 12)}
-        rows.append({"cohort": cohort, "dose": dose} | outcome)
-    return dosefind.recommend(design, rows or None)
-
-
-def calendar_trial(design, truth, trial, seed):
-    """One trial's patients, its last result, its duration and how often it waited."""
-    design = dosefind.load_design(design)
-    accrual, window, most = design.accrual, design.followup.window, design.stop.max_patients
-    tolerances, gaps, sizes = (
-        uniforms(seed, use, range(trial, trial + 1), most)[:, 0].astype(float)
-        for use in (Use.TOLERANCE, Use.ARRIVAL, Use.COHORT_SIZE)
-    )
-    patients, today, cohort, room, waits = [], 0.0, 0, 0, 0
-
-    def outcome_days():
-        return [start + (window if onset is None else onset) for *_, start, onset in patients]
-
-    for number in range(most):
-        if number:
-            fixed = accrual.arrivals == "fixed"
-            today += accrual.gap * (1 if fixed else -np.log1p(-gaps[number]))
-        if not room:
-            while (result := advice_on(design, patients, today)).action == "wait":
-                today, waits = min(day for day in outcome_days() if day > today + 1e-8), waits + 1
-            if result.action == "stop":
-                return patients, result, max(outcome_days()), waits
-            cohort, room = cohort + 1, result.cohort_size
-            in_run_in = design.run_in and not any(row.dlts for row in result.doses)
-            if accrual.cohort_sizes and not in_run_in:
-                room = accrual.cohort_sizes[int(sizes[number] * len(accrual.cohort_sizes))]
-        rate, onset = np.float64(np.float32(truth[design.doses.index(result.dose)])), None
-        if tolerances[number] < rate:
-            onset = window * float(accrual.onsets(tolerances[number], rate))
-        patients.append((cohort, result.dose, today, onset))
-        room -= 1
-    days = max(outcome_days())
-    return patients, advice_on(design, patients, days), days, waits
 
 
 def simulated_states(design, trials, seed):

@@ -81,7 +81,10 @@ def test_a_batch_decides_as_recommend_does(kind):
 def test_counterparts_run_the_same_trial():
     crm = design(model=CRM, start=2, cohort_size=2, stop={"max_patients": 20})
     boin, three = dosefind.counterparts(crm | {"followup": {"window": 28}})
-    assert [(d.name, d.cohort_size) for d in (boin, three)] == [("BOIN", 2), ("3+3", 3)]
+    assert [(d.name, d.cohort_size) for d in (boin, three)] == [
+        ("TITE-BOIN", 2),
+        ("Rolling six", 1),
+    ]
     for each in (boin, three):
         assert (each.doses, each.start, each.target) == ((1, 2, 3, 4), 2, 0.25)
         assert each.stop.max_patients == 20

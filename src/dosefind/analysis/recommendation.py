@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dosefind.analysis.amounts import Candidate, candidates_at, has_curve, highest_amount
+from dosefind.analysis.backfill import BackfillDose, backfill_doses
 from dosefind.core import lazy
 from dosefind.core.arrays import Floats
 from dosefind.core.decisions import Decisions, Summaries
@@ -37,6 +38,10 @@ class Decision(NamedTuple):
     """Where a tie is settled by lot: the doses to draw between."""
     cohort_size: int | None = None
     """Of the next cohort. None at a stop or a wait."""
+    backfill: tuple[Dose, ...] = ()
+    """The doses that are open to backfill, from the lowest up."""
+    backfill_places: tuple[int, ...] = ()
+    """How many more patients each of them may take."""
 
 
 class DoseRow(NamedTuple):
@@ -141,7 +146,15 @@ class Recommendation(Result):
             stable=stable,
             cohort_size=None if self.action in ("stop", "wait") else self.cohort_size,
             tied=tuple(sorted(tied)) if len(tied) > 1 else (),
+            backfill=tuple(each.dose for each in self.backfill if each.places),
+            backfill_places=tuple(each.places for each in self.backfill if each.places),
         )
+
+    @cached_property
+    def backfill(self) -> tuple[BackfillDose, ...]:
+        """Under [backfill], each dose below the current one: its places, or why it is closed."""
+        known = self.verdict.trace.decisions
+        return backfill_doses(self.policy, self.trial, self.observed.state, known)
 
     @property
     def possibilities(self) -> tuple[Possibility, ...]:
@@ -283,6 +296,8 @@ class Recommendation(Result):
                 "dose": plain(decision.dose),
                 "current": plain(decision.current),
                 "tied": [*map(plain, decision.tied)],
+                "backfill": [*map(plain, decision.backfill)],
+                "backfill_places": [*decision.backfill_places],
             },
             "doses": [
                 row._asdict()

@@ -102,7 +102,7 @@ def _apply(root: MutableMapping[str, Any], edit: Edit) -> None:
         del table[key][int(number) - 1]
     elif edit.kind == "remove" or not edit.typed.strip():
         table.pop(key, None)
-        if len(steps) == 1 and steps[0][0] in ("followup", "accrual") and not table:
+        if len(steps) == 1 and steps[0][0] in ("followup", "backfill", "accrual") and not table:
             del root[steps[0][0]]
     else:
         if key == "type":

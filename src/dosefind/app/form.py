@@ -11,6 +11,7 @@ from dosefind.design.design import Design
 from dosefind.design.followup import Followup
 from dosefind.design.outline import Doses, DrugTable, Goal, Heading
 from dosefind.design.registry import MODELS, model_class
+from dosefind.rules.backfill import Backfill
 from dosefind.rules.choice import Select
 from dosefind.rules.limits_table import Limits
 from dosefind.rules.stopping import Enough, Stop
@@ -37,6 +38,10 @@ LABELS = {
     "followup.window": "DLT window, in days",
     "followup.weight": "Weight of partial follow-up",
     "accrual.gap": "Mean days between arrivals",
+    "accrual.window": "DLT window, in days, without late toxicity",
+    "accrual.when_closed": "A patient with no place",
+    "accrual.not_evaluable": "Share who are not evaluable",
+    "accrual.dropout": "Share who go off study",
 }
 PAIRS = {
     "mean": "Prior means of α, log β",
@@ -125,7 +130,10 @@ def sections(written: Mapping[str, Any]) -> list[Section]:
             found.append(_section(f"stop.{place}", "Stop early with at least", fields, True))
         found[-1]["add"] = ("stop.enough", "Add a rule for stopping early")
     settings(Followup, "followup", "Late toxicity (optional)")
-    settings(Accrual, "accrual", "Accrual, for planning with late toxicity", "gap", "arrivals")
+    settings(Backfill, "backfill", "Backfill (optional)", "cap", "total")
+    settings(
+        Accrual, "accrual", "Accrual, for planning in calendar time", "gap", "window", "arrivals"
+    )
     return found
 
 
@@ -144,7 +152,7 @@ def in_force(design: Design) -> dict[str, str]:
         "cohort_size": design.cohort_size,
         "run_in": design.run_in,
     }
-    for key in ("select", "limits", "stop", "followup", "accrual"):
+    for key in ("select", "limits", "stop", "followup", "backfill", "accrual"):
         values |= {f"{key}.{name}": value for name, value in getattr(design, key) or ()}
     values["stop.too_toxic"] = design.stop.too_toxic and design.stop.too_toxic.probability
     for place, table in tables(design.to_dict(), "model"):

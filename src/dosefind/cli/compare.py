@@ -30,7 +30,7 @@ def compare(
     sheet: ScenarioSheet = None,
     counterparts: Annotated[
         bool,
-        Parameter(help="Add BOIN and 3+3 on the first design's doses.", show_default=False),
+        Parameter(help="Add comparators that fit the first design.", show_default=False),
     ] = False,
     options: SharedOptions = HERE,
     output: Output = TERMINAL,

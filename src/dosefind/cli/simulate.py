@@ -55,13 +55,19 @@ def simulate(
     export_patients: Annotated[
         Path | None, Parameter(metavar="FILE", help="Write a CSV row for each simulated patient.")
     ] = None,
+    posterior: Annotated[
+        bool, Parameter(help="Add each trial's final posterior to --export.", show_default=False)
+    ] = False,
     options: SimulationOptions = BY_DEFAULT,
     output: Output = TERMINAL,
 ) -> None:
     """Give a design's operating characteristics, exactly or by Monte Carlo."""
+    from dosefind.design.calendar import needs_calendar
     from dosefind.planning.simulate import TRIALS, scenarios_or_generated
 
     output.check(design, scenarios)
+    if posterior and not export:
+        raise InputError("--posterior: adds columns to --export, which is missing. Name a file.")
     loaded = dosefind.load_design(design)
     given = scenarios_or_generated(loaded, scenarios, sheet)
     exports = [(path, each) for each, path in enumerate((export, export_patients)) if path]
@@ -72,7 +78,7 @@ def simulate(
         check_listing(path)
         if written.count(path.resolve()) > 1:
             raise InputError(f"{path} is named for two outputs. Give each its own file.")
-        trials = TRIALS if options.trials is None and loaded.followup else options.trials
+        trials = TRIALS if options.trials is None and needs_calendar(loaded) else options.trials
         check_rows(loaded, len(given), trials, bool(patients))
     with progress_bar("Simulating") as progress:
         result = dosefind.simulate(
@@ -80,7 +86,12 @@ def simulate(
         )
     for path, patients in exports:
         with progress_bar("Exporting") as progress:
-            result.export(path, patients=bool(patients), progress=progress)
+            result.export(
+                path,
+                patients=bool(patients),
+                posterior=posterior and not patients,
+                progress=progress,
+            )
     output.deliver(result)
     for path, _ in exports:
         print(f"Wrote {path}", file=sys.stderr)

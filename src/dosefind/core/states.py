@@ -13,7 +13,7 @@ from numpy.typing import DTypeLike, NDArray
 from dosefind.core.arrays import Batched, Bools, Ints
 from dosefind.core.counts import Counts, Partial
 from dosefind.core.endpoints import BINARY, Endpoint
-from dosefind.core.ladder import RELATIVE
+from dosefind.core.ladder import RELATIVE, Ladder
 
 NO_DOSE = -1
 
@@ -41,6 +41,10 @@ class States(Batched):
     """(trials,): moderate events in patients who are not among the evaluated."""
     backfill: Ints | None = None
     """The evaluated and pending patients who are backfill."""
+    backfill_pending: Ints | None = None
+    """Those of them who are pending."""
+    backfill_off_study: Ints | None = None
+    """The off-study patients who are backfill."""
     last_given: Ints | None = None
     """The last dose given, if in any of the trials nobody there is evaluated or pending."""
     endpoint: Endpoint = BINARY
@@ -98,6 +102,20 @@ class States(Batched):
         return self.evaluable if self.off_study is None else self.evaluable + self.off_study
 
     @property
+    def in_cohorts(self) -> Ints:
+        """(trials,): those patients over all doses, without backfill."""
+        total = _total(self.given if self.backfill is None else self.given - self.backfill)
+        return total if self.backfill_off_study is None else total - _total(self.backfill_off_study)
+
+    @property
+    def evaluated_in_cohorts(self) -> Ints:
+        """Those of them with a known outcome."""
+        if self.backfill is None:
+            return _total(self.evaluated)
+        pending = 0 if self.backfill_pending is None else self.backfill_pending
+        return _total(self.evaluated - self.backfill + pending)
+
+    @property
     def last_dose(self) -> Ints:
         """The dose of the last cohort, as it was given. An action is a move from this."""
         return self.current if self.last_given is None else self.last_given
@@ -107,6 +125,16 @@ class States(Batched):
         partial = self.partial.of_trial(trial) if self.partial else ()
         tallies = self.fitted_tallies[..., trial].astype(int)
         return Counts(tallies=tallies, partial=partial, endpoint=self.endpoint.fitted)
+
+    def counted_from_tested(self, ladder: Ladder, start: int) -> "States":
+        """Put `current` right where it is a dose at which nobody is evaluated or pending."""
+        tested, last = self.evaluable > 0, self.current
+        untested = (last >= 0) & ~at(tested, last)
+        if not untested.any():
+            return self
+        highest = np.where(tested, np.arange(len(ladder))[:, None], NO_DOSE).max(axis=0)
+        instead = np.where(highest < 0, np.where(ladder.at_most[last, start], last, start), highest)
+        return replace(self, current=np.where(untested, instead, last), last_given=last)
 
     def after(self, parents: Ints, dose: Ints, outcomes: Ints, target: float) -> "States":
         """Each of `parents`, once it has had a cohort at that dose with those outcomes.
@@ -123,11 +151,15 @@ class States(Batched):
     def distinct(self) -> tuple["States", Ints]:
         """The distinct states, and the place of each trial among them.
 
-        The trials must differ only in their tallies, current dose and last cohort. Those with the
-        same tallies end up side by side, so that they can share one posterior. A hash brings them
-        together, but the tallies decide equality: a clash can only leave two equal states apart.
+        No patient may count by follow-up. Trials with the same counts end up side by side, so that
+        they can share one posterior. A hash brings them together, but the counts decide equality: a
+        clash can only leave two equal states apart.
         """
         counts = self.tallies.reshape(-1, len(self))
+        optional = [self.pending, self.off_study, self.moderate_so_far, self.last_given]
+        optional += [self.backfill, self.backfill_pending, self.backfill_off_study]
+        if others := [each for each in optional if each is not None]:
+            counts = np.vstack([counts, *others], dtype=counts.dtype)
         last = 2 * self.current + self.toxic_cohort
         # One sort of plain integers: the hash, then `last`, then the trial's own index.
         index_bits, last_bits = len(self).bit_length(), (2 * len(self.dlts)).bit_length()
@@ -141,6 +173,10 @@ class States(Batched):
         places = np.empty(len(self), dtype=int)
         places[order] = first.cumsum() - 1
         return self.take(order[first]), places
+
+
+def _total(by_dose: Ints) -> Ints:
+    return np.asarray(by_dose.sum(axis=0, dtype=by_dose.dtype))
 
 
 @cache

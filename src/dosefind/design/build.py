@@ -18,6 +18,7 @@ from dosefind.design.outline import Doses, Goal, Heading
 from dosefind.design.registry import MODELS, model_class
 from dosefind.models.model import Model, ModelTable
 from dosefind.policies.counting_design import CountingDesign
+from dosefind.rules.backfill import Backfill
 from dosefind.rules.choice import MIN_PATIENTS, Select
 from dosefind.rules.cohorts import cohort_problems
 from dosefind.rules.limits_table import Limits
@@ -30,6 +31,7 @@ _TOP = [key for table in (Heading, Doses, Goal) for key in table.model_fields]
 _TABLES: dict[str, type[Settings]] = {
     "columns": Columns,
     "accrual": Accrual,
+    "backfill": Backfill,
     "followup": Followup,
     "stop": Stop,
     "limits": Limits,
@@ -80,6 +82,11 @@ def check_settings(written: Mapping[str, Any], source: str) -> CheckedSettings:
         select = select.model_copy(update={"min_patients": min([MIN_PATIENTS, *at_dose])})
     followup = table(Followup, "followup") if "followup" in written else None
     accrual = table(Accrual, "accrual") if "accrual" in written else None
+    backfill = table(Backfill, "backfill") if "backfill" in written else None
+    if followup and accrual and accrual.window not in (None, followup.window):
+        faults.add(
+            "accrual.window", f"differs from followup.window, {followup.window:g}. Remove it."
+        )
     for key, sentence in limits.problems(ladder) if limits and ladder else ():
         faults.add(f"limits.{key}", sentence)
         limits = None
@@ -120,6 +127,7 @@ def check_settings(written: Mapping[str, Any], source: str) -> CheckedSettings:
         stop=stop,
         followup=followup,
         accrual=accrual,
+        backfill=backfill,
         columns=columns,
     )
     if counting:

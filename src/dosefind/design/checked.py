@@ -13,6 +13,7 @@ from dosefind.models.posterior import Posterior
 from dosefind.policies.counting_design import CountingDesign
 from dosefind.policies.model_based import ModelBased
 from dosefind.policies.policy import Policy
+from dosefind.rules.backfill import Backfill
 from dosefind.rules.choice import Select
 from dosefind.rules.cohorts import SizeRule, Titration
 from dosefind.rules.limits_table import Limits
@@ -40,6 +41,7 @@ class CheckedSettings:
     stop: Stop
     followup: Followup | None
     accrual: Accrual | None
+    backfill: Backfill | None
     columns: Columns
 
     @property
@@ -70,7 +72,7 @@ class CheckedSettings:
     @property
     def uses_responses(self) -> bool:
         """If so, a listing must give each patient's response, and a scenario the true rates."""
-        return False
+        return bool(self.backfill and self.backfill.needs_response)
 
     @property
     def cost(self) -> Cost:
@@ -101,6 +103,7 @@ class CheckedSettings:
             endpoint=self.endpoint,
             folds_tighten_until=self._folds_tighten_until,
             max_patients=self.stop.max_patients,
+            backfill=self.backfill,
             relative_to=self.limits.relative_to,
         )
 

@@ -34,10 +34,10 @@ def unused_settings(
             yield "stop.enough", f"{name} stops on counts alone. Remove {key}."
     if counting.takes_followup and design.followup and design.followup.weight != "linear":
         yield "followup.weight", f"{name} has no adaptive weights. Remove this key."
-    for table in () if counting.takes_followup else ("followup", "accrual"):
-        if table in written:
-            yield (
-                table,
-                f"{name} waits for complete outcomes and gives part of a DLT window no weight. "
-                "Remove this table, and mark such patients as pending.",
-            )
+    if design.followup and not counting.takes_followup:
+        yield (
+            "followup",
+            f"{name} waits for complete outcomes and gives part of a DLT window no weight. Remove "
+            "this table, and mark such patients as pending. To simulate it in calendar time, give "
+            "the window under [accrual].",
+        )

@@ -102,6 +102,11 @@ class Engine:
             total += model.seconds(tabulator)
         return total
 
+    def has_grid(self, states: States, tier: Tier) -> bool:
+        """Can `summaries` serve these trials on that tier?"""
+        self._fit_grids_to(int(states.given.sum(axis=0).max(initial=0)))
+        return self._tabulators(tier) is not None
+
     def summaries(self, states: States, tier: Tier) -> Summaries:
         """On one tier's grid, which every model must have. Equal neighbours are fitted once."""
         tallies = states.fitted_tallies
@@ -141,7 +146,9 @@ class Engine:
     def _fit_grids_to(self, patients: int) -> None:
         if patients > self._patients:
             roomy = max(2 * patients, 60)
-            self._patients = max(patients, min(roomy, self.design.stop.max_patients or roomy))
+            most = self.design.stop.max_patients or roomy
+            most += self.design.backfill.most(len(self.ladder)) if self.design.backfill else 0
+            self._patients = max(patients, min(roomy, most))
             self._grids = {}
 
     def _tabulators(self, tier: Tier) -> list[Tabulator] | None:

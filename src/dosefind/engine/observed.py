@@ -72,7 +72,9 @@ def observe(design: Design, trial: Trial, also: Iterable[Dose] = ()) -> Observed
     if design.followup is None:
         not_evaluable, off_study = not_evaluable + off_study, np.zeros_like(off_study)
     moderate_so_far = sum(record.moderate_so_far for record in trial.records)
-    backfill_known, backfill_pending = by_dose(backfill, "evaluated", "pending")
+    backfill_known, backfill_pending, backfill_left = by_dose(
+        backfill, "evaluated", "pending", "off_study"
+    )
 
     cohorts = _cohorts(r for r in trial.records if rows[r.dose] == current and not r.backfill)
     known = next((cohort for cohort in reversed(cohorts.values()) if cohort[0]), np.zeros(3, int))
@@ -90,6 +92,8 @@ def observe(design: Design, trial: Trial, also: Iterable[Dose] = ()) -> Observed
         off_study=off_study if left else None,
         moderate_so_far=np.array([moderate_so_far]) if moderate_so_far else None,
         backfill=backfill_known + backfill_pending if backfill else None,
+        backfill_pending=backfill_pending if backfill_pending.any() else None,
+        backfill_off_study=backfill_left if left and backfill_left.any() else None,
         last_given=None if last_dose == NO_DOSE or last_dose in tested else np.array([last_dose]),
         endpoint=endpoint,
     )

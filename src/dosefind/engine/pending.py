@@ -44,11 +44,13 @@ def resolved(plan: Plan, states: States, pending: Pending, events: Ints) -> Stat
         toxic = np.where(waiting > 0, last, states.toxic_cohort)
     else:
         toxic = states.toxic_cohort | (at(by_dose[0], states.current) > 0)
+    left, backfill = states.awaited - pending.by_dose, states.backfill_pending
     return replace(
         states,
+        backfill_pending=None if backfill is None else np.minimum(backfill, left),
         tallies=states.tallies + np.array([pending.by_dose, *by_dose]),
         toxic_cohort=toxic,
-        pending=states.awaited - pending.by_dose,
+        pending=left,
         partial=states.partial and states.partial.lasting(),
     )
 

@@ -67,7 +67,7 @@ def compare(
 
     Args:
         designs: A list of designs, or a mapping from the labels to show.
-        counterparts: Add the BOIN and 3+3 designs that would run the first one's trial.
+        counterparts: Add the comparators that would run the first one's trial; see `counterparts`.
         scheduler: The address of a Dask scheduler to run on.
         scenarios, trials, seed, workers, progress, sheet: As in `simulate`.
 

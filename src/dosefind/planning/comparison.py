@@ -9,6 +9,7 @@ import numpy as np
 from dosefind.core import lazy
 from dosefind.core.arrays import Floats
 from dosefind.core.errors import ResultWarning
+from dosefind.design.accrual import MONTH
 from dosefind.files.scenarios import Scenario
 from dosefind.planning.simulation import Simulation
 from dosefind.result import Result
@@ -70,14 +71,24 @@ class Comparison(Result):
         """(designs, measures, scenarios)"""
         return np.array([measures(each.estimates.figures) for each in self.designs])
 
+    @property
+    def months(self) -> Floats | None:
+        """(designs, scenarios): the mean duration, with NaN for a design that has no [accrual]."""
+        if not any(each.timed for each in self.designs):
+            return None
+        days = [np.where(each.timed, each.estimates.figures.days, np.nan) for each in self.designs]
+        return np.asarray(np.array(days) / MONTH)
+
     def to_dict(self) -> dict[str, Any]:
         names, best = [s.name for s in self.given], self.benchmark
+        means = [dict(zip(MEASURES, row, strict=True)) for row in self.values.mean(2).tolist()]
+        if self.months is not None:
+            for mean, months in zip(means, self.months.mean(axis=1).tolist(), strict=True):
+                mean["months"] = None if isnan(months) else months
         return {
             "designs": [
-                each.to_dict() | {"label": label, "mean": dict(zip(MEASURES, mean, strict=True))}
-                for label, each, mean in zip(
-                    self.labels, self.designs, self.values.mean(axis=2).tolist(), strict=True
-                )
+                each.to_dict() | {"label": label, "mean": mean}
+                for label, each, mean in zip(self.labels, self.designs, means, strict=True)
             ],
             "differences": [
                 {
@@ -108,6 +119,7 @@ class Comparison(Result):
                 "design": [label for label in self.labels for _ in self.given],
                 "scenario": [scenario.name for scenario in self.given] * len(self.labels),
                 **dict(zip(MEASURES, columns, strict=True)),
+                **({} if self.months is None else {"months": self.months.ravel()}),
                 "benchmark": np.tile(self.benchmark.correct, len(self.labels)),
             }
         )

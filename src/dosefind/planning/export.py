@@ -1,7 +1,7 @@
 """Simulated trials as rows. They are run again from the seed, so no result has to hold them."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from io import BytesIO
 from os import PathLike
 from pathlib import Path
@@ -13,8 +13,10 @@ from dosefind.core import lazy
 from dosefind.core.decisions import Conclusion
 from dosefind.core.errors import InputError
 from dosefind.core.progress import Progress, silent
+from dosefind.design.calendar import Calendar, is_timed
 from dosefind.design.design import Design
 from dosefind.engine.batch import Engine
+from dosefind.engine.posteriors import FIGURES, Posteriors
 from dosefind.files.writing import check_output, write_file
 from dosefind.planning.generated import as_text
 from dosefind.simulation.batch import Patients
@@ -34,7 +36,9 @@ def check_rows(design: Design, scenarios: int, trials: int | None, patients: boo
             "trials: exact figures come from no simulated trials, so there are none to list. "
             "Ask for a number of trials, such as 1000."
         )
-    each = scenarios * (most_patients(design) if patients else 1)
+    most = most_patients(design)
+    most = Calendar.of(design, most).treated if is_timed(design) else most
+    each = scenarios * (most if patients else 1)
     if each * trials > MAX_ROWS:
         raise InputError(
             f"trials: up to {each * trials:,} rows pass the limit of {MAX_ROWS:,} for a listing. "
@@ -65,6 +69,8 @@ class SimulatedTrials:
     truth: Truth
     trials: int | None
     seed: int
+    posterior: bool = False
+    """Add each trial's final posterior at each dose?"""
 
     def frame(self, patients: bool) -> "lazy.DataFrame":
         from pandas import concat
@@ -83,12 +89,13 @@ class SimulatedTrials:
     ) -> Iterator["lazy.DataFrame"]:
         design, truth = self.design, self.truth
         trials = check_rows(design, truth.scenarios, self.trials, patients)
-        engine = Engine(design, rough=True)
+        if patients and self.posterior:
+            raise InputError("posterior: belongs to the rows of trials, not patients. Ask for one.")
+        engine, posteriors = Engine(design, rough=True), Posteriors(design)
         work = pieces(design, truth.scenarios, trials, patients=True)
         for done, (scenarios, numbers) in enumerate(work):
             progress(done / len(work))
-            rates = truth.rates_for(design.endpoint)[..., scenarios]
-            batch = run_trials(engine, rates, numbers, self.seed, patients=True)
+            batch = run_trials(engine, truth.take(scenarios), numbers, self.seed, patients=True)
             assert batch.patients is not None
             for place, scenario in enumerate(range(truth.scenarios)[scenarios]):
                 columns = slice(place * len(numbers), (place + 1) * len(numbers))
@@ -96,8 +103,17 @@ class SimulatedTrials:
                 if patients:
                     rows = _by_patient(design, own, numbers)
                 else:
-                    rows = _by_trial(design, batch.of_scenario(place), truth.one(scenario), numbers)
-                    rows["outcomes"] = _outcomes(own)
+                    endings = batch.of_scenario(place)
+                    rows = _by_trial(design, endings, truth.one(scenario), numbers)
+                    if self.posterior:
+                        states = replace(
+                            design.plan.beginning(len(numbers)),
+                            tallies=endings.tallies,
+                            partial=batch.partial and batch.partial.take(columns),
+                        )
+                        figures = dict(zip(FIGURES, posteriors(states), strict=True))
+                        rows |= _columns(design.ladder.labels, figures)
+                    rows |= _outcomes(design, own)
                 yield lazy.DataFrame({"scenario": names[scenario]} | rows)
 
 
@@ -112,6 +128,11 @@ def _doses(design: Design, rows: Any, heading: str = "") -> dict[str, Any]:
 
 def _by_trial(design: Design, endings: Endings, truth: Truth, numbers: range) -> dict[str, Any]:
     figures, labels = endings.figures(truth), design.ladder.labels
+    by_dose = {"patients": endings.patients, "dlts": endings.dlts}
+    if design.backfill and endings.backfill is not None:
+        by_dose["backfill"] = endings.backfill
+    if design.accrual and design.accrual.loses_patients and endings.not_evaluable is not None:
+        by_dose["no outcome"] = endings.not_evaluable
     return {
         "trial": np.array(numbers) + 1,
         **_doses(design, endings.dose, "selected"),
@@ -120,29 +141,44 @@ def _by_trial(design: Design, endings: Endings, truth: Truth, numbers: range) ->
         "correct": figures.correct.astype(int),
         "patients": figures.sample_size.astype(int),
         "dlts": figures.total_dlts.astype(int),
-        **({"days": endings.days} if design.followup else {}),
-        **{f"patients at {x}": row for x, row in zip(labels, endings.patients, strict=True)},
-        **{f"dlts at {x}": row for x, row in zip(labels, endings.dlts, strict=True)},
+        **({"days": endings.days} if is_timed(design) else {}),
+        **_columns(labels, by_dose),
     }
 
 
-def _outcomes(patients: Patients) -> list[str]:
-    """Each trial as an outcome string, which `recommend` reads."""
+def _columns(labels: Sequence[str], by_dose: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        f"{name} at {label}": row
+        for name, rows in by_dose.items()
+        for label, row in zip(labels, rows, strict=True)
+    }
+
+
+def _outcomes(design: Design, patients: Patients) -> dict[str, list[str]]:
+    """Each trial as an outcome string, which `recommend` reads; unless one cannot hold it."""
+    if design.backfill or (design.accrual and design.accrual.loses_patients):
+        return {}
     opens = np.diff(patients.cohort, axis=0, prepend=-1) > 0
     levels = range(patients.dose.max() + 2)
     words = np.array([(f" {n}" if n else "") + end for n in levels for end in "NT"] + [""], object)
     picks = np.where(patients.dose < 0, -1, 2 * opens * (patients.dose + 1) + patients.dlt)
-    return ["".join(trial)[1:] for trial in words[picks.T].tolist()]
+    return {"outcomes": ["".join(trial)[1:] for trial in words[picks.T].tolist()]}
 
 
 def _by_patient(design: Design, patients: Patients, numbers: range) -> dict[str, Any]:
     trial, place = (patients.dose.T >= 0).nonzero()
-    dose, cohort, dlt, start, known = (array[place, trial] for array in vars(patients).values())
-    return {
+    each = {name: a[place, trial] for name, a in vars(patients).items() if a is not None}
+    rows = {
         "trial": trial + numbers.start + 1,
         "patient": place + 1,
-        "cohort": cohort + 1,
-        **_doses(design, dose),
-        "dlt": dlt.astype(int),
-        **({"start_day": start, "outcome_day": known} if design.followup else {}),
+        "cohort": each["cohort"] + 1,
+        **_doses(design, each["dose"]),
+        "dlt": each["dlt"].astype(int),
     }
+    if design.backfill:
+        rows["backfill"] = each["backfill"].astype(int)
+    if design.accrual and design.accrual.loses_patients:
+        rows["evaluable"] = each["evaluated"].astype(int)
+    if is_timed(design):
+        rows |= {"start_day": each["start"], "outcome_day": each["known"]}
+    return rows

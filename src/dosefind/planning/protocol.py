@@ -13,6 +13,7 @@ from dosefind.core.arguments import whole_number
 from dosefind.core.errors import ResultWarning
 from dosefind.core.ladder import plain
 from dosefind.core.progress import Progress
+from dosefind.design.calendar import needs_calendar
 from dosefind.design.design import Design
 from dosefind.design.in_force import Setting, settings_in_force
 from dosefind.files.design_file import DesignLike, load_design
@@ -20,7 +21,7 @@ from dosefind.files.scenarios import Scenarios
 from dosefind.planning.check import Check, check
 from dosefind.planning.compare import compare
 from dosefind.planning.comparison import Comparison
-from dosefind.planning.counterparts import counterparts
+from dosefind.planning.counterparts import counterparts, fitting_types
 from dosefind.planning.decision_table import DecisionTable, decision_table
 from dosefind.planning.hypothetical import case_to_dict, generated_cases, given_cases
 from dosefind.planning.pathways import MAX_COHORTS, Pathways, pathways
@@ -48,7 +49,7 @@ class Protocol(Result):
     """The outcome strings behind the last of those, if any were given."""
     pathways: Pathways
     comparison: Comparison
-    """The design first; then BOIN and 3+3, where it has one drug and is not itself one of them."""
+    """The design first; then the comparators that fit it, unless it is itself one of them."""
     sheet: str | None = None
     """The sheet of the workbook of scenarios, if one was named."""
 
@@ -68,8 +69,8 @@ class Protocol(Result):
 
     @property
     def untimed(self) -> bool:
-        """Was a time-to-event design simulated with complete follow-up, for want of [accrual]?"""
-        return self.design.followup is not None and self.simulation.design.followup is None
+        """Was it simulated with complete follow-up and no backfill, for want of [accrual]?"""
+        return needs_calendar(self.design) and not self.simulation.timed
 
     @property
     def warnings(self) -> tuple[ResultWarning, ...]:
@@ -133,8 +134,8 @@ def protocol(
         else whole_number("cohorts", cohorts, 1, MAX_COHORTS)
     )
     paths = pathways(design, cohorts=cohorts)
-    designs = {"This design": _simulated(design)}
-    designs |= {other.name: other for other in _comparators(design)}
+    simulated = _simulated(design)
+    designs = {"This design": simulated} | {other.name: other for other in _comparators(simulated)}
     comparison = compare(
         designs, given, trials=trials, seed=seed, workers=workers, progress=progress
     )
@@ -158,20 +159,20 @@ def _usual_cohorts(design: Design) -> int:
 
 def _simulated(design: Design) -> Design:
     """With no rate of arrivals there is no calendar, and each cohort is followed to the end."""
-    if design.followup is None or (design.accrual and design.accrual.gap):
+    if not needs_calendar(design) or (design.accrual and design.accrual.gap):
         return design
-    return design.changed(followup=None)
+    return design.changed(followup=None, backfill=None)
 
 
 def _comparators(design: Design) -> tuple[Design, ...]:
-    if len(design.ladder.drugs) > 1:
-        return ()
-    return counterparts(design, [kind for kind in ("boin", "3+3") if kind != design.models[0].type])
+    kinds = [kind for kind in fitting_types(design) if kind != design.models[0].type]
+    return counterparts(design, kinds) if kinds else ()
 
 
 _UNTIMED = ResultWarning(
     "no-accrual",
-    "The design has [followup] but no accrual.gap, so its operating characteristics are those of a "
-    "trial that follows each cohort to the end of the window. One that enrols sooner may overdose "
-    "more patients. To simulate that, add [accrual] with gap, the mean days between arrivals.",
+    "The design has no accrual.gap, so its operating characteristics are those of a trial that "
+    "follows each cohort to the end of the window, with no backfill. One that enrols sooner may "
+    "overdose more patients. To simulate that, add [accrual] with gap, the mean days between "
+    "arrivals.",
 )

@@ -1,9 +1,12 @@
 """Operating characteristics: how a design behaves if the true DLT rates are these."""
 
+from dataclasses import replace
+
 from dosefind.core.arguments import whole_number
 from dosefind.core.errors import InputError, ResultWarning
 from dosefind.core.progress import Progress, onward
 from dosefind.core.settings import show
+from dosefind.design.calendar import Calendar, is_timed, needs_calendar
 from dosefind.design.design import Design
 from dosefind.engine.batch import Engine
 from dosefind.files.design_file import DesignLike, load_design
@@ -12,6 +15,7 @@ from dosefind.models.model import Cost
 from dosefind.planning.generated import scenarios as generated
 from dosefind.planning.simulation import Simulation
 from dosefind.simulation.exact import exact
+from dosefind.simulation.metrics import Estimates
 from dosefind.simulation.monte_carlo import monte_carlo
 from dosefind.simulation.sample_size import most_patients
 from dosefind.simulation.truth import Truth
@@ -51,8 +55,8 @@ def simulate(
         design: A design, its file or its settings.
         scenarios: True DLT rates: a path, a data frame or a list of lists. By default, those of
             `dosefind.scenarios(design)`.
-        trials: Use Monte Carlo, with so many trials in each scenario. A design with [followup]
-            always does, with 10,000 by default.
+        trials: Use Monte Carlo, with so many trials in each scenario. A design whose
+            decisions depend on time always does, with 10,000 by default.
         seed: The same seed gives the same trials. It is 1 by default.
         workers: The number of processes: by default all cores, if that pays.
         max_states: Past so many trial states, Monte Carlo replaces the exact method.
@@ -64,7 +68,9 @@ def simulate(
         'monte-carlo'
     """
     design = load_design(design)
-    most_patients(design)
+    most = most_patients(design)
+    if is_timed(design):
+        Calendar.of(design, most)
     given = scenarios_or_generated(design, scenarios, sheet)
     if trials is not None:
         trials = whole_number("trials", trials, 1, MAX_TRIALS // len(given))
@@ -76,21 +82,22 @@ def simulate(
     progress, engine = onward(checked_progress(progress)), Engine(design, rough=True)
     truth = Truth.under(design, given)
     warnings = list(design.warnings)
-    if design.accrual and design.accrual.gap and not design.followup:
-        warnings.append(_NO_WINDOW)
+    if design.policy.reads_pending and not is_timed(design):
+        warnings.append(_ONE_AT_A_TIME)
     if design.cost.monte_carlo:
         trials = trials or design.cost.trials
         warnings.append(_SAMPLED)
     found = None
-    if trials is None and not design.followup:
+    if trials is None and not needs_calendar(design):
         found = exact(design, truth, max_states=max_states, progress=progress, engine=engine)
         if not found:
             warnings.append(_TOO_MANY_STATES)
-    if not found:
-        trials = trials or design.cost.trials
-        found = monte_carlo(
-            design, truth, trials, seed, workers=workers, progress=progress, engine=engine
+    if not found or is_timed(design):
+        count = trials or design.cost.trials
+        simulated = monte_carlo(
+            design, truth, count, seed, workers=workers, progress=progress, engine=engine
         )
+        found, trials = (_with_duration(found, simulated), None) if found else (simulated, count)
     progress(1)
     return Simulation(
         design=design,
@@ -98,8 +105,18 @@ def simulate(
         truth=truth,
         estimates=found,
         trials=trials,
-        seed=None if trials is None else seed,
+        seed=None if trials is None and not is_timed(design) else seed,
         warnings=tuple(warnings),
+    )
+
+
+def _with_duration(exact: Estimates, simulated: Estimates) -> Estimates:
+    """A trial that waits for each cohort gives the same doses however long it takes."""
+    return replace(
+        exact,
+        figures=replace(exact.figures, days=simulated.figures.days),
+        day_quantiles=simulated.day_quantiles,
+        day_errors=simulated.day_errors,
     )
 
 
@@ -108,10 +125,10 @@ _TOO_MANY_STATES = ResultWarning(
     f"This design has too many possible states for exact figures, so these come from {TRIALS:,} "
     "simulated trials in each scenario. Ask for more trials to make their standard errors smaller.",
 )
-_NO_WINDOW = ResultWarning(
-    "no-window",
-    "accrual.gap is not used, because the design has no [followup] window. Every outcome is known "
-    "before the next cohort, and no duration is given.",
+_ONE_AT_A_TIME = ResultWarning(
+    "no-accrual",
+    "The design has no accrual.gap, so each outcome is taken as known before the next patient "
+    "comes. To enrol while outcomes are pending, add [accrual] with gap and window, in days.",
 )
 _SAMPLED = ResultWarning(
     "sampled-model",

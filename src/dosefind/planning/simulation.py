@@ -34,6 +34,8 @@ class Characteristics(Metrics):
     """sizes[n] is the probability that the trial treats n patients."""
     day_quantiles: Floats | None
     """The 10th, 50th and 90th centiles of the duration, in calendar time."""
+    day_error: float | None
+    """The standard error of the mean duration, which is simulated even beside exact figures."""
     error: float
     """The probability left out (exact), or the largest standard error of a selection."""
     standard_errors: Metrics | None
@@ -57,6 +59,7 @@ class Characteristics(Metrics):
         if self.day_quantiles is not None:
             levels = map(str, DAY_LEVELS)
             found["day_quantiles"] = dict(zip(levels, self.day_quantiles.tolist(), strict=True))
+            found["day_error"] = self.day_error
         errors = self.standard_errors and _plain(self.standard_errors, timed)
         return found | {"error": self.error, "standard_errors": errors}
 
@@ -90,6 +93,11 @@ class Simulation(Result):
     def method(self) -> str:
         return "exact" if self.trials is None else "monte-carlo"
 
+    @property
+    def timed(self) -> bool:
+        """Has it durations?"""
+        return self.estimates.day_quantiles is not None
+
     @cached_property
     def scenarios(self) -> tuple[Characteristics, ...]:
         return tuple(map(self._characteristics, range(len(self.given))))
@@ -104,6 +112,7 @@ class Simulation(Result):
             mtd=tuple(doses[row] for row in np.flatnonzero(self.truth.mtd[:, index])),
             sizes=found.sizes[:, index],
             day_quantiles=None if found.day_quantiles is None else found.day_quantiles[:, index],
+            day_error=None if found.day_errors is None else float(found.day_errors[index]),
             error=float(found.error[index]),
             standard_errors=found.standard_errors and found.standard_errors.at(index),
         )
@@ -132,21 +141,38 @@ class Simulation(Result):
                 "selected": figures.selected.T.ravel(),
                 "patients": figures.patients.T.ravel(),
                 "dlts": figures.dlts.T.ravel(),
+                **({"backfill": figures.backfill.T.ravel()} if self.design.backfill else {}),
             }
         )
 
-    def trials_frame(self, *, patients: bool = False) -> "lazy.DataFrame":
-        """A row for each simulated trial, or with `patients` for each of their patients."""
-        return self._simulated().frame(patients)
+    def trials_frame(self, *, patients: bool = False, posterior: bool = False) -> "lazy.DataFrame":
+        """A row for each simulated trial, or with `patients` for each of their patients.
+
+        `posterior` adds each trial's final posterior mean and interval probabilities, by dose.
+        """
+        return self._simulated(posterior).frame(patients)
 
     def export(
-        self, path: str | PathLike[str], *, patients: bool = False, progress: Progress = silent
+        self,
+        path: str | PathLike[str],
+        *,
+        patients: bool = False,
+        posterior: bool = False,
+        progress: Progress = silent,
     ) -> None:
-        """Write `trials_frame(patients=patients)` as CSV to `path`, and report `progress`."""
-        self._simulated().export(path, patients, progress)
+        """Write `trials_frame` as CSV to `path`, and report `progress`.
 
-    def _simulated(self) -> SimulatedTrials:
+        `patients` and `posterior` are as there.
+        """
+        self._simulated(posterior).export(path, patients, progress)
+
+    def _simulated(self, posterior: bool) -> SimulatedTrials:
         names, trials, seed = [scenario.name for scenario in self.given], self.trials, self.seed
         return SimulatedTrials(
-            design=self.design, names=names, truth=self.truth, trials=trials, seed=seed or 0
+            design=self.design,
+            names=names,
+            truth=self.truth,
+            trials=trials,
+            seed=seed or 0,
+            posterior=posterior,
         )

@@ -25,6 +25,7 @@ from dosefind.numerics.isotonic import PSEUDO, isotonic_on_sets
 from dosefind.policies.boin import BOIN, BoundariesClass, RateBoundaries
 from dosefind.policies.counting import DOWN, UP, Move
 from dosefind.policies.interval import IntervalPolicy
+from dosefind.policies.policy import Policy
 from dosefind.rules.clause import Clause
 from dosefind.rules.limits_table import Limits
 from dosefind.rules.plan import Plan
@@ -105,6 +106,9 @@ class GridPolicy(IntervalPolicy):
         self._by_lot, levels = design.ties == "random", self.ladder.levels_below
         self._precedence = np.abs(levels[:, 0] - levels[:, 1]).argsort(kind="stable")
         """The rows, in the order in which a tie goes to them."""
+
+    # Pooling needs a single line of doses.
+    tolerated, describe_tolerated = Policy.tolerated, Policy.describe_tolerated
 
     def _best(self, scores: Floats, candidates: Bools) -> tuple[Ints, Ints]:
         """The first and the last in precedence of the candidates that tie for the best score."""

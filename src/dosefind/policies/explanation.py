@@ -104,7 +104,7 @@ class Explainer:
             met = next(stop for stop in self._stops() if stop.key == "enough" and stop.met)
             yield f"the trial has enough evidence, with {met.present}."
         else:
-            yield f"the trial is full, with {count(int(self._state.given.sum()), 'patient')}."
+            yield f"the trial is full, with {self._policy.enrolled_in_words(self._state)}."
             finals = {"tried": "that were given and are not barred", "any": "that are not barred"}
             among = finals.get(select.final, among)
             if select.final == "tried" and known >= select.well_tried > 1:

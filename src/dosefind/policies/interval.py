@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import ClassVar, TypeAlias
 
 import numpy as np
@@ -99,6 +100,19 @@ class IntervalPolicy(CountingPolicy):
     def estimates(self, states: States, safe: Bools) -> Floats:
         """The isotonic estimates; NaN at a dose that is eliminated or has no known outcome."""
         return estimates(states.evaluated, states.dlts, safe & (states.evaluated > 0))
+
+    def tolerated(self, states: States, decisions: Decisions) -> Bools:
+        """As in BF-BOIN. Pending patients never keep a dose from being eliminated here."""
+        safe = self.not_eliminated(states)
+        if self.reads_pending:
+            safe &= self.not_eliminated(replace(states, pending=None))
+        return safe & ~self._table.closed(states)
+
+    def describe_tolerated(self) -> str:
+        return (
+            "A dose is closed, with every dose above it, while it is eliminated, or while both its "
+            "own counts and those pooled with the next dose up call for a step down."
+        )
 
     def own_estimate(self, state: States) -> Floats:
         return self.estimates(state, self.not_eliminated(state))

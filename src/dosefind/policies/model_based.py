@@ -203,5 +203,6 @@ class ModelBased(Policy):
             *self.clauses("floor"),
             self.select.clause(plan),
             *(enough.clause(plan) for enough in stop.enough),
+            *self.backfill_clause(),
             *self.full_clause(),
         ]

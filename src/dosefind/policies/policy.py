@@ -10,6 +10,7 @@ import numpy as np
 
 from dosefind.core.arrays import Bools, Floats, Ints
 from dosefind.core.decisions import Decisions, Status, Summaries
+from dosefind.core.order import no_higher_than
 from dosefind.core.states import States
 from dosefind.core.wording import count
 from dosefind.models.averaging import Combine
@@ -103,6 +104,27 @@ class Policy(ABC):
         other.needs = replace(self.needs, models=models, combine=combine)
         return other
 
+    def open_to_backfill(self, states: States, decisions: Decisions) -> Bools:
+        """(doses, trials): where `decisions`, on what is known, leave backfill allowed."""
+        return self.tolerated(states, decisions) & ~decisions.stops
+
+    def tolerated(self, states: States, decisions: Decisions) -> Bools:
+        """The doses that are safe enough for backfill.
+
+        The chosen dose passes every safety limit, and so does every dose below it.
+        """
+        return no_higher_than(self.ladder, decisions.dose)
+
+    def describe_tolerated(self) -> str:
+        return (
+            "A dose is closed while it is barred, or is above the dose that the rules would choose "
+            "on the known outcomes."
+        )
+
+    def backfill_clause(self) -> Iterator[Clause]:
+        if self.plan.backfill:
+            yield self.plan.backfill.clause(self.describe_tolerated())
+
     def own_estimate(self, state: States) -> Floats | None:
         """Estimates that a design makes without its posterior, with NaN where it has none."""
         return None
@@ -159,9 +181,14 @@ class Policy(ABC):
             )
             yield Clause(stage="full", key="max_patients", title="maximum sample size", text=text)
 
+    def enrolled_in_words(self, state: States) -> str:
+        enrolled = int(self.plan.enrolled(state)[0])
+        extra = int(state.given.sum()) - enrolled
+        return count(enrolled, "patient") + (f" besides {extra:,} backfilled" if extra else "")
+
     def full_status(self, state: States) -> Iterator[StopStatus]:
         for clause in self.full_clause():
-            present = count(int(state.given.sum()), "patient")
+            present = self.enrolled_in_words(state)
             yield StopStatus(clause.key, clause.text, present, bool(self.plan.is_full(state)[0]))
 
 

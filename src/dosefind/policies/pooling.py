@@ -10,7 +10,7 @@ One thing differs from the paper: pooling never gives a higher dose than d's own
 
 import numpy as np
 
-from dosefind.core.arrays import Ints
+from dosefind.core.arrays import Bools, Ints
 from dosefind.core.states import NO_DOSE, States, at
 from dosefind.policies.counting import DOWN, STAY, UP, Boundaries
 from dosefind.rules.clause import Clause
@@ -42,6 +42,16 @@ class PooledBoundaries(Boundaries):
         tolerated = np.where(pooled & (up_to != DOWN), rows, first - 1).max(axis=0, initial=-1)
         wanted[trials] = np.minimum(wanted[trials], tolerated + (at(up_to, current) == UP))
         return wanted
+
+    def closed(self, states: States) -> Bools:
+        """The doses too toxic to backfill, both by their own counts and pooled with the next."""
+        own = states.tallies[:2]
+        pooled = own.copy()
+        pooled[:, :-1] += own[:, 1:]
+        closed = (self.moves(*own) == DOWN) & (self.moves(*pooled) == DOWN)
+        for row in range(1, len(closed)):
+            closed[row] |= closed[row - 1]
+        return np.asarray(closed)
 
     def in_words(self, state: States) -> str:
         words, first, current = super().in_words(state), self.conflict(state)[0], state.current[0]

@@ -44,13 +44,13 @@ class RollingBoundaries(CohortBoundaries):
         return np.where(moves == UP, np.maximum(at_worst, STAY), moves)
 
     def at_current(self, states: States) -> Ints:
-        by_dose = states.evaluated, states.dlts, states.given - states.evaluated
+        by_dose = states.evaluated, states.dlts, states.awaited
         return self.pending_moves(*(at(counts, states.current) for counts in by_dose))
 
     def own_words(self, state: States) -> str:
         row = int(state.current[0])
         evaluated, dlts = int(state.evaluated[row, 0]), int(state.dlts[row, 0])
-        pending, move = int(state.given[row, 0]) - evaluated, int(self.at_current(state)[0])
+        pending, move = int(state.awaited[row, 0]), int(self.at_current(state)[0])
         if not pending:
             return super().own_words(state)
         found = {UP: "passes it", STAY: "does not yet pass it", DOWN: "is too many"}[move]
@@ -79,7 +79,7 @@ class RollingSixPolicy(ThreePlusThreePolicy):
         return no_room(at(states.evaluated, dose), at(states.pending, dose))
 
     def suspension(self, state: States, row: int) -> str:
-        given, evaluated = int(state.given[row, 0]), int(state.evaluated[row, 0])
+        given, evaluated = int(state.evaluable[row, 0]), int(state.evaluated[row, 0])
         return (
             f"{self.ladder.labels[row]} has {count(given, 'patient')}, which is as many as it may, "
             f"and {count(given - evaluated, 'outcome is', 'outcomes are')} pending there"

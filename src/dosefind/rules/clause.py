@@ -6,7 +6,7 @@ from dataclasses import dataclass
 @dataclass(frozen=True, kw_only=True)
 class Clause:
     stage: str
-    """start, safety, too toxic, ceiling, floor, choice, enough or full."""
+    """start, safety, too toxic, ceiling, floor, choice, enough, backfill or full."""
     key: str
     title: str
     text: str

@@ -12,6 +12,7 @@ from dosefind.core.endpoints import BINARY, Endpoint
 from dosefind.core.ladder import RELATIVE, Dose, Ladder
 from dosefind.core.states import States, at
 from dosefind.core.wording import count
+from dosefind.rules.backfill import Backfill
 from dosefind.rules.clause import Clause
 from dosefind.rules.cohorts import SizeRule, Titration
 
@@ -30,6 +31,7 @@ class Plan:
     titration: Titration | None = None
     """A run-in that was written as a table."""
     max_patients: int | None = None
+    backfill: Backfill | None = None
     relative_to: str = "current"
     """What `max_step_up` and `max_fold` count from."""
     endpoint: Endpoint = BINARY
@@ -126,7 +128,7 @@ class Plan:
             size = np.where((lacking > 0) & (dose == states.current), lacking, size)
         if self.max_patients is None:
             return size
-        left: Ints = self.max_patients - states.given.sum(axis=0)
+        left: Ints = self.max_patients - self.enrolled(states)
         return np.maximum(np.minimum(size, left), 0)
 
     def grades_matter(self, states: States) -> Bools:
@@ -149,7 +151,15 @@ class Plan:
     def is_full(self, states: States) -> Bools:
         if self.max_patients is None:
             return np.zeros(len(states), dtype=bool)
-        return np.asarray(states.given.sum(axis=0) >= self.max_patients)
+        return self.enrolled(states) >= self.max_patients
+
+    def enrolled(self, states: States) -> Ints:
+        """The patients who count towards `max_patients`. Under [backfill], its patients do not."""
+        return states.in_cohorts if self.backfill else states.given.sum(axis=0)
+
+    def evaluated(self, states: States) -> Ints:
+        """Those of them who have a known outcome."""
+        return states.evaluated_in_cohorts if self.backfill else states.evaluated.sum(axis=0)
 
     def cohorts_in_words(self) -> str:
         sizes = f"Cohorts have {count(self.cohort_size, 'patient')}"

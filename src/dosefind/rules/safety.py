@@ -95,7 +95,7 @@ class Eliminate(Limit[float]):
         return states.dlts < self.fewest_dlts(int(patients.max())).take(patients)
 
     def patients(self, states: States) -> Ints:
-        return states.given if self.counts_pending else states.evaluated
+        return states.evaluable if self.counts_pending else states.evaluated
 
     def reason(self, row: int, state: States, summaries: Summaries) -> str:
         evaluated, dlts = self.patients(state)[row], state.dlts[row]

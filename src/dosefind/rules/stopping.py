@@ -82,11 +82,12 @@ class Enough(Settings):
             raise ValueError("the table is empty. Give a condition, such as patients_at_dose = 9.")
         return self
 
-    def _counts(self, states: States, chosen: Ints) -> list[tuple[str, int, Ints]]:
+    def _counts(self, plan: Plan, states: States, chosen: Ints) -> list[tuple[str, int, Ints]]:
         """(what is counted, how many are needed, how many there are)"""
         counts = [("at the chosen dose", self.patients_at_dose or 1, at(states.evaluated, chosen))]
         if self.patients:
-            counts.append(("in all", self.patients, states.evaluated.sum(axis=0)))
+            which = "in all, without backfill" if plan.backfill else "in all"
+            counts.append((which, self.patients, plan.evaluated(states)))
         if self.dlts:
             counts.append(("with a DLT", self.dlts, states.dlts.sum(axis=0)))
         return counts
@@ -94,7 +95,7 @@ class Enough(Settings):
     def slack(self, plan: Plan, states: States, summaries: Summaries, chosen: Ints) -> Floats:
         """At least 0 where every condition holds."""
         met = np.logical_and.reduce(
-            [has >= needs for _, needs, has in self._counts(states, chosen)]
+            [has >= needs for _, needs, has in self._counts(plan, states, chosen)]
         )
         slack = at(p_target(plan, summaries), chosen) - self.p_target if self.p_target else np.inf
         if self.p_under:
@@ -105,7 +106,7 @@ class Enough(Settings):
         return np.where(met, slack, -np.inf)
 
     def present(self, plan: Plan, state: States, summaries: Summaries, chosen: Ints) -> str:
-        counts = self._counts(state, chosen)
+        counts = self._counts(plan, state, chosen)
         clauses = [f"{count(int(has[0]), 'patient')} {what}" for what, _, has in counts]
         if self.p_target:
             chance = percent(at(p_target(plan, summaries), chosen)[0], near=[self.p_target])
@@ -121,7 +122,7 @@ class Enough(Settings):
 
     def needed(self, plan: Plan) -> str:
         """`9 patients at the chosen dose and 20 patients in all`"""
-        counts = self._counts(plan.beginning(), np.zeros(1, dtype=int))
+        counts = self._counts(plan, plan.beginning(), np.zeros(1, dtype=int))
         clauses = [f"{count(needs, 'patient')} {what}" for what, needs, _ in counts]
         if self.p_target:
             clauses.append(

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dosefind.core.arrays import Batched, Bools, Floats, Ints
+from dosefind.core.counts import Partial
 from dosefind.simulation.metrics import Endings
 
 
@@ -19,7 +20,10 @@ class Patients(Batched):
     start: Floats
     """The day of the first dose. Both days are 0 unless the trial ran in calendar time."""
     known: Floats
-    """The day of the DLT, or else the end of the window."""
+    """The day of the DLT, or else the end of the window or of the patient's time on study."""
+    backfill: Bools | None = None
+    evaluated: Bools | None = None
+    """Both are None unless the trial ran in calendar time."""
 
     @classmethod
     def none(cls, patients: int, trials: int) -> "Patients":
@@ -36,6 +40,8 @@ class Batch:
     places: Ints
     """(scenarios, trials): each trial's place among the endings."""
     patients: Patients | None = None
+    partial: Partial | None = None
+    """Of each trial: the patients who went off study, and count by their follow-up."""
 
     def of_scenario(self, scenario: int) -> Endings:
         """An ending for each trial."""

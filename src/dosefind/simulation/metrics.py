@@ -1,7 +1,7 @@
 """The figures by which a design is judged. Each is the mean of something that one trial shows."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
@@ -26,6 +26,9 @@ class Endings(Batched):
     conclusion: Ints
     days: Floats
     """From the first dose to the last outcome; 0 unless the trial ran in calendar time."""
+    backfill: Ints | None = None
+    not_evaluable: Ints | None = None
+    """Both are (doses, trials), in calendar time. The second has everyone with no outcome."""
 
     @classmethod
     def of(cls, states: States, decisions: Decisions, days: Floats | None = None) -> "Endings":
@@ -39,7 +42,9 @@ class Endings(Batched):
 
     @property
     def patients(self) -> Ints:
-        return np.asarray(self.tallies[0])
+        """Everyone who was treated."""
+        evaluated: Ints = self.tallies[0]
+        return evaluated if self.not_evaluable is None else evaluated + self.not_evaluable
 
     @property
     def dlts(self) -> Ints:
@@ -62,7 +67,11 @@ class Endings(Batched):
 
     def figures(self, truth: Truth) -> "Metrics":
         """Each trial's own figures, under one scenario."""
-        return Metrics.of(self.counts(), self.mostly_above_mtd(truth)[0].astype(float), truth)
+        found = Metrics.of(self.counts(), self.mostly_above_mtd(truth)[0].astype(float), truth)
+        if self.backfill is None or self.not_evaluable is None:
+            return found
+        backfill, not_evaluable = self.backfill.astype(float), self.not_evaluable.astype(float)
+        return replace(found, backfill=backfill, not_evaluable=not_evaluable)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -79,6 +88,10 @@ class Metrics:
     """(doses,)"""
     dlts: Floats
     """(doses,)"""
+    backfill: Floats
+    """(doses,): those of `patients` who were backfilled."""
+    not_evaluable: Floats
+    """(doses,): those of `patients` who ended with no outcome."""
     selected_by_band: Floats
     """(3,): at doses whose true rate is under, in and over the target interval."""
     patients_by_band: Floats
@@ -115,6 +128,8 @@ class Metrics:
             no_dose=no_dose,
             patients=patients,
             dlts=dlts,
+            backfill=np.zeros(dlts.shape),
+            not_evaluable=np.zeros(dlts.shape),
             selected_by_band=within(truth.bands, selected),
             patients_by_band=within(truth.bands, patients),
             dlts_by_band=within(truth.bands, dlts),
@@ -148,12 +163,14 @@ class Estimates:
 
     figures: Metrics
     sizes: Floats
-    """(max_patients + 1, scenarios): the probability of each sample size."""
+    """(most patients + 1, scenarios): the probability of each sample size."""
     error: Floats
     """The mass left out or, for Monte Carlo, the largest standard error of a selection."""
     standard_errors: Metrics | None = None
     day_quantiles: Floats | None = None
     """(`DAY_LEVELS`, scenarios), for trials in calendar time."""
+    day_errors: Floats | None = None
+    """The standard error of each mean duration, which is never exact."""
     states: int = 0
     """How many the exact method decided."""
 

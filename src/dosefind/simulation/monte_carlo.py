@@ -11,6 +11,7 @@ import numpy as np
 
 from dosefind.core.arrays import Floats, Ints
 from dosefind.core.progress import Progress, silent
+from dosefind.design.calendar import Calendar, is_timed
 from dosefind.design.design import Design
 from dosefind.engine.batch import Engine
 from dosefind.numerics.threads import one_thread
@@ -35,16 +36,18 @@ class Piece(NamedTuple):
 
 def run_trials(
     engine: Engine,
-    rates: Floats,
+    truth: Truth,
     trials: range,
     seed: int,
     *,
     patients: bool = False,
     progress: Progress = silent,
 ) -> Batch:
-    """These trials, all at once, under each column of `rates`."""
-    run = run_by_calendar if engine.design.followup else run_by_cohort
-    return run(engine, rates, trials, seed, patients, progress)
+    """These trials, all at once, under each scenario."""
+    if is_timed(engine.design):
+        return run_by_calendar(engine, truth, trials, seed, patients, progress)
+    rates = truth.rates_for(engine.design.endpoint)
+    return run_by_cohort(engine, rates, trials, seed, patients, progress)
 
 
 def pieces(
@@ -54,7 +57,9 @@ def pieces(
     most, doses = most_patients(design), len(design.ladder)
     if design.cost.monte_carlo:
         room = BLOCK
-    elif design.followup or patients:
+    elif is_timed(design):
+        room = min(8 * BLOCK, 3_000_000 // (Calendar.of(design, most).arrivals + doses))
+    elif patients:
         room = min(8 * BLOCK, 3_000_000 // (most + doses))
     else:
         # The larger a piece, the more its trials share states. All its sums are whole numbers, so
@@ -74,7 +79,7 @@ def endings(design: Design, truth: Truth, trials: int, seed: int) -> list[Ending
     engine = Engine(design, rough=True)
     parts: list[list[Endings]] = [[] for _ in range(truth.scenarios)]
     for scenarios, numbers in pieces(design, truth.scenarios, trials):
-        batch = run_trials(engine, truth.rates_for(design.endpoint)[..., scenarios], numbers, seed)
+        batch = run_trials(engine, truth.take(scenarios), numbers, seed)
         for place, found in enumerate(parts[scenarios]):
             found.append(batch.of_scenario(place))
     return [Endings.joined(found) for found in parts]
@@ -108,7 +113,7 @@ class _Sums(NamedTuple):
         return _Sums(
             self.values.map(np.add, other.values),
             self.squares.map(np.add, other.squares),
-            self.sizes + other.sizes,
+            _padded([self.sizes, other.sizes]).sum(axis=0),
             days,
         )
 
@@ -118,13 +123,17 @@ class _Sums(NamedTuple):
         return np.asarray(np.exp(found / DAY_BINS))
 
 
+def _padded(sizes: list[Floats]) -> Floats:
+    """Backfill and replacements can take a trial past `stop.max_patients`."""
+    longest = max(map(len, sizes))
+    return np.array([np.pad(each, (0, longest - len(each))) for each in sizes])
+
+
 def _sum_piece(
     engine: Engine, truth: Truth, seed: int, piece: Piece, _: int | None, progress: Progress
 ) -> list[_Sums]:
     truth, most = truth.take(piece.scenarios), most_patients(engine.design)
-    batch = run_trials(
-        engine, truth.rates_for(engine.design.endpoint), piece.trials, seed, progress=progress
-    )
+    batch = run_trials(engine, truth, piece.trials, seed, progress=progress)
     return [
         _Sums.of(batch.endings, places, truth.one(scenario), most)
         for scenario, places in enumerate(batch.places)
@@ -139,7 +148,7 @@ def _sums(
 
     design, most = engine.design, most_patients(engine.design)
     # Trials share states, and the more so the more there are, unless they run in calendar time.
-    decisions = (truth.scenarios * trials) ** (1 if design.followup else 0.87) * most
+    decisions = (truth.scenarios * trials) ** (1 if is_timed(design) else 0.87) * most
     if workers is None and decisions / design.cohort_size * engine.seconds(most) > WORTH_SHARING:
         from joblib import cpu_count
 
@@ -179,11 +188,12 @@ def monte_carlo(
         lambda value, square: np.sqrt(np.maximum(square - value * value, 0) / trials),
         mean(*(each.squares for each in sums)),
     )
-    quantiles = np.array([each.day_quantiles() for each in sums]).T if design.followup else None
+    quantiles = np.array([each.day_quantiles() for each in sums]).T if is_timed(design) else None
     return Estimates(
         figures=means,
-        sizes=np.array([each.sizes for each in sums]).T / trials,
+        sizes=_padded([each.sizes for each in sums]).T / trials,
         error=np.maximum(errors.selected.max(axis=0), errors.no_dose),
         standard_errors=errors,
         day_quantiles=quantiles,
+        day_errors=None if quantiles is None else errors.days,
     )

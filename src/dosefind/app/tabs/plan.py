@@ -57,7 +57,7 @@ def show_scenarios(request: Request, reply: Reply) -> None:
 def show_characteristics(request: Request, reply: Reply) -> None:
     design, scenarios = request.design, _scenarios(request)
     progress = partial(reply.progress, "Working out the operating characteristics")
-    if len(design.ladder.drugs) > 1:  # BOIN and 3+3 are for one drug.
+    if len(design.ladder.drugs) > 2:  # No comparator is for so many.
         document = dosefind.simulate(design, scenarios, workers=1, progress=progress).document()
     else:
         document = dosefind.compare(

@@ -24,6 +24,7 @@ from dosefind.models.crm import CRM
 from dosefind.planning.calibration.arguments import Problems
 from dosefind.planning.calibration.calibrated import rounded
 from dosefind.planning.calibration.skeleton import indifferent, printable, usual_halfwidth
+from dosefind.rules.backfill import Backfill
 from dosefind.rules.choice import Select
 from dosefind.rules.limits_table import Limits
 from dosefind.rules.stopping import Stop
@@ -172,7 +173,7 @@ def _full_key(base: Design, name: object) -> str:
     tables: list[tuple[str, type[Settings]]] = [
         *(("model", type(model)) for model in base.models),
         *(("limits", Limits), ("stop", Stop), ("select", Select)),
-        *(("followup", Followup), ("accrual", Accrual)),
+        *(("followup", Followup), ("accrual", Accrual), ("backfill", Backfill)),
     ]
     homes = {key: home for home, table in reversed(tables) for key in table.model_fields}
     if first in _TOP or first in homes.values():

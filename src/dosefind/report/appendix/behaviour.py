@@ -72,8 +72,8 @@ def operating(result: Protocol) -> Iterator[Block]:
     if result.untimed:
         yield Paragraph(
             "No rate of accrual is assumed, so these figures are for a trial that follows each "
-            "cohort to the end of the DLT window. They do not show the effect of deciding on "
-            "partial follow-up, which can put more patients at doses that are too high."
+            "cohort to the end of the DLT window. They do not show the effect of backfill or of "
+            "deciding on partial follow-up, which can put more patients at doses that are too high."
         )
     # Under each heading the tables come first: a page-high plot would leave the page before empty.
     blocks = characteristics.blocks(result.simulation)
@@ -90,8 +90,7 @@ def beside_others(result: Protocol, references: References) -> Iterator[Block]:
     if not others:
         return
     named = listed(f"the {title_of(other)}{references.cite(source_of(other))}" for other in others)
-    timed = result.simulation.design.followup
-    waits = " Every outcome is awaited before the next cohort." if timed else ""
+    waits = " Patients arrive at the same rate under each." if result.simulation.timed else ""
     yield Heading(f"Comparison with {listed(other.name for other in others)}")
     yield Paragraph(
         f"The same scenarios were put to {named}, with the same doses, starting dose, target and "
@@ -104,6 +103,7 @@ def beside_others(result: Protocol, references: References) -> Iterator[Block]:
     caption = "The probability of a correct selection"
     yield replace(comparison.by_scenario(found), caption=caption, name="compared correct")
     yield _costs(found)
+    yield from comparison.durations(found)
     if any(each.trials for each in found.designs):
         caption = "Correct selection less that of this design, in percentage points"
         yield replace(comparison.differences_table(found), caption=caption)

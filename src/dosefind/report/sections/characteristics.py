@@ -6,6 +6,8 @@ from functools import partial
 import numpy as np
 
 from dosefind.core.wording import Number, count, fixed, percent, setting, significant
+from dosefind.design.accrual import MONTH
+from dosefind.design.calendar import overlaps, window_of
 from dosefind.planning.simulation import Characteristics, Simulation
 from dosefind.report import plots
 from dosefind.report.document import Block, Heading, Paragraph, Plot
@@ -35,7 +37,9 @@ def method(result: Simulation) -> str:
     error = float(result.estimates.error.max())
     if result.trials is None:
         left_out = f", leaving out a probability of at most {significant(error)}" if error else ""
-        return f"Exact: every course that the trial can take is added up{left_out}."
+        timed = f" Durations come from {count(result.design.cost.trials, 'simulated trial')}."
+        timed = timed if result.timed else ""
+        return f"Exact: every course that the trial can take is added up{left_out}.{timed}"
     return (
         f"Monte Carlo: {count(result.trials, 'trial')} in each scenario, with seed {result.seed}. "
         f"The standard error of selecting any one dose is at most {100 * error:.2g} percentage "
@@ -46,12 +50,17 @@ def method(result: Simulation) -> str:
 def assumptions(result: Simulation) -> list[str]:
     """What the simulated trials assume beyond the rules."""
     design, accrual = result.design, result.design.accrual
-    said = ["Every outcome is known before the next cohort is dosed."]
-    if design.followup and accrual:
-        said = [accrual.describe_calendar(), "Accrual pauses while the advice is to wait."]
+    said = ["Every outcome of a cohort is known before the next cohort is dosed."]
+    if overlaps(design):
+        said = ["A cohort opens when its first patient arrives, unless the advice is to wait."]
+    if accrual and result.timed:
+        said += [f"The DLT window is {window_of(design):g} days.", accrual.describe_calendar()]
     if accrual and accrual.size_chances:
         said.append(accrual.describe_sizes())
-    return [*said, "Every patient is evaluable, and the advice is always followed."]
+    if not accrual or not accrual.loses_patients:
+        return [*said, "Every patient is evaluable, and the advice is always followed."]
+    replaced = "" if overlaps(design) else "Each is replaced in the same cohort. "
+    return [*said, accrual.describe_losses(), f"{replaced}The advice is always followed."]
 
 
 def _by_scenario(result: Simulation, columns: Sequence[Column], shown: int) -> list[list[Cell]]:
@@ -99,8 +108,8 @@ def _summary_columns(result: Simulation) -> list[Column]:
     ]
     if len(result.design.ladder.drugs) > 1:  # Many combinations are about as near the target.
         columns.insert(1, ("Selection", "Target", lambda f: f.selected_by_band[1], percent))
-    if result.design.followup:
-        columns.append(("", "Days", lambda f: float(f.days), partial(fixed, digits=0)))
+    if result.timed:
+        columns.append(("", "Months", lambda f: float(f.days) / MONTH, _MEAN))
     return columns
 
 
@@ -157,25 +166,36 @@ def stopping_table(result: Simulation) -> Table:
 def size_table(result: Simulation) -> Table:
     """The distribution of the sample size and, in calendar time, of the duration."""
     levels = ["Mean", *(f"{100 * level:g}th centile" for level in DAY_LEVELS)]
-    timed = result.design.followup is not None
+    timed = result.timed
 
     def row(each: Characteristics) -> list[Cell]:
         days = [] if each.day_quantiles is None else [float(each.days), *each.day_quantiles]
-        sizes = map(each.size_quantile, DAY_LEVELS)
-        return [each.name, _MEAN(float(each.sample_size)), *sizes, *(fixed(d, 0) for d in days)]
+        sizes, months = map(each.size_quantile, DAY_LEVELS), (_MEAN(d / MONTH) for d in days)
+        return [each.name, _MEAN(float(each.sample_size)), *sizes, *months]
 
     return Table(
         ["Scenario", *levels * (1 + timed)],
         [row(each) for each in result.scenarios[:MAX_SHOWN]],
         "Sample size and duration" if timed else "Sample size",
-        groups=["", *["Patients"] * len(levels), *(["Days"] * len(levels) if timed else [])],
-        notes=["Days run from the first dose until the last outcome is known."] if timed else [],
+        groups=["", *["Patients"] * len(levels), *(["Months"] * len(levels) if timed else [])],
+        notes=["Months run from the first dose until the last outcome is known."] if timed else [],
     )
 
 
+def _among_patients(result: Simulation) -> dict[str, str]:
+    """The figures that count some of the patients at each dose, with their names."""
+    design, found = result.design, {}
+    if design.backfill:
+        found["backfill"] = "Of them, backfilled"
+    if design.accrual and design.accrual.loses_patients:
+        found["not_evaluable"] = "Of them, no outcome"
+    return found
+
+
 def by_dose_table(result: Simulation) -> Table:
-    """The table of the papers: four rows for each scenario, and a column for each dose."""
+    """The table of the papers: a few rows for each scenario, and a column for each dose."""
     ladder, rows = result.design.ladder, list[Sequence[Cell]]()
+    among = _among_patients(result)
     for each in result.scenarios[:MAX_SHOWN]:
         truth = [
             Number(rate, ("*" if dose in each.mtd else "") + f"{100 * rate:.3g}%")
@@ -185,6 +205,7 @@ def by_dose_table(result: Simulation) -> Table:
             [each.name, *truth, None],
             ["Selected", *map(percent, each.selected), percent(float(each.no_dose))],
             ["Patients", *map(_MEAN, each.patients), None],
+            *([name, *map(_MEAN, getattr(each, key)), None] for key, name in among.items()),
             ["DLTs", *map(fixed, each.dlts), None],
         ]
     note = "The first row of each scenario gives its true DLT rates; * marks the true MTD."
@@ -194,7 +215,7 @@ def by_dose_table(result: Simulation) -> Table:
         [dose_heading(ladder), *dose_names(ladder), "No dose"],
         rows,
         "Selection, and mean patients and DLTs, by dose",
-        highlight=range(0, len(rows), 4),
+        highlight=range(0, len(rows), 4 + len(among)),
         notes=[note],
     )
 
@@ -268,9 +289,10 @@ def _dose_sheet(result: Simulation) -> Table:
         if figures is None:
             return []
         if row is None:
-            return [percent(float(figures.no_dose)), None, None]
-        return [percent(figures.selected[row]), figures.patients[row], figures.dlts[row]]
+            return [percent(float(figures.no_dose)), *[None] * len(counted)]
+        return [percent(figures.selected[row]), *(getattr(figures, key)[row] for key in counted)]
 
+    counted = {"patients": "Patients", "dlts": "DLTs"} | _among_patients(result)
     ladder, rows = result.design.ladder, list[Sequence[Cell]]()
     doses = dose_cells(ladder)
     for each in result.scenarios:
@@ -281,7 +303,7 @@ def _dose_sheet(result: Simulation) -> Table:
             rows.append([each.name, doses[row], *facts, *found])
         found = [*cells(each, None), *cells(each.standard_errors, None)]
         rows.append([each.name, "No dose", None, None, None, *found])
-    names = ["Selected", "Patients", "DLTs"]
+    names = ["Selected", *counted.values()]
     names += [f"{name} (SE)" for name in names if result.trials]
     header = ["Scenario", dose_heading(ladder), "True DLT rate", "Band", "True MTD", *names]
     return Table(header, rows, method(result), "doses", main=True)

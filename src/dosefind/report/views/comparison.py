@@ -57,6 +57,7 @@ def document(result: Comparison) -> Document:
         Paragraph(method(result), quiet=True),
         means_table(result),
         by_scenario(result),
+        *durations(result),
     ]
     if any(each.trials for each in result.designs) and result.differences:
         brief.append(differences_table(result))
@@ -92,6 +93,7 @@ def blocks(result: Comparison) -> Iterator[Block]:
     yield Heading("By scenario", 2)
     for measure in MEASURES[:4]:
         yield by_scenario(result, measure)
+    yield from durations(result)
     if result.differences:
         yield differences_table(result)
     yield Heading("Selection by dose", 2)
@@ -157,12 +159,17 @@ def means_table(result: Comparison) -> Table:
         "dose if all are overdoses. An overdose has a true rate above "
         f"{setting(design.interval[1])}."
     )
+    header, months = ["Design", *TITLES.values()], result.months
+    rows: list[list[Cell]] = [
+        [label, *map(written, MEASURES, means)]
+        for label, means in zip(result.labels, result.values.mean(axis=2), strict=True)
+    ]
+    if months is not None:
+        header.append("Months")
+        rows = [[*row, _months(mean)] for row, mean in zip(rows, months.mean(axis=1), strict=True)]
     return Table(
-        ["Design", *TITLES.values()],
-        [
-            [label, *map(written, MEASURES, means)]
-            for label, means in zip(result.labels, result.values.mean(axis=2), strict=True)
-        ],
+        header,
+        rows,
         f"Mean over {count(len(result.given), 'scenario')}",
         name="means",
         notes=[_OWN_TARGETS if result.warnings else note],
@@ -197,6 +204,30 @@ def by_scenario(result: Comparison, measure: str = "correct") -> Table:
     )
 
 
+def _months(value: float) -> Cell:
+    return None if np.isnan(value) else fixed(value, 1)
+
+
+def durations(result: Comparison) -> Iterator[Table]:
+    """A table, if any of the designs runs in calendar time."""
+    if result.months is None:
+        return
+    months = result.months[:MAX_DESIGNS]
+    named = [(each.name, months[:, i]) for i, each in enumerate(result.given[:MAX_SHOWN])]
+    named.append((f"Mean of all {len(result.given):,}", months.mean(axis=1)))
+    note = "From the first dose until the last outcome is known."
+    yield Table(
+        ["Scenario", *result.labels[:MAX_DESIGNS]],
+        [[name, *map(_months, row)] for name, row in named],
+        "Mean duration, in months",
+        name="duration",
+        highlight=[len(named) - 1],
+        notes=[
+            note + (" A design without accrual.gap has none." if np.isnan(months).any() else "")
+        ],
+    )
+
+
 def differences_table(result: Comparison) -> Table:
     """Correct selection, less that of the first design."""
     shown = result.differences[: MAX_DESIGNS - 1]
@@ -225,6 +256,7 @@ def differences_table(result: Comparison) -> Table:
 
 def _sheet(result: Comparison) -> Table:
     rows: list[list[Cell]] = []
+    months = result.months
     for place, (label, values) in enumerate(zip(result.labels, result.values, strict=True)):
         for i, scenario in enumerate(result.given):
             gaps: list[Cell] = [None] * (2 * len(MEASURES))
@@ -233,8 +265,10 @@ def _sheet(result: Comparison) -> Table:
                 gaps = np.array([each.values, each.standard_errors])[..., i].T.ravel().tolist()
             best = percent(right) if (right := result.benchmark.correct[i]) >= 0 else None
             rows.append([label, scenario.name, *map(written, MEASURES, values[:, i]), best, *gaps])
+            rows[-1] += [] if months is None else [_months(months[place, i])]
     gap_names = [f"{t}: {what}" for t in TITLES.values() for what in ("less the first's", "its SE")]
     header = ["Design", "Scenario", *TITLES.values(), "Benchmark", *gap_names]
+    header += [] if months is None else ["Months"]
     return Table(header, rows, method(result), "comparison", main=True)
 
 

@@ -24,6 +24,7 @@ from dosefind.report.document import (
 from dosefind.report.provenance import data_settings, data_sources, provenance
 from dosefind.report.sections import (
     advice,
+    backfill,
     borrowing,
     combination,
     comparator,
@@ -66,6 +67,7 @@ def document(result: Recommendation, context: Context | None = None) -> Document
         advice.accounting(result),
         Brief([Paragraph(text, quiet=True) for text in advice.how_read(trial)]),
         *advice.advice(result, context.warnings),
+        *backfill.in_brief(result),
         *([pending.awaited(result, BRIEF_ROWS)] if result.action == "wait" else []),
         Brief([*_in_brief(result), *context.since_in_brief]),
         Full(lambda: _in_full(result, context)),
@@ -108,6 +110,7 @@ def _in_full(result: Recommendation, context: Context) -> Iterator[Block]:
         yield comparator.by_dose(result)
         yield from comparator.method(result)
     yield from doses.barred(result)
+    yield from backfill.by_dose(result)
     yield from doses.stopping_rules(result)
     if result.action not in ("stop", "wait"):
         yield Full(lambda: further.next_cohort(result))

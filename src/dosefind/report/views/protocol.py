@@ -7,7 +7,8 @@ brief document, which the author sees, has the warnings.
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from dosefind.core.wording import count, percent, setting
+from dosefind.core.wording import count, listed, percent, setting
+from dosefind.design.calendar import window_of
 from dosefind.design.design import Design
 from dosefind.planning.generated import scenarios as generated
 from dosefind.planning.protocol import Protocol
@@ -95,13 +96,19 @@ def _summary(result: Protocol) -> Iterator[Block]:
     def span(low: object, high: object) -> str:
         return str(low) if str(low) == str(high) else f"{low} to {high}"
 
-    correct, sizes = figures.correct, figures.sample_size
+    correct, sizes, months = figures.correct, figures.sample_size, result.comparison.months
+    duration = ""
+    if months is not None:
+        spans = [f"{span(f'{row.min():.1f}', f'{row.max():.1f}')} months" for row in months]
+        others = zip(spans[1:], result.comparison.labels[1:], strict=True)
+        beside = listed(f"{words} for {label}" for words, label in others) if spans[1:] else ""
+        duration = f" The mean duration is {spans[0]}" + (f", against {beside}." if beside else ".")
     yield Paragraph(
         f"Over the {count(len(correct), 'scenario')} of true DLT rates that are set out below, the "
         "probability of a correct selection is "
         f"{span(percent(correct.min()), percent(correct.max()))}, that of selecting an overdose is "
         f"at most {percent(figures.selected_by_band[2].max())}, and the mean number of patients is "
-        f"{span(f'{sizes.min():.1f}', f'{sizes.max():.1f}')}."
+        f"{span(f'{sizes.min():.1f}', f'{sizes.max():.1f}')}.{duration}"
     )
 
 
@@ -126,8 +133,12 @@ def _facts(design: Design) -> Facts:
         ("Target DLT rate", setting(design.target)),
         ("Target interval", f"Above {low} and at most {high}; a higher rate is overdosing"),
     ]
-    if design.followup:
-        pairs.append(("DLT window", f"{design.followup.window:g} days, with time-to-event weights"))
+    if window := window_of(design):
+        weighted = ", with time-to-event weights" if design.followup and design.fits_curve else ""
+        pairs.append(("DLT window", f"{window:g} days{weighted}"))
+    if design.backfill:
+        cap = count(design.backfill.cap, "patient")
+        pairs.append(("Backfill", f"Up to {cap} at a dose, beyond the maximum sample size"))
     return Facts([(label, value.strip()) for label, value in pairs])
 
 
