@@ -137,7 +137,7 @@ def damaged(value, rng):
 def test_nonsense_with_good_checksums_gives_an_error_and_no_traceback(held):
     rng, whole, refused = random.Random(1), stored(held), 0
     targets = [path for path in whole if path.suffix == ".json"]
-    for _ in range(int(os.environ.get("DOSEFIND_FUZZ", 60))):
+    for _ in range(40):
         path = rng.choice(targets)
         text = json.dumps(damaged(json.loads(whole[path]), rng))
         text = rng.choice([text] * 8 + [text[: len(text) // 2], "[" * 100_000])

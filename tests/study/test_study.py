@@ -208,6 +208,17 @@ def test_characteristics_are_on_the_same_curves_before_and_after(study, crm):
     assert "not-simulated" in codes(study.amend(fewer | {"stop": {}}, "No limit."))
 
 
+def test_the_drugs_cannot_change_under_the_record(study):
+    study.meet("1NNN")
+    with pytest.raises(InputError, match="start another study"):
+        study.amend(EXAMPLES / "combination/design.toml", "A second drug.")
+
+
+def test_a_correction_stays_in_view_through_later_revisions(study):
+    study.meet("1NNN"), study.meet("1NTN")
+    assert "corrected after a meeting had seen them" in page(study.meet("1NTN"))
+
+
 def test_a_reason_stays_text(study):
     study.meet("1NNN")
     assert "<b>" not in page(study.decide(10, reason="<b>bold</b> \udcff"))

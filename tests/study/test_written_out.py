@@ -28,7 +28,7 @@ def unstated(design):
             return set()
         found = set()
         for key, each in value:
-            if key not in value.model_fields_set and each is not None:
+            if key not in value.model_fields_set and each not in (None, {}):
                 found.add(f"{place}.{key}")
             found |= within(each, f"{place}.{key}")
         return found
@@ -42,7 +42,9 @@ def unstated(design):
         key = {"titration": "run_in", "larger_cohorts": "cohort_size"}.get(field.name, field.name)
         found |= within(value, field.name) | ({key} - written.keys())
         if isinstance(value, Settings) and isinstance(table := written.get(field.name), dict):
-            found |= {f"{field.name}.{k}" for k, v in value if v is not None and k not in table}
+            found |= {
+                f"{field.name}.{k}" for k, v in value if v not in (None, {}) and k not in table
+            }
     return found
 
 

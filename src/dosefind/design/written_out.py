@@ -51,7 +51,8 @@ def every_setting(design: Design) -> dict[str, Any]:
         table, _, name = key.rpartition(".")
         (found.setdefault(table, {}) if table else found)[name] = as_written(value, design)
     found["model"] = as_written([design.counting] if design.counting else design.models, design)
-    return found | {"columns": as_written(design.columns, design)}
+    columns = as_written(design.columns, design)
+    return found | {"columns": {key: value for key, value in columns.items() if value != {}}}
 
 
 def _with(settings: Any, path: tuple[str | int, ...], value: Any) -> Any:

@@ -44,7 +44,7 @@ class Amendment(StudyResult):
 
     @property
     def changes(self) -> tuple[Difference, ...]:
-        """None if only [columns] or the name changed, which is no amendment."""
+        """Empty if only [columns] or the name changed, which is no amendment."""
         return self._entry.changes
 
     def to_frame(self) -> "lazy.DataFrame":
@@ -119,6 +119,7 @@ def amend(
         given=new.given,
         reason=reason,
         after_meeting=len(history.meetings),
+        before_decision=history.undecided is not None,
         changes=changes,
     )
     if changes and history.meetings:
@@ -149,6 +150,11 @@ def _advice(
     """Under the design in force and under the new one, on the last meeting's listing."""
     meeting = history.meetings[-1].entry
     then, files = history.design(meeting), history.files(meeting)
+    if [drug.name for drug in then.ladder.drugs] != [drug.name for drug in design.ladder.drugs]:
+        raise InputError(
+            "drug: the record's doses are of the drugs that the study has, in their order. Keep "
+            "those, or start another study."
+        )
     inputs = meeting.inputs.model_copy(update={"cohort_size": None})
     given = {dose for dose, row in history.stored_doses(meeting)[0].items() if row.get("treated")}
     lost = [then.ladder.label(dose) for dose in sorted(given) if dose not in design.ladder.rows]

@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal, TypeAlias
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
 from dosefind.core.ladder import Dose, plain
+from dosefind.core.settings import Count
 from dosefind.design.differences import Difference
 
 FORMAT = 1
@@ -34,7 +35,7 @@ class Advised(Stored):
     action: str
     dose: Dose | None
     conclusion: str | None
-    cohort_size: int
+    cohort_size: Count
     tied: tuple[Dose, ...] = ()
     """Doses between which a lot is drawn. Any of them follows the advice."""
     words: str
@@ -48,7 +49,7 @@ class Decided(Stored):
     arm: str | None = None
     action: Literal["dose", "pause", "close"]
     dose: Dose | None = None
-    cohort_size: int | None = None
+    cohort_size: Count | None = None
     carried_forward: tuple[Dose, ...] = ()
     departure: bool
     words: str
@@ -110,12 +111,14 @@ class DesignEntry(Entry):
     """The design file as it came, and its history files. `design.toml` is the one that is used."""
     reason: str = ""
     after_meeting: int = 0
+    before_decision: bool = False
+    """Was that meeting still to be decided?"""
     changes: tuple[Difference, ...] = ()
     advice_before: tuple[Advised, ...] = ()
     advice_after: tuple[Advised, ...] = ()
     """Both are on the listing of the last meeting."""
     characteristics: tuple[Compared, ...] = ()
-    trials: int | None = None
+    trials: Count | None = None
     """Simulated in each scenario."""
 
 
@@ -128,7 +131,7 @@ class Inputs(Stored):
     as_of: date | None = None
     sheet: str | None = None
     level: float
-    cohort_size: int | None = None
+    cohort_size: Count | None = None
     """The committee's, where it stands in for the design's."""
 
 

@@ -129,7 +129,7 @@ class History:
             for row in rows.values():
                 row.update({key: float(row[key]) for key in ("mean", "p_over")})
             return rows, float(result["numerics"]["error"] or 0)
-        except (ValueError, LookupError, TypeError, RecursionError):
+        except (ValueError, LookupError, TypeError, OverflowError, RecursionError):
             raise InputError(
                 f"{RECORD}/{meeting.folder}/{RESULT} is not a result. {RESTORE}"
             ) from None

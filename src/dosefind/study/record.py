@@ -20,8 +20,6 @@ from hashlib import sha256
 from pathlib import Path
 from typing import TypeAlias, TypeVar
 
-from pydantic import ValidationError
-
 import dosefind
 from dosefind.core.errors import InputError
 from dosefind.study.entries import FORMAT, KINDS, Entry
@@ -94,6 +92,8 @@ class Record:
             _write(draft.with_suffix(SUMS), _sums(entry, text))
             _flush(draft, draft.parent)
             draft.rename(record / entry.folder)
+        except InputError as error:
+            raise InputError(*error.problems, "Nothing was recorded.") from None
         finally:
             with suppress(OSError):  # The next writer will do it.
                 _settle(record)
@@ -181,7 +181,7 @@ def _entry(folder: Path, name: str) -> tuple[Entry, str]:
         entry = KINDS[written["kind"]].model_validate_json(text)
     except InputError:
         raise
-    except (ValueError, LookupError, TypeError, RecursionError, ValidationError):
+    except (ValueError, LookupError, TypeError, RecursionError):
         raise InputError(f"{place} is not an entry of a study. {RESTORE}") from None
     if entry.folder != name:
         raise InputError(f"{RECORD}/{name} was stored as {entry.folder}. Put it back in its place.")

@@ -33,7 +33,7 @@ def meetings(held: Sequence[Held]) -> Iterator[Block]:
         notes.append(f"Marked: {count(len(marked), 'departure')} from the advice.")
     elif held[0].decision:
         notes.append("Every decision followed the advice.")
-    header = ["No.", "Cut-off", "Design", "DLTs", "Advice", "Decision"]
+    header = ["No.", "Data cut-off", "Design", "DLTs", "Advice", "Decision"]
     yield Table(header, rows, name="meetings", highlight=marked, right=[3], notes=[" ".join(notes)])
     for each in held:
         yield from _remarks(each)
@@ -83,7 +83,8 @@ def amendments(entries: Sequence[DesignEntry], *, simulated: bool = False) -> It
 
 def amendment(entry: DesignEntry) -> Iterator[Block]:
     last = entry.after_meeting
-    when = f"after meeting {last}" if last else "before the first meeting"
+    when = f"{'during' if entry.before_decision else 'after'} meeting {last}"
+    when = when if last else "before the first meeting"
     if entry.reason:
         yield Paragraph(entry.reason, lead=f"Amended {when}. Reason:")
     yield changed_settings(entry.changes, name=f"changes in version {entry.version}")

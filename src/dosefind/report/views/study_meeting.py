@@ -43,6 +43,7 @@ def _since(result: Meeting, most: int) -> Iterator[Block]:
         tally = changes.tally(result.revised) if compared or result.revised else ""
         yield Paragraph(f"That revision advised to {in_words(revised.entry.advice)}. {tally}")
         yield from changes.listing_changes(result.revised, most, "revised")
+        yield from record.corrections([revised])
     if result.number == 1:
         return
     last = history.meetings[result.number - 2]

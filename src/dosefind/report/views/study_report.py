@@ -22,6 +22,7 @@ from dosefind.report.document import (
     Paragraph,
     warning_boxes,
 )
+from dosefind.report.labels import sentence
 from dosefind.report.provenance import data_sources, provenance
 from dosefind.report.sections import advice, comparator, doses, figures, models, record
 from dosefind.report.sections.combination import heat_maps
@@ -74,7 +75,9 @@ def _conclusion(result: StudyReport) -> Iterator[str]:
         yield f"The committee closed the trial before a stopping rule had ended it. {advised}"
     else:
         same = final.advice.to_dict() == entry.advice[0].to_dict()
-        yield final.decision.reason if same else advised
+        # The reason opens with the advice.
+        why = final.decision.reason.removeprefix(f"{sentence(in_words(entry.advice))}: ")
+        yield f"{advised} {sentence(why)}" if same else advised
     if closure.reason:
         yield f"The committee's reason for closing: {closure.reason}"
     carried = result.carried_forward
@@ -105,7 +108,8 @@ def _in_full(result: StudyReport) -> Iterator[Block]:
     yield from _methods(result)
     yield Heading("Participants")
     yield flow(final)
-    yield from figures.course(final) if final.trial.records else ()
+    plots = figures.course(final) if final.trial.records else ()
+    yield from (plot for plot in plots if plot.name != "followup" or final.design.followup)
     yield Heading("Dose-limiting toxicities")
     yield from dlt_listing(final)
     yield from _estimates(final)
@@ -146,6 +150,11 @@ def _methods(result: StudyReport) -> Iterator[Block]:
         yield Paragraph(design.followup.describe())
     yield Heading("The model" if design.fits_curve else "The method", 2)
     yield from models.statements(design)
+    releases = dict.fromkeys(held.entry.software for held in history.meetings)
+    method = f" The posterior was computed by {result.final.numerics.method}."
+    yield Paragraph(
+        f"The meetings used {listed(releases)}." + (method if design.fits_curve else "")
+    )
     yield Heading("The rules", 2)
     yield Paragraph("The design's rules applied in this order.")
     yield Bullets([clause.text for clause in design.policy.describe()], True)
