@@ -74,7 +74,7 @@ def guidance(design: Design, sheet: PageTable) -> dict[str, Any]:
     }
     marks = {}
     if (column := where.get("dlt")) is not None:
-        choices[column] = [outcome.value for outcome in cells.Outcome if outcome.value]
+        choices[column] = [o.value for o in cells.Outcome if o.value not in ("", "not dosed")]
         for text in {row[column] for row in sheet.rows}:
             with suppress(ValueError):
                 marks[text] = cells.outcome(text).name.lower()

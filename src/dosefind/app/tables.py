@@ -106,6 +106,10 @@ def faults(error: InputError, sheet: PageTable) -> list[Fault]:
         if (cell := _CELL.search(problem)) and int(cell[1]) >= first:
             numbers = [cell[1], *re.findall(r"row (\d+)", cell[2] or "")]
             column = sheet.header.index(cell[3]) if cell[3] in sheet.header else None
-            fault = Fault(message=cell[4], rows=[int(n) - first for n in numbers], column=column)
+            fault = Fault(
+                message=cell[4].partition("\n")[0],
+                rows=[int(n) - first for n in numbers],
+                column=column,
+            )
         found.append(fault)
     return found

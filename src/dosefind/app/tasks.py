@@ -5,6 +5,7 @@ libraries are imported only where they are used.
 """
 
 import gc
+import re
 import signal
 import traceback
 from collections.abc import Callable
@@ -79,7 +80,7 @@ def perform(task: str, request: object, send: Callable[[Message], None]) -> list
     except _Stopped:
         pass
     except InputError as error:
-        return str(error).split("\n")
+        return re.split(r"\n(?! )", str(error))  # A question keeps its indented answers.
     except Exception as error:
         # The error's own text may quote patient data, so it goes to the page and not to the log.
         traceback.print_tb(error.__traceback__)

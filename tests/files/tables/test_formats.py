@@ -199,3 +199,45 @@ def test_a_csv_needs_no_heavy_library():
         "assert not {'pandas', 'pyreadstat', 'python_calamine'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def transport(tmp_path, columns, **options):
+    frame = pd.DataFrame({"SUBJID": ["P1", "P2"], "DOSE": [5.0, 5.0], "DLT": ["N", "Y"]} | columns)
+    pyreadstat.write_xport(frame, tmp_path / "a.xpt", file_format_version=5, **options)
+    return (tmp_path / "a.xpt").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("form", "per_day"),
+    [("WORDDATE18.", 1), ("NLDATE20.", 1), ("EURDFDE9.", 1), ("DTDATE9.", 86_400)],
+)
+def test_sas_date_formats(tmp_path, form, per_day):
+    number = float((date(2026, 3, 4) - date(1960, 1, 1)).days * per_day)
+    content = transport(tmp_path, {"TRTSDT": [number] * 2}, variable_format={"TRTSDT": form})
+    assert read_trial(crm(), Upload("a.xpt", content)).records[0].start == date(2026, 3, 4)
+
+
+def test_a_transport_file_from_windows(tmp_path):
+    content = transport(tmp_path, {"NOTE": ["cafe", ""]}).replace(b"cafe", b"caf\xe9")
+    assert meaning(Upload("a.xpt", content)) == ({5: (2, 1, 0, 0)}, 5)
+
+
+def test_transport_files_that_would_lose_patients(tmp_path):
+    content = transport(tmp_path, {"NOTE": ["x" * 100] * 2})
+    for damaged, cause in (
+        (content[:-7], "ends too soon"),
+        (content[:-80], "ends too soon"),
+        (content + content[240:], "2 data sets"),
+        (b"**COMPRESSED** " * 9, "PROC CPORT"),
+        (transport(tmp_path, {}, column_labels={"DOSE": "Dose (mg/kg)"}), "never converted"),
+    ):
+        assert cause in refusal(Upload("a.xpt", damaged))
+
+
+def test_a_package_with_backslashes_in_its_names():
+    buffer = io.BytesIO()
+    original = zipfile.ZipFile(io.BytesIO(workbook({"Data": [HEADER, *ROWS]}).content))
+    with zipfile.ZipFile(buffer, "w") as package:
+        for name in original.namelist():
+            package.writestr(name.replace("/", "\\"), original.read(name))
+    assert meaning(Upload("a.xlsx", buffer.getvalue())) == MEANT

@@ -230,6 +230,8 @@ def count(text: str, marks: Marks) -> int | None:
 def days(text: str, marks: Marks) -> float | None:
     if is_missing(text):
         return None
+    if re.fullmatch(r"9{3,}|8{3,}|7{3,}|99+[78]", text):
+        raise ValueError("looks like a code for unknown. Write the days, or leave it blank.")
     found = quantity(text.removesuffix(" 00:00:00"), marks)  # As pandas writes a duration.
     if found is None or found[1] not in ("", "d", "day", "days") or found[0] > 36_500:
         raise ValueError("is not a number of days. Write the days since the first dose, from 0.")

@@ -36,8 +36,9 @@ def read_amounts(listing: Listing, drug: Drug, *, blank_is_zero: bool = False) -
     units = {unit for _, unit in set(parsed)}
     try:
         units.add(parse_unit(split_unit(header, drug)[1]))
+        units.add(parse_unit(split_unit(listing.label(column), drug)[1]))
     except ValueError as error:
-        listing.ask_about(f"the header {error}", columns=[column])
+        listing.ask_about(f"its header or label {error}", columns=[column])
     if "unit" in listing and len(listing.wanted.drugs) == 1:
         units.update(listing.parse("unit", parse_unit, ""))
     units = {cells.unit_of(unit) for unit in units if unit}

@@ -1,24 +1,31 @@
 """A patient counts once. The shape of a listing shows repeats that its headers do not."""
 
 import re
+from collections import Counter
 from collections.abc import Hashable, Sequence
-from itertools import pairwise
 
 from dosefind.core.ladder import Dose
-from dosefind.core.settings import show
 from dosefind.files.listings import cells
-from dosefind.files.listings.counted import Counted
-from dosefind.files.listings.counts import COUNT_ROLES
 from dosefind.files.listings.dates import dates_among
 from dosefind.files.listings.listing import Listing, rows_by
 from dosefind.files.listings.questions import Answer
 from dosefind.files.listings.roles import key_of, role_of
-from dosefind.files.listings.vocabulary import BACKGROUND, IDENTIFIER, RUNNING, VISIT, words_of
+from dosefind.files.listings.vocabulary import BACKGROUND, IDENTIFIER, VISIT, words_of
 
 DISTINCT_ROWS = Answer(meaning="No patient is in two rows", settings={"distinct_rows": True})
-CUMULATIVE = Answer(meaning="Each row includes the rows above it", settings={"cumulative": True})
 
 _PLACEHOLDER = re.compile(r"tb[acd]|\?+|x+|(slot|open|empty|reserved|vacant|planned)\b.*|0+")
+_NOT_A_PATIENT = re.compile(r"e\.g\.|(example|test|dummy|demo|sample)(?![a-z])", re.I)
+_SUFFIXED = re.compile(
+    r"(?P<stem>.*?\d)(?:[-_./ ]?(?P<visit>c\d+ ?d\d+|(?:[cdvw]|wk|week|visit|day|cycle) ?\d+)"
+    r"|[-_./ ]?\(?[a-z]{1,6}\)?|[-_./ ]\(?\d\)?)",
+    re.I,
+)
+_GROUP = re.compile(
+    r"^(cohort|group|level|dose|summary|(sub)?total|all)\b|\bn ?= ?\d|\d ?([&,;+]| and "
+    r"| to ) ?\w*\d",
+    re.I,
+)
 _VISIT_VALUE = re.compile(r"(week|wk|visit|cycle|day|[wv]) ?\d+|c\d+ ?d\d+")
 _COUNT_HEADER = re.compile(r"\b(n|num|number|count|total|size|patients|subjects|pts|treated)\b")
 
@@ -52,6 +59,7 @@ def check_patients_count_once(
     has_ids = listing.filled("patient")
     if has_ids:
         _check_ids(listing)
+        _check_suffixes(listing, cohort_size)
     for index in listing.unread():
         sizes = [text for text in listing.columns[index] if text.isdecimal()]
         numbering = len(set(sizes)) == len(sizes) > 3
@@ -69,7 +77,7 @@ def check_patients_count_once(
     if has_ids or len(listing.questions) > asked or not cohort_size or "cohort" not in listing:
         return
     for (_, label, _), rows in rows_by(groups).items():
-        if len(rows) > max(2 * cohort_size + 2, 8) and "exp" not in label.lower():
+        if len(rows) > _most_rows(cohort_size) and "exp" not in label.lower():
             fault = f"has {len(rows)} rows and no ids, where a cohort has {cohort_size} patients."
             listing.ask(rows, "cohort", f"{fault} Give each row an id.", DISTINCT_ROWS)
             return
@@ -90,13 +98,67 @@ def _check_ids(listing: Listing) -> None:
         if blank:
             fault = "is no id, where other rows have one. This may be an empty slot, or more about "
             listing.ask(blank, "patient", f"{fault}the patient above. Write the id.", DISTINCT_ROWS)
+    for row, name in enumerate(listing.cells("patient")):
+        if name[:1] in "EeTtDdSs" and _NOT_A_PATIENT.match(name):
+            listing.ask(
+                [row], "patient", "looks like an example. Remove the row, or correct the id."
+            )
+    headings = [row for row, name in enumerate(listing.cells("patient")) if _GROUP.search(name)]
+    if 0 < len(headings) < len(keys) / 2:
+        listing.ask(
+            headings, "patient", "names a group, and not one patient. Keep one row for each."
+        )
     if len(set(keys)) == len(keys):
         return
-    sites = listing.cells("site") if all(listing.cells("site")) else [""] * len(listing)
+    # Ids that begin again at each site repeat from the start, or often. A transfer repeats one.
+    repeated = {key for key, rows in rows_by(keys).items() if key and len(rows) > 1}
+    lowest = sorted(set(keys) - {""}, key=lambda key: (len(key), key))[:2]
+    by_site = all(listing.cells("site")) and (len(repeated) > 1 or repeated <= set(lowest))
+    by_site |= "site" in listing.wanted.named
+    sites = listing.cells("site") if by_site else [""] * len(listing)
     for (_, _, key), rows in rows_by(list(zip(trials, sites, keys, strict=True))).items():
         if key and len(rows) > 1:
             fault = f"is also in row {listing.number(rows[0])}. Keep one row for each patient."
-            listing.ask(rows[1:], "patient", fault)
+            apart = len({listing.cells("site")[row] for row in rows}) == len(rows)
+            answers = (
+                [listing.reading_as("site", listing.where["site"], "Each site has its own ids")]
+                if apart
+                else []
+            )
+            listing.ask(rows[1:], "patient", fault, *answers)
+
+
+def _check_suffixes(listing: Listing, cohort_size: int | None) -> None:
+    """Ids that differ only by a suffix: 204 and 204b, or 101-C1D1 and 101-C1D8."""
+    ids, labels = listing.cells("patient"), listing.cells("cohort")
+    if listing.settings.distinct_rows or all(map(str.isdecimal, ids)):
+        return
+    matches = list(map(_SUFFIXED.fullmatch, ids))
+    if not any(matches):
+        return
+    stems = [match["stem"] if match else name for match, name in zip(matches, ids, strict=True)]
+    sizes = Counter(labels)
+    for stem, rows in rows_by(stems).items():
+        names = {ids[row] for row in rows}
+        if len(names) < 2 or (
+            "trial" in listing and len({listing.cells("trial")[r] for r in rows}) > 1
+        ):
+            continue
+        by_visit = all((match := matches[row]) and match["visit"] for row in rows)
+        # 101-1 and 101-2 are usually two patients of one site, unless they swell their cohort.
+        swollen = bool(cohort_size and labels[rows[0]]) and len({labels[row] for row in rows}) == 1
+        swollen = swollen and len(rows) < sizes[labels[rows[0]]] > _most_rows(cohort_size or 0)
+        if stem in names or by_visit or swollen:
+            fault = (
+                f"may be the patient of row {listing.number(rows[0])} again. Keep one row for each."
+            )
+            listing.ask(rows[1:], "patient", fault, DISTINCT_ROWS)
+            return
+
+
+def _most_rows(cohort_size: int) -> int:
+    """What a cohort may have: twice its size, and two replacements."""
+    return max(2 * cohort_size + 2, 8)
 
 
 def _check_for_ids(listing: Listing, index: int, groups: Sequence[Hashable], has_ids: bool) -> bool:
@@ -134,66 +196,3 @@ def _check_for_ids(listing: Listing, index: int, groups: Sequence[Hashable], has
         fault = "the rows may be visits, and no column of ids shows whose. Keep one row a patient."
         listing.ask_about(fault, ignoring, columns=[index])
     return False
-
-
-def check_cohorts_count_once(listing: Listing, counted: Counted, cohort_size: int | None) -> None:
-    settings, records = listing.settings, counted.records
-    if settings.distinct_rows or settings.cumulative:
-        return
-    size_role = next(role for role in COUNT_ROLES if role in listing)
-    for role in COUNT_ROLES:
-        if role in listing and RUNNING.search(words_of(listing.header(role))):
-            text = "the header says that these are running totals. Are they?"
-            listing.ask_about(text, CUMULATIVE, DISTINCT_ROWS, columns=[listing.where[role]])
-            return
-    labels = zip(*map(listing.cells, ("trial", "site", "cohort")), strict=True)
-    groups = [
-        (label, r and (r.dose, r.backfill))
-        for label, r in zip(labels, map(records.get, range(len(listing))), strict=True)
-    ]
-    described = [
-        listing.columns[index]
-        for index in (*listing.unread(), *filter(None, [listing.where.get("dlt_term")]))
-        if not BACKGROUND.search(words_of(listing.headers[index]))
-        and role_of(listing.headers[index], listing.wanted.drugs) not in COUNT_ROLES
-    ]
-    for rows in rows_by(groups, records).values():
-        if len(rows) < 2:
-            continue
-        same = len({records[row].treated for row in rows}) < len(rows)
-        labelled = bool(listing.cells("cohort")[rows[0]])
-        differing = any(len({column[row] for row in rows}) > 1 for column in described)
-        each_a_dlt = all(records[row].dlts for row in rows)
-        if (labelled and (same or differing)) or (same and differing and each_a_dlt):
-            fault = f"may count the patients of row {listing.number(rows[0])} again."
-            listing.ask(rows[1:], size_role, f"{fault} Keep one row a cohort.", DISTINCT_ROWS)
-    if cohort_size:
-        _check_for_running_totals(listing, counted, size_role, cohort_size)
-
-
-def _check_for_running_totals(listing: Listing, counted: Counted, role: str, size: int) -> None:
-    """Counts that grow by a cohort in every row, as 3, 6, 9 do, or whenever a dose recurs."""
-    records = counted.records
-
-    def growing(rows: Sequence[int]) -> bool:
-        steps = [(records[before], records[row]) for before, row in pairwise(rows)]
-        least = min(size, records[rows[0]].treated)
-        return all(
-            least <= b.treated - a.treated <= 2 * size and b.dlts >= a.dlts for a, b in steps
-        )
-
-    rows = list(records)
-    # Our own table by dose is taken at its word: there, more patients at each dose are usual.
-    as_documented = set(map(key_of, listing.headers)) >= {"patients", "dlts"}
-    if as_documented and "cohort" not in listing and len(rows) < 4:
-        return
-    if len(rows) > 2 and growing(rows) and records[rows[-1]].treated > max(2 * size, 6):
-        fault = f"ends counts that grow in every row, from {records[rows[0]].treated}."
-        listing.ask(rows[-1:], role, f"{fault} Are they running totals?", CUMULATIVE, DISTINCT_ROWS)
-    elif "cohort" in listing and not as_documented:
-        doses = [record and record.dose for record in map(records.get, range(len(listing)))]
-        recurring = [rows for rows in rows_by(doses, records).values() if len(rows) > 1]
-        totals = [records[rows[-1]].treated for rows in recurring]
-        if recurring and all(map(growing, recurring)) and max(totals) > max(2 * size, 6):
-            fault = f"may include the earlier cohorts at {show(doses[recurring[0][0]])}."
-            listing.ask(recurring[0][1:], role, f"{fault} Count each cohort alone.", DISTINCT_ROWS)

@@ -20,7 +20,7 @@ MAX_QUESTIONS = 1000
 MAX_CHOICES = 6
 """Of the values that a question offers to keep."""
 
-SHEET, SHEET_ROW, STRUCK = "(sheet)", "(row)", "(struck through)"
+ADDED = SHEET, SHEET_ROW, STRUCK, CELL_NOTES = "(sheet)", "(row)", "(struck through)", "(notes)"
 """The headers of columns that `sheets` adds, to hold what a workbook shows in other ways."""
 
 
@@ -63,6 +63,7 @@ class Listing:
         """Why each of the grid's other rows was passed over, unless it is blank."""
         self.verdicts: dict[int, str] = {}
         """Why each column without a role could be passed over."""
+        self._blank: list[str] = []
         self.notes = list(grid.notes)
         self.questions: list[Question] = []
         self._origins = [
@@ -82,10 +83,18 @@ class Listing:
 
     def cells(self, role: str) -> list[str]:
         """The cells of a role, which are all blank if no column has it."""
-        return self.columns[self.where[role]] if role in self.where else [""] * len(self)
+        if role in self.where:
+            return self.columns[self.where[role]]
+        if len(self._blank) != len(self):
+            self._blank = [""] * len(self)
+        return self._blank
 
     def header(self, role: str) -> str:
         return self.headers[self.where[role]]
+
+    def label(self, column: int) -> str:
+        """What the file says of a column besides its header."""
+        return self.grid.labels[column] if column < len(self.grid.labels) else ""
 
     def filled(self, role: str) -> bool:
         return role in self.where and not all(map(is_missing, self.cells(role)))
@@ -201,7 +210,7 @@ class Listing:
             notes.append(f"{count(len(found), 'row')} passed over as {reason}: {numbers}.")
         read = set(self.where.values())
         unread = [h for i, h in enumerate(self.headers) if h and i not in read]
-        if unread := [show(h) for h in unread if h not in (SHEET, SHEET_ROW, STRUCK)]:
+        if unread := [show(h) for h in unread if h not in ADDED]:
             notes.append(f"Columns not read: {listed(unread)}.")
         headers = {
             role: self.header(role) for role in sorted(self.where, key=self.where.__getitem__)

@@ -15,8 +15,9 @@ from dosefind.files.listings.counted import Counted
 from dosefind.files.listings.followup import COUNTS, Calendar, settle
 from dosefind.files.listings.identity import names_of
 from dosefind.files.listings.listing import Listing, rows_by
+from dosefind.files.listings.standing import stated_standing
 from dosefind.files.listings.timing import check_follow_up, read_times
-from dosefind.files.listings.vocabulary import stated_standing, words_of
+from dosefind.files.listings.vocabulary import words_of
 
 _WARNINGS = {
     "blank-outcome": "A blank outcome or evaluability counts as pending, never as no DLT",

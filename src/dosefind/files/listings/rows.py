@@ -2,31 +2,25 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from functools import partial
+from functools import lru_cache, partial
 
 from dosefind.core.settings import show
-from dosefind.core.wording import count
 from dosefind.files.listings import cells
 from dosefind.files.listings.cells import ERROR, Outcome, fold
 from dosefind.files.listings.headers import RATIO
 from dosefind.files.listings.labels import amount_or_none
-from dosefind.files.listings.listing import SHEET, SHEET_ROW, STRUCK, Listing, rows_by
-from dosefind.files.listings.vocabulary import Standing, arm_of, standing_of, stated_standing
+from dosefind.files.listings.listing import ADDED, MAX_QUESTIONS, STRUCK, Listing, rows_by
+from dosefind.files.listings.remarks import STATED_SIZE, check_remarks
+from dosefind.files.listings.standing import Standing, standing_of
 from dosefind.files.tables.grid import text_of
 from dosefind.files.tables.source import MAX_ROWS, check_size
 
 _TOTAL = re.compile(
-    r"((grand |sub-? ?)?totals?|sum|summe|gesamt|overall|all)"
+    r"((grand |sub-? ?)?totals?|sum|summe|gesamt|overall|all|pooled|combined)"
     r"( (doses?|dose levels|cohorts?|patients|subjects|dlts?|\d+( ?\w+)?))?\W*(n ?= ?\d+\W*)?"
     r"|(cohort|dose|level) \w+ (sub-?)?total"
 )
-_PROSE = re.compile(r"# |[*†]|.*[^\W\d]: |.*:$|\S+ \S+ \S+|end of|page \d|\(?\d+ rows", re.I)
-_STATED_SIZE = re.compile(
-    r"^\W*(?:(?:total|all)[a-z ]*\W*)?n ?= ?(\d{1,9})\W*$"
-    r"|^\W*(?:total\W*)?(\d{1,9}) (?:rows|records|patients|subjects)(?: listed| in total)?\W*$"
-    r"|^(?:total|number of|no\. of)[a-z .]*(?:rows|records|patients|subjects)\W+(\d{1,9})$"
-)
-_PAGE = re.compile(r"\bpage (\d{1,4}) ?(?:of|/) ?(\d{1,4})")
+_PROSE = re.compile(r"# |[*†‡§^]|.*[^\W\d]: |.*:$|\S+ \S+ \S+|end of|page \d|\(?\d+ rows", re.I)
 
 
 def is_remark(row: Iterable[object]) -> bool:
@@ -96,8 +90,7 @@ def _pass_over_other_rows(listing: Listing) -> None:
     """Blank rows, repeated headers, remarks, totals, and people who were never dosed."""
     drug, doses = listing.wanted.drugs[0], listing.cells(listing.wanted.dose_roles[0])
     undosed = {text for text in set(doses) if amount_or_none(text, drug, listing.marks) is None}
-    added = (SHEET, SHEET_ROW, STRUCK)
-    columns = [c for c, h in zip(listing.columns, listing.headers, strict=True) if h not in added]
+    columns = [c for c, h in zip(listing.columns, listing.headers, strict=True) if h not in ADDED]
     labels = [columns[0], doses, listing.cells("cohort"), listing.cells("patient")]
     labels = columns if "dlts" in listing else labels
     marked = {
@@ -140,7 +133,8 @@ def _pass_over_other_rows(listing: Listing) -> None:
         elif label.startswith("# ") or (not has_outcome and _is_text(listing, row, filled, label)):
             reasons[row] = "remarks"
             remarks[row] = " ".join(filled)
-    _check_remarks(listing, remarks, reasons)
+    others = sum(reason != "never dosed" for reason in reasons.values())
+    check_remarks(listing, remarks, len(listing) - others)
     listing.pass_over(reasons)
 
 
@@ -150,7 +144,7 @@ def _is_text(listing: Listing, row: int, filled: list[str], label: str) -> bool:
         return False
     heading = len(filled) == 1 and re.match(r"(cohort|arm|part|dose|schedule)\b", fold(filled[0]))
     rule = not any(character.isalnum() for text in filled for character in text)
-    stated = _STATED_SIZE.match(fold(" ".join(filled)))
+    stated = STATED_SIZE.search(fold(" ".join(filled)))
     return bool(label or heading or rule or stated or is_remark(filled))
 
 
@@ -164,6 +158,7 @@ def _never_dosed(listing: Listing, row: int, texts: Sequence[str]) -> bool:
     return (said or flagged) and cells.ANSWERS.get(cells.word_of(outcome)) is not Outcome.YES
 
 
+@lru_cache(maxsize=1024)
 def _number(text: str) -> int | None:
     """The count with which a cell begins; an outcome of yes counts as 1."""
     if found := re.match(r"(\d{1,9})(\.0+)?(?![\d.,])", text, re.A):
@@ -181,52 +176,30 @@ def _is_total(
     if "dlts" in listing and RATIO.match(listing.cells("dlts")[row]):
         columns.append([r[2] if (r := RATIO.match(t)) else "" for t in listing.cells("dlts")])
     stated = [column for column in columns if column[row][:1].isdigit()]
-    if not stated or len(suspects) > 1000:
+    if not stated or len(suspects) > MAX_QUESTIONS:
         return False
     if not label and ("dlts" not in listing or listing.cells("cohort")[row][:1].isdigit()):
         return False
-    others = [other for other in range(len(listing)) if other not in suspects]
-    previous = max((other for other, reason in passed.items() if reason == "totals"), default=-1)
-    recent = [other for other in others if previous < other < row]
-    same_dose = [other for other in others if doses[other] == doses[row]]
-    if "dlt" in listing and same_dose and label not in (c[row] for c in _names(listing)):
+    if (
+        "dlt" in listing
+        and doses[row][:1].isdigit()
+        and label not in (c[row] for c in _names(listing))
+    ):
         return False
-    return any(
-        len(rows) >= (1 if label else 2)
-        and all(_number(c[row]) == sum(_number(c[other]) or 0 for other in rows) for c in stated)
-        for rows in (others, recent, same_dose)
-    )
+    previous = next((other for other in reversed(passed) if passed[other] == "totals"), -1)
+    everyone = range(len(listing))
+    same_dose = (other for other in everyone if doses[other] == doses[row])
+    for candidates in (range(previous + 1, row), everyone, same_dose):
+        rows = [other for other in candidates if other not in suspects]
+        sums = ((_number(c[row]), sum(_number(c[other]) or 0 for other in rows)) for c in stated)
+        if len(rows) >= (1 if label else 2) and all(total == added for total, added in sums):
+            return True
+    return False
 
 
 def _names(listing: Listing) -> list[list[str]]:
     """The columns that name a row. In any other, ALL may be a diagnosis."""
     return [listing.cells("patient"), listing.cells("cohort")]
-
-
-def _check_remarks(listing: Listing, remarks: dict[int, str], passed: dict[int, str]) -> None:
-    """A remark may show that rows are missing, that they differ in arm, or that one is special."""
-    patients = len(listing) - sum(reason != "never dosed" for reason in passed.values())
-    titles = [" ".join(map(text_of, row)) for row in listing.grid.above]
-    arms = {arm_of(text) for text in (*remarks.values(), *titles[-1:]) if len(text) < 60} - {""}
-    names = set(listing.cells("patient")) if remarks else set()
-    last = max(remarks, default=0)
-    for row, text in remarks.items():
-        size, page = _STATED_SIZE.match(fold(text)), _PAGE.search(fold(text))
-        stated = int(size[1] or size[2] or size[3]) if size and "dlt" in listing else 0
-        fault = ""
-        if stated > patients:
-            fault = f"does not fit the {count(patients, 'row')} here. Export the file again."
-        elif page and row == last and int(page[1]) < int(page[2]):
-            fault = "is not the last page, so the file ends too soon. Export it again."
-        elif len(arms) > 1 and arm_of(text):
-            fault = "heads one of several arms or schedules. Give each row its arm in a column."
-        elif stated_standing(text):
-            for name in names & set(re.findall(r"\w[\w-]*", text)):
-                named = listing.cells("dlt")[listing.cells("patient").index(name)]
-                if cells.ANSWERS.get(cells.word_of(named)) is Outcome.NO:
-                    fault = f"speaks of {name}, who counts as free of DLT. Put it in that row."
-        if fault:
-            listing.ask_about(f"{show(text)} {fault}", rows=[row])
 
 
 def _keep_where(listing: Listing) -> None:

@@ -11,11 +11,12 @@ from dosefind.core.settings import show
 from dosefind.files.listings import cells
 from dosefind.files.listings.headers import RATIO, Wanted
 from dosefind.files.listings.labels import amount_or_none
-from dosefind.files.listings.listing import SHEET, SHEET_ROW, STRUCK, Listing
+from dosefind.files.listings.listing import CELL_NOTES, SHEET, SHEET_ROW, STRUCK, Listing
 from dosefind.files.listings.questions import Answer, Question
-from dosefind.files.listings.roles import split_unit
+from dosefind.files.listings.roles import role_of, split_unit
 from dosefind.files.listings.rows import is_patient
-from dosefind.files.listings.vocabulary import DLT, OF_THE_WINDOW, stated_standing, words_of
+from dosefind.files.listings.standing import stated_standing
+from dosefind.files.listings.vocabulary import DLT, OF_THE_WINDOW, words_of
 from dosefind.files.tables.grid import Grid, read_grids, text_of
 
 MERGED = "#MERGED!"
@@ -74,7 +75,7 @@ def _is_listing(sheet: Listing) -> bool:
 def _adds_to(main: Listing, other: Listing) -> bool:
     """Could this sheet hold a patient, or an outcome, that the main one lacks?"""
     if not _is_listing(other):
-        return _mentions_others(main, other)
+        return _mentions_others(main, other) or _is_turned(other)
     if "dlts" in other and "dlt" in main:  # A summary, which need only add up.
         return _dlts_by_dose(other) != _dlts_by_dose(main) or _treated(other) > len(main)
     if "patient" in main and "patient" in other:
@@ -105,6 +106,12 @@ def _mentions_others(main: Listing, other: Listing) -> bool:
     words = list(map(words_of, other.headers))
     of_dlts = [i for i, w in enumerate(words) if DLT.search(w) and not OF_THE_WINDOW.search(w)]
     of_dlts = [other.where["dlt"]] if "dlt" in other else of_dlts
+    results = [
+        index
+        for index, column in enumerate(other.columns)
+        if re.search("result|outcome|dlt", words[index])
+        and cells.Outcome.NO in map(_answer, column)
+    ]
     is_dlt_log = not of_dlts and DLT.search(words_of(other.grid.sheet or "")) is not None
     # Without a header, the first patient will have been taken for one.
     rows = [other.grid.header, *zip(*other.columns, strict=True)]
@@ -116,11 +123,23 @@ def _mentions_others(main: Listing, other: Listing) -> bool:
             return True
         if outcomes.get(name) is cells.Outcome.NO and any(map(stated_standing, texts)):
             return True
+        if outcomes.get(name) is cells.Outcome.NO and "" in (texts[i] for i in results):
+            return True  # The main sheet may be showing this blank as 0.
         if name not in outcomes:
             amounts = filter(None, (amount_or_none(t, drug, main.marks) for t in texts if t))
             answered = says or any(_answer(text) for text in texts if text[:1].isalpha())
             if answered and any(amount in drug.doses for amount, _ in amounts):
                 return True
+    return False
+
+
+def _is_turned(sheet: Listing) -> bool:
+    """Does a sheet give each patient a column, with the outcomes along a row headed DLT?"""
+    for row in [*sheet.grid.above, sheet.grid.header, *sheet.grid.rows][:200]:
+        label, *rest = [*filter(None, map(text_of, row))] or [""]
+        of_outcomes = role_of(label, sheet.wanted.drugs) in ("dlt", "dlts")
+        if of_outcomes and rest and all(text.isdecimal() or _answer(text) for text in rest):
+            return True
     return False
 
 
@@ -151,7 +170,7 @@ def _treated(summary: Listing) -> int:
 
 def _written_out(grid: Grid, wanted: Wanted) -> Grid:
     """The sheet with what its formatting means written in its cells."""
-    if not (grid.merged or grid.struck or grid.from_1904):
+    if not (grid.merged or grid.struck or grid.cell_notes or grid.labels or grid.from_1904):
         return grid
     listing = Listing(grid, wanted)
     header, columns, above = list(grid.header), listing.columns, grid.first - 1
@@ -168,10 +187,16 @@ def _written_out(grid: Grid, wanted: Wanted) -> Grid:
                 else text
                 for text in columns[index]
             ]
+    for role in {*wanted.dose_roles, "followup"} & listing.where.keys():
+        if unit := listing.label(index := listing.where[role]):
+            columns[index] = [f"{t} {unit}" if t[-1:].isdigit() else t for t in columns[index]]
     read = set(listing.where.values())
     if struck := {row - above for row, column in grid.struck if column in read and row >= above}:
         header.append(STRUCK)
         columns.append(["yes" if row in struck else "no" for row in range(len(listing))])
+    if any(notes := [grid.cell_notes.get(above + row, "") for row in range(len(listing))]):
+        header.append(CELL_NOTES)
+        columns.append(notes)
     return replace(grid, header=tuple(header), rows=list(zip(*columns, strict=True)), merged=())
 
 

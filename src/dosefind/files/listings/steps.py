@@ -11,10 +11,11 @@ from dosefind.files.listings.counts import read_counts
 from dosefind.files.listings.followup import Calendar
 from dosefind.files.listings.grades import with_grades, with_moderates
 from dosefind.files.listings.headers import RATIO, Wanted
-from dosefind.files.listings.identity import check_cohorts_count_once, check_patients_count_once
+from dosefind.files.listings.identity import check_patients_count_once
 from dosefind.files.listings.labels import amount_or_none
 from dosefind.files.listings.listing import MAX_CHOICES, Listing
 from dosefind.files.listings.patients import pass_over_undosed, read_patients
+from dosefind.files.listings.repeats import check_cohorts_count_once
 from dosefind.files.listings.responses import with_responses
 from dosefind.files.listings.rows import account_for_rows
 from dosefind.files.listings.sheets import open_table
@@ -85,8 +86,11 @@ def require_columns(listing: Listing) -> None:
     if len(listing.questions) > asked or outcome not in listing:
         listing.stop_if_asked()
     for role, (pattern, fault) in _MISCODED.items():
-        if role in listing and re.search(pattern, cells.fold(listing.header(role))):
-            listing.ask_about(f"the header {fault}", columns=[listing.where[role]])
+        index = listing.where.get(role)
+        if index is not None and re.search(
+            pattern, cells.fold(f"{listing.headers[index]} {listing.label(index)}")
+        ):
+            listing.ask_about(f"the header {fault}", columns=[index])
 
 
 def _could_be(listing: Listing, column: int, role: str) -> bool:

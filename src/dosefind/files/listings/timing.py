@@ -43,6 +43,7 @@ def read_times(listing: Listing, calendar: Calendar) -> tuple[Dates, Dates, list
         if start and onset and (onset - start).days > LONGEST_GAP and listing.settings.check_dates:
             fault = f"is long after the first dose, on {start}. Check both years."
             listing.ask([row], "dlt_date", fault, TRUST_DATES)
+    _check_days(listing, followed, starts, onsets, calendar)
     if (as_of := calendar.as_of) and listing.settings.check_dates:
         far = [row for row, day in enumerate(starts) if day and (day - as_of).days > 0]
         before = max((day for day in starts if day and day <= as_of), default=None)
@@ -54,6 +55,30 @@ def read_times(listing: Listing, calendar: Calendar) -> tuple[Dates, Dates, list
             fault = f"is long after {before}, the last first dose by the cut-off. Check the year."
             listing.ask(far, "start_date", fault, TRUST_DATES)
     return starts, onsets, followed
+
+
+def _check_days(
+    listing: Listing, followed: list[float | None], starts: Dates, onsets: Dates, calendar: Calendar
+) -> None:
+    """The followup column must be in days, and must reach each DLT."""
+    if "followup" not in listing:
+        return
+    late = [
+        row
+        for row, (days, start, onset) in enumerate(zip(followed, starts, onsets, strict=True))
+        if days is not None and start and onset and (onset - start).days > days + 1
+    ]
+    if late and listing.settings.check_dates:
+        listing.ask(late, "dlt_date", "is after the end of this patient's follow-up.", TRUST_DATES)
+    longest = max(filter(None, followed), default=0)
+    escalated = len(set(listing.cells(listing.wanted.dose_roles[0]))) > 1
+    in_days = "followup" in listing.wanted.named or "day" in listing.header("followup").lower()
+    if calendar.window and escalated and 0 < longest <= calendar.window / 7 and not in_days:
+        fault = (
+            "is the longest follow-up, so these may be weeks or shares of the window. Give days."
+        )
+        answer = listing.reading_as("followup", listing.where["followup"], "They are days")
+        listing.ask([followed.index(longest)], "followup", fault, answer)
 
 
 def _dates(listing: Listing) -> list[Dates]:

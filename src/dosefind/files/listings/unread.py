@@ -8,25 +8,31 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from dosefind.files.listings.counted import Counted
-from dosefind.files.listings.doubts import outcome, time, treatment
+from dosefind.files.listings.doubts import outcome, status, time, treatment
 from dosefind.files.listings.doubts.column import Column, Context
 from dosefind.files.listings.followup import Calendar
 from dosefind.files.listings.listing import STRUCK, Listing
 from dosefind.files.listings.roles import role_of
 from dosefind.files.listings.rows import ask_about_errors
 
+EVEN_OF_BACKGROUND = (status.names_a_dlt, treatment.placebo)
+OF_COMMENTS = (status.standing, status.same_patient, time.in_comment)
 CHECKS = (
+    treatment.placebo,
     treatment.another_dose,
     treatment.another_unit,
     treatment.several_arms,
     treatment.another_cohort,
     outcome.flag,
     outcome.count,
-    outcome.status,
+    status.standing,
+    status.same_patient,
     outcome.description,
+    time.in_comment,
     time.days,
     time.dates,
     time.exposure,
+    outcome.gaps,
     outcome.pattern,
 )
 
@@ -49,13 +55,14 @@ def check_unread(
         elif role in listing.wanted.named and column.header != listing.wanted.named[role]:
             listing.verdicts[index] = f"the design names another column as {role}"
         elif column.is_background:
-            listing.verdicts[index] = "it is background"
+            if not any(check(column, context) for check in EVEN_OF_BACKGROUND):
+                listing.verdicts[index] = "it is background"
         elif not (column.is_topical and ask_about_errors(listing, index)):
-            checks = (outcome.status,) if column.is_comment else CHECKS
+            checks = OF_COMMENTS if column.is_comment else CHECKS
             if not any(check(column, context) for check in checks):
                 listing.verdicts[index] = "nothing in it contradicts what was read"
     # These have a role, but can say more than the role takes from them.
-    further = {"status": outcome.status, "reason": outcome.description}
+    further = {"status": status.standing, "reason": outcome.description}
     further |= dict.fromkeys(("dlt_term", "dlt_grade"), outcome.description)
     further |= dict.fromkeys(listing.wanted.dose_roles, treatment.several_arms)
     further |= {"cohort": treatment.several_arms}

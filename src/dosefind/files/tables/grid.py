@@ -4,7 +4,7 @@ import csv
 import io
 import os
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 from hashlib import sha256
 from itertools import chain, islice
@@ -50,11 +50,13 @@ class Grid:
     above: Rows = ()
     """The rows above the header, from row 1."""
     labels: Sequence[str] = ()
-    """What a SAS file says that each variable is."""
+    """For each column, its label in a SAS file, or the words of its number format in a workbook."""
     struck: Sequence[tuple[int, int]] = ()
     """The (row, column) of each cell that is struck through, counted from A1 as (0, 0)."""
     dates: frozenset[str] = frozenset()
     """The cells that a workbook holds as dates and not as text, each written as 2026-03-04."""
+    cell_notes: Mapping[int, str] = field(default_factory=dict)
+    """The notes that are attached to the cells of each row, counted from 0."""
     from_1904: bool = False
     """Does the workbook count its days from 1904, as old Excel for the Mac did?"""
     cut_short: bool = False
@@ -229,6 +231,8 @@ def _from_workbook(file: Upload, fit: Fit, wanted: Sequence[str]) -> list[Grid]:
             dates=frozenset(
                 {text_of(cell) for row in sheet.rows for cell in row if isinstance(cell, date)}
             ),
+            cell_notes=sheet.cell_notes,
+            labels=sheet.format_words,
             from_1904=sheet.from_1904,
         )
         for sheet in [sheet for sheet in sheets if any(map(any, sheet.rows))] or sheets

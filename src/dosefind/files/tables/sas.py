@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Sequence
+from datetime import date, timedelta
 from typing import Any
 
 from dosefind.core.errors import InputError
@@ -14,11 +15,12 @@ RECORD = 80
 
 _MEMBER = re.compile(rb"HEADER RECORD\*{7}MEMB(ER|V8) +HEADER RECORD")
 _OBSERVATIONS = re.compile(rb"HEADER RECORD\*{7}OBS(V8)? +HEADER RECORD")
-# Formats that pyreadstat would otherwise leave as counts of days, or of seconds, from 1960.
+# Formats of days, and of seconds, from 1960. pyreadstat knows fewer, and takes DTDATE for days.
 _DATES = re.compile(
-    r"WORDDAT|WEEKDAT|NLDATE|EURDF(DE|DD|WDX|WKX)|DATE(?![TA])|DDMMYY|MMDDYY|YYMMDD"
+    r"DATE(?![TA])|WORDDAT|WEEKDAT|NLDATE|EURDF(DE|DD|WDX|WKX)|DDMMYY|MMDDYY|YYMMDD|JULIAN|\w+8601DA"
 )
-_TIMES = re.compile(r"DTDATE|DTWKDATX|NLDATM|EURDFDT|DATEAMPM|DATETIME|MDYAMPM")
+_TIMES = re.compile(r"DATETIME|DTDATE|DTWKDATX|NLDATM|EURDFDT|DATEAMPM|MDYAMPM|\w+8601D[TNXZ]")
+_EPOCH = date(1960, 1, 1)
 
 
 def is_sas(file: Upload) -> bool:
@@ -63,14 +65,23 @@ def _read(file: Upload, transport: bool, encoding: str | None) -> Any:
     _, about = read(io.BytesIO(file.content), metadataonly=True, **options)
     rows = about.number_rows or 0
     check_size(file.name, rows, rows * about.number_columns, MAX_ROWS)
-    formats = set(filter(None, about.original_variable_types.values()))
-    return read(
+    columns, about = read(
         io.BytesIO(file.content),
         row_limit=MAX_ROWS + 1,
-        extra_date_formats=list(filter(_DATES.match, formats)),
-        extra_datetime_formats=list(filter(_TIMES.match, formats)),
+        disable_datetime_conversion=True,
         **options,
     )
+    for name, form in about.original_variable_types.items():
+        if per_day := 1 if _DATES.match(form or "") else 86_400 if _TIMES.match(form or "") else 0:
+            columns[name] = [_day(value, per_day) for value in columns[name]]
+    return columns, about
+
+
+def _day(value: object, per_day: int) -> object:
+    """A date, unless the value is missing or too far off to be one."""
+    if isinstance(value, float) and abs(value / per_day) < 100_000:
+        return _EPOCH + timedelta(value // per_day)
+    return value
 
 
 def _ends_too_soon(content: bytes, row_length: int) -> bool:

@@ -3,7 +3,7 @@
 import io
 import re
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -31,6 +31,8 @@ class Sheet:
     merged: Sequence[tuple[tuple[int, int], tuple[int, int]]]
     """The first and the last (row, column) of each merged range."""
     struck: Sequence[tuple[int, int]]
+    cell_notes: Mapping[int, str]
+    format_words: Sequence[str]
     from_1904: bool
 
 
@@ -81,6 +83,8 @@ def _sheets(file: Upload, wanted: Sequence[str], markup: Markup) -> Iterator[She
             rows=[*rows, *[()] * (bottom - len(rows))],
             merged=merged,
             struck=markup.struck(entry.name),
+            cell_notes=markup.notes(entry.name),
+            format_words=markup.format_words(entry.name),
             from_1904=markup.from_1904,
         )
 

@@ -30,8 +30,8 @@ class Column:
 
     @classmethod
     def of(cls, listing: Listing, index: int, role: str | None = None) -> Self:
-        header, labels = listing.headers[index], listing.grid.labels
-        words = vocabulary.words_of(f"{header} {labels[index] if index < len(labels) else ''}")
+        header = listing.headers[index]
+        words = vocabulary.words_of(f"{header} {listing.label(index)}")
         return cls(index=index, header=header, role=role, words=words, cells=listing.columns[index])
 
     @cached_property
@@ -54,6 +54,8 @@ class Column:
     @cached_property
     def is_background(self) -> bool:
         decisive = self.says(vocabulary.DLT) or self.says(vocabulary.DECISIVE)
+        if self.words == "state" and all(len(text) == 2 for text in self.values):
+            return True  # Where NE is Nebraska.
         return self.says(vocabulary.BACKGROUND) and not decisive and not self.is_comment
 
     @cached_property

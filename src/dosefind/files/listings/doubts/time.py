@@ -1,11 +1,13 @@
 """Could a column show that a patient who counts as free of DLT has not had the whole window?"""
 
+import re
 from datetime import date
 
 from dosefind.core.settings import show
 from dosefind.files.listings import vocabulary as words
 from dosefind.files.listings.dates import dates_among
 from dosefind.files.listings.doubts.column import Column, Context
+from dosefind.files.listings.followup import SHORTEST_WINDOW
 from dosefind.files.listings.roles import role_of
 from dosefind.files.listings.timing import too_short
 
@@ -13,7 +15,16 @@ USUAL_EXPOSURE = 0.75
 """The share of the planned doses that most protocols ask of an evaluable patient."""
 
 _DAYS_IN = {"week": 7, "wk": 7, "month": 30, "day": 1}
+_GONE = r"death|died|dth|lost|off study|withdr.*consent|consent.*withdr"
 _OF_DOSING = r"treat|trt|dos|expos|drug"
+_LEFT = r"(?:withdr|discontinu|off study|lost to|died|dropped out|left the|stopped (?:study|treat))"
+_EARLY = re.compile(
+    rf"{_LEFT}.*\b(?:day|c1 ?d|d) ?(\d{{1,3}})\b|\b(?:day|d) ?(\d{{1,3}})\b.*{_LEFT}"
+    rf"|{_LEFT}.* after (\d{{1,3}}) (?:days|doses)"
+    r"|\b(?:at|on|only|currently|now) day (\d{1,3}) of \d|^day (\d{1,3}) of \d"
+    r"|only (\d{1,3}) (?:days|of \d+ doses)"
+)
+_OF_DAYS = re.compile(r"day|dose|d ?\d", re.I)
 _SHORT = "suggests less than a whole window, for a patient who counts as free of DLT."
 
 
@@ -51,6 +62,18 @@ def days(column: Column, context: Context) -> bool:
     return context.ask(column, rows, _SHORT, *answers)
 
 
+def in_comment(column: Column, context: Context) -> bool:
+    """A comment such as `withdrew on day 5` or `day 9 of 28`."""
+    found = {t: _EARLY.search(words.words_of(t)) for t in column.values if _OF_DAYS.search(t)}
+    window = context.calendar.window or SHORTEST_WINDOW
+    early = {
+        text
+        for text, match in found.items()
+        if match and int(next(filter(None, match.groups()))) < window
+    }
+    return context.ask(column, column.rows_where(early.__contains__, context.unvouched), _SHORT)
+
+
 def dates(column: Column, context: Context) -> bool:
     """Dates that end follow-up early, or that put the cohorts in another order."""
     listing, records = context.listing, context.counted.records
@@ -74,7 +97,7 @@ def dates(column: Column, context: Context) -> bool:
         # The last day of a window of 28 days is often written as 27 days after the first.
         followed = {
             row: float((day[row] - start).days + 1)
-            for row in context.unvouched
+            for row in (context.clear if column.says(_GONE) else context.unvouched)
             if row in day and (start := starts[row])
         }
         rows = _short(followed, context)

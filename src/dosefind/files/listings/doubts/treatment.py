@@ -1,5 +1,7 @@
 """Could a column show that patients had another dose, or belong to another arm or cohort?"""
 
+import re
+from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 
@@ -133,7 +135,11 @@ def _arms(column: Column, context: Context, drug: Drug) -> dict[str, str]:
     if all(text.isdecimal() for text in texts) and (column.role or len(texts) > MAX_ARMS):
         return {}
     if column.role == "cohort":
-        return {text: words.arm_of(text) for text in texts if "back" not in text.lower()}
+        return {
+            text: words.arm_of(text) or _addition(text)
+            for text in texts
+            if "back" not in text.lower()
+        }
     if column.role:
         amounts = (text for text in texts if amount_or_none(text, drug, context.listing.marks))
         return {
@@ -161,7 +167,46 @@ def _arms(column: Column, context: Context, drug: Drug) -> dict[str, str]:
         )
     if 2 * sum(map(bool, named.values())) >= len(column.values):
         return named
-    return {}
+    return {text: text for text in texts} if _climbs_twice(column, context) else {}
+
+
+def _addition(label: str) -> str:
+    """What a cohort's label adds to the treatment, as in `4 (+G-CSF)` or `5 with steroids`."""
+    found = re.search(r"(?:\+|\b(?:with|plus|w/)) ?([^\W\d].*)", label.lower())
+    return words.words_of(found[1]) if found else ""
+
+
+def placebo(column: Column, context: Context) -> bool:
+    """Under any header, even that of a kit or a batch."""
+    if column.says("prior|previous|histor"):
+        return False
+    rows = column.rows_where(
+        lambda text: text.lower() in ("placebo", "pbo"), context.counted.records
+    )
+    treated = sorted(set(column.cells) - {column.cells[row] for row in rows})
+    answers = context.listing.keeping(column.index, [treated]) if rows and treated else []
+    return context.ask(
+        column, rows, "is beside a patient who counts as having had the dose.", *answers
+    )
+
+
+def _climbs_twice(column: Column, context: Context) -> bool:
+    """Whatever it is headed, does a column sort whole cohorts into groups that share doses?"""
+    records = context.counted.records
+    cohorts = {(r.cohort, r.dose, column.cells[row]) for row, r in records.items()}
+    whole = len(cohorts) == len({(cohort, dose) for cohort, dose, _ in cohorts})
+    if (
+        not whole
+        or column.says(words.DECISION)
+        or len(column.values) > 3
+        or 2 * len(cohorts) > len(records)
+    ):
+        return False
+    groups = Counter(dose for dose, _ in {(dose, text) for _, dose, text in cohorts})
+    shared = sum(times > 1 for times in groups.values())
+    # Amounts may be those of a second drug, and then one dose that they share is enough.
+    amounts = {number for number, _ in column.numbers.values() if not 1990 < number < 2100}
+    return shared > (0 if len(amounts) > 1 and not _renames(column, context) else 1)
 
 
 def another_cohort(column: Column, context: Context) -> bool:

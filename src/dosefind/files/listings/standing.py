@@ -1,0 +1,90 @@
+"""What a status or a comment says of a patient's place in the trial."""
+
+import re
+from enum import Enum
+
+from dosefind.files.listings.vocabulary import stems, words_of
+
+
+class Standing(Enum):
+    """What a cell says of a patient's place in the trial."""
+
+    SPURIOUS = "spurious"
+    """The row is an example, a mistake or a copy."""
+    NOT_DOSED = "not dosed"
+    NOT_EVALUABLE = "not evaluable"
+    PENDING = "pending"
+    DLT = "yes"
+    LEFT = "left"
+    """The patient has stopped, perhaps within the window and perhaps after it."""
+    ONGOING = "ongoing"
+    """The patient goes on, perhaps within the window and perhaps after it."""
+    COMPLETE = "evaluable"
+
+
+_WINDOW = r"(dlt|observation|evaluation) (\w+ )?(window|period|assessment|follow up|review)"
+_OF_SOMETHING_ELSE = r"(?! (for|by|per) (?!dlt|tox|safety|dose|src))"
+_PHRASES = {
+    Standing.SPURIOUS: r"\A(example|dummy|test|sample|demo|deleted|void|duplicate"
+    r"|superseded)( \d+)?\Z"
+    r"|(example|dummy|test|training) (only|row|patient|subject|record|entry|data)|\Ae g \d"
+    r"|(entered|created|added) in error|duplicate (entry|row|record|of)|same (patient|subject"
+    r"|person|pt|participant)"
+    r"|(delete|ignore|disregard) (this|before|row)|re ?(enrolled|entered)|previously (enrolled"
+    r"|listed)"
+    r"|(also|already) (listed|counted)|intra ?(patient|subject)",
+    Standing.NOT_DOSED: r"screen(ing)?~fail|failed screening|(not|never) (yet )?(been )?"
+    r"(dosed|treated(?! with| for))|(never|not) (receive|start|t[ao]k|took)\w* (any )?(study )?"
+    r"(drug|treatment|dos)|(before|prior to) (the )?(first dose|dosing|c1d1)\Z",
+    Standing.NOT_EVALUABLE: r"(?<!response )(?<!pk )(?<!recist )(not |non~|un|in|no |nicht )(dlt )?"
+    rf"([eé]valuable|assessable|valorable|valutabile|auswertbar)${_OF_SOMETHING_ELSE}"
+    rf"|replaced by (pt|pat|subj|\w*\d)"
+    r"|(and|was|be|been|patient|subject|pt|study) replaced|\Areplaced|(not|n t) (be )?count(ed)?$"
+    r"|excluded from (the )?(dlt|dose)",
+    Standing.PENDING: rf"(still |currently |remains |\A)(with)?in (the )?{_WINDOW}"
+    rf"|{_WINDOW} (is )?(still )?(ongoing|open|pending|incomplete|not (yet )?(complete|over|fin))"
+    rf"|(not|never) (yet )?complete\w* (the )?{_WINDOW}|dlt (status )?pending|(possible|suspected"
+    r"|potential) dlt|(ends?|closes?) on \d.* (dlt|window)|too early to|provisional"
+    r"|not (yet )?final|so far|to be confirmed"
+    rf"|{_WINDOW} (ends|closes|runs|continues|until)",
+}
+_WHOLE_CELLS = {
+    Standing.NOT_DOSED: r"sf|untreated|(in )?screening|not (yet )?started|planned.*|reserved|slot.*"
+    r"|opens .*|not (yet )?open(ed)?|proposed|projected|scheduled|to be (dosed|enrolled|opened)"
+    r"|withdr\w+ (consent )?(before|pre|prior to) ?(first )?(dos|treat)\w*",
+    Standing.NOT_EVALUABLE: "ne|n e|excluded",
+    Standing.PENDING: r"pending.*|awaiting.*|incomplete|not (yet )?(complete|assess|evaluat)e?d?"
+    r"|tb[cd]|too early|(under|in) (review|observation|evaluation|assessment)|in window",
+    Standing.LEFT: r"(.* )?(withdr|discontinu|drop(ped)? ?out|lost to|terminat|off (study|treat))"
+    r".*|died|death|dead|deceased|ltfu|stopped.*|removed.*",
+    Standing.ONGOING: r"on ?going.*|active|(still )?on (study|treatment|trial|therapy)|continuing"
+    r"|in (follow ?up|progress|treatment)|follow ?up|open",
+    Standing.COMPLETE: r"(.* )?(?<!not )(?<!yet )(completed?|cleared|finished)( .*)?|(dlt )?"
+    r"evalu(able|ated)|no dlts?|done|closed|ok|final|treated|dosed|enrolled|alive",
+}
+_NAMES_A_DLT = stems(r"(dlt|dose limiting)$(?! (\w+ )?(window|period|eval|assess|observ|follow))")
+_DENIAL = re.compile(
+    r"\b(no|not|non|without|never|nor|free of|after|outside|(evalu|assess|observ|monitor|count"
+    r"|follow|watch)\w+ for|if|replac\w+)( \w+){0,5} (dlt|dose limiting)"
+    r"|\b(dlt|dose limiting toxicity) (\w+ ){0,2}(free|no|none|not|n|ruled out|excluded)\b"
+)
+_PHRASE_PATTERNS = {standing: stems(phrases) for standing, phrases in _PHRASES.items()}
+_CELL_PATTERNS = {standing: re.compile(cells) for standing, cells in _WHOLE_CELLS.items()}
+
+
+def stated_standing(text: str) -> Standing | None:
+    """What a text says in so many words, so that it holds even within a comment."""
+    words = words_of(text)
+    for standing, phrases in _PHRASE_PATTERNS.items():
+        if phrases.search(words):
+            return standing
+    clauses = map(words_of, re.split(r"[;.] ", text[:300]))
+    affirmed = any(_NAMES_A_DLT.search(clause) and not _DENIAL.search(clause) for clause in clauses)
+    return Standing.DLT if affirmed else None
+
+
+def standing_of(text: str) -> Standing | None:
+    """What a cell would mean in a column of status."""
+    words = words_of(text)
+    whole = (standing for standing, cells in _CELL_PATTERNS.items() if cells.fullmatch(words))
+    return stated_standing(text) or next(whole, None)
