@@ -64,6 +64,10 @@ def answered(data, which, settings=None, **options):
         ("Dose given", "1", 5, 5, 5, 5, 5, 5), ("Xq", "mg", "µg"), ("Doses taken", "28", "6"),
         ("Xq", "QD", "BID"), ("Xq", "21/28", "14/28"), ("Arm", "A", "B"), ("Part", "1", "2"),
         ("Days observed", "28", "4"), ("Time on trial (weeks)", "4", "1"), ("Xq", "28", "6", "3"),
+        ("Sponsor assessment", "N", "Y"), ("Days from baseline", 30, 4),
+        ("Treated at site", "Y", "N"), ("Consent", "Given", "Withdrawn"), ("Cycle", 2, 1),
+        ("Last visit", "C2D1", "C1D8"), ("Window fraction", 1, 0.2), ("Doses per day", 1, 2),
+        ("Notes", "", "received 5 mg in error"), ("Reason left out", "", "Early progression"),
         ("Evaluable", "Y", "#N/A"), ("DLT reviewed", "Y", "#REF!"), ("Type", "", "Backfill"),
     ],
     ids=str,
@@ -89,7 +93,8 @@ def test_a_column_that_could_matter_is_asked_about(column):
         ("Status", "On treatment"), ("Schedule", "BID"), ("Adjudicated DLT", "N"),
         ("Level", 1, 2, 2, 2, 3, 3, 3), ("Days on treatment", "56", "30"),
         ("Worst grade", "1", "3"),
-        ("Protocol deviation", "N"), ("DLT term", "None"), ("Protocol version", "one", "two"),
+        ("Protocol deviation", "N"), ("DLT term", "None"),
+        ("Entered by", "AB", "CD"), ("Investigator", "A", "B"), ("Protocol version", "one", "two"),
     ],
     ids=str,
 )  # fmt: skip
@@ -151,6 +156,7 @@ def test_rows_that_are_not_what_they_seem(text, cause):
     "text",
     [
         listing(before="Study 7, N = 9\n", after="Total;;;0\nNE = not evaluable\nPage 1 of 1\n"),
+        listing(after="Total;18;48;\n"),
         listing("Status", "Completed", after="110;;;;Screen failure\n"),
         listing().replace(";3;", ";3 (10 mg total daily);"),
         listing().replace(";N", " mg BID;N"),

@@ -10,7 +10,7 @@ from dosefind.files.listings.dates import dates_among
 from dosefind.files.listings.listing import Listing, rows_by
 from dosefind.files.listings.questions import Answer
 from dosefind.files.listings.roles import key_of, role_of
-from dosefind.files.listings.vocabulary import BACKGROUND, IDENTIFIER, VISIT, words_of
+from dosefind.files.listings.vocabulary import IDENTIFIER, VISIT, is_background, words_of
 
 DISTINCT_ROWS = Answer(meaning="No patient is in two rows", settings={"distinct_rows": True})
 
@@ -165,7 +165,7 @@ def _check_for_ids(listing: Listing, index: int, groups: Sequence[Hashable], has
     """Ask if a column shows several rows to a patient. Does it give each row an id of its own?"""
     texts, words = listing.columns[index], words_of(listing.headers[index])
     values = {text: rows for text, rows in rows_by(texts).items() if text}
-    if not values or BACKGROUND.search(words) or dates_among(list(values)[:3], "day-first"):
+    if not values or is_background(words) or dates_among(list(values)[:3], "day-first"):
         return False
     ignoring = listing.ignoring(index)
     headed_as_id = IDENTIFIER.search(words) is not None

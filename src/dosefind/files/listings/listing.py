@@ -35,11 +35,11 @@ def columns_of(grid: Grid) -> list[list[str]]:
     return columns
 
 
-def rows_by(values: Sequence[T], rows: Iterable[int] | None = None) -> dict[T, list[int]]:
-    """The rows that have each value."""
+def rows_by(values: Sequence[T] | dict[int, T]) -> dict[T, list[int]]:
+    """The rows that have each value, from a whole column or from the values of some rows."""
     found: dict[T, list[int]] = {}
-    for row in range(len(values)) if rows is None else rows:
-        found.setdefault(values[row], []).append(row)
+    for row, value in values.items() if isinstance(values, dict) else enumerate(values):
+        found.setdefault(value, []).append(row)
     return found
 
 

@@ -11,7 +11,7 @@ from dosefind.files.listings.identity import DISTINCT_ROWS
 from dosefind.files.listings.listing import Listing, rows_by
 from dosefind.files.listings.questions import Answer
 from dosefind.files.listings.roles import key_of, role_of
-from dosefind.files.listings.vocabulary import BACKGROUND, RUNNING, words_of
+from dosefind.files.listings.vocabulary import RUNNING, is_background, words_of
 
 CUMULATIVE = Answer(meaning="Each row includes the rows above it", settings={"cumulative": True})
 
@@ -37,18 +37,18 @@ def check_cohorts_count_once(listing: Listing, counted: Counted, cohort_size: in
             text = f"{show(said)} suggests running totals. If so, count each cohort alone."
             listing.ask_about(text, DISTINCT_ROWS)
             return
-    labels = zip(*map(listing.cells, ("trial", "site", "cohort")), strict=True)
-    groups = [
-        (label, r and (r.dose, r.backfill))
-        for label, r in zip(labels, map(records.get, range(len(listing))), strict=True)
-    ]
+    trials, sites, labels = map(listing.cells, ("trial", "site", "cohort"))
+    groups = {
+        row: (trials[row], sites[row], labels[row], record.dose, record.backfill)
+        for row, record in records.items()
+    }
     described = [
         listing.columns[index]
         for index in (*listing.unread(), *filter(None, [listing.where.get("dlt_term")]))
-        if not BACKGROUND.search(words_of(listing.headers[index]))
+        if not is_background(words_of(listing.headers[index]))
         and role_of(listing.headers[index], listing.wanted.drugs) not in COUNT_ROLES
     ]
-    for rows in rows_by(groups, records).values():
+    for rows in rows_by(groups).values():
         if len(rows) < 2:
             continue
         same = len({records[row].treated for row in rows}) < len(rows)
@@ -68,11 +68,8 @@ def _check_for_sums(listing: Listing, counted: Counted, role: str) -> None:
     records, labels = counted.records, listing.cells("cohort")
     if "cohort" not in listing and "site" not in listing and not listing.unread():
         return
-    doses = {
-        row: (listing.cells("trial")[row] if "trial" in listing else "", r.dose)
-        for row, r in records.items()
-    }
-    for rows in rows_by([doses.get(row) for row in range(len(listing))], records).values():
+    trials = listing.cells("trial")
+    for rows in rows_by({row: (trials[row], r.dose) for row, r in records.items()}).values():
         patients, dlts = sum(records[r].treated for r in rows), sum(records[r].dlts for r in rows)
         for row in rows if len(rows) > 2 else ():
             numbered = re.fullmatch(r"\D*\d+[a-z]?|[A-Z]", labels[row])
@@ -107,8 +104,8 @@ def _check_for_running_totals(listing: Listing, counted: Counted, role: str, siz
         fault = f"ends counts that grow in every row, from {records[rows[0]].treated}."
         listing.ask(rows[-1:], role, f"{fault} Are they running totals?", CUMULATIVE, DISTINCT_ROWS)
     elif "cohort" in listing and not as_documented:
-        doses = [record and record.dose for record in map(records.get, range(len(listing)))]
-        recurring = [rows for rows in rows_by(doses, records).values() if len(rows) > 1]
+        doses = {row: record.dose for row, record in records.items()}
+        recurring = [rows for rows in rows_by(doses).values() if len(rows) > 1]
         totals = [records[rows[-1]].treated for rows in recurring]
         if recurring and all(map(growing, recurring)) and max(totals) > max(2 * size, 6):
             fault = f"may include the earlier cohorts at {show(doses[recurring[0][0]])}."

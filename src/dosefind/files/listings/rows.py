@@ -176,6 +176,10 @@ def _is_total(
     if "dlts" in listing and RATIO.match(listing.cells("dlts")[row]):
         columns.append([r[2] if (r := RATIO.match(t)) else "" for t in listing.cells("dlts")])
     stated = [column for column in columns if column[row][:1].isdigit()]
+    if label and "dlt" in listing and not listing.cells("dlt")[row]:
+        stated = (
+            [doses] if doses[row][:1].isdigit() else []
+        )  # A spreadsheet may sum even the doses.
     if not stated or len(suspects) > MAX_QUESTIONS:
         return False
     if not label and ("dlts" not in listing or listing.cells("cohort")[row][:1].isdigit()):

@@ -45,16 +45,19 @@ _PHRASES = {
     rf"|{_WINDOW} (is )?(still )?(ongoing|open|pending|incomplete|not (yet )?(complete|over|fin))"
     rf"|(not|never) (yet )?complete\w* (the )?{_WINDOW}|dlt (status )?pending|(possible|suspected"
     r"|potential) dlt|(ends?|closes?) on \d.* (dlt|window)|too early to|provisional"
+    r"|still (with)?in (the )?(window|follow)|awaiting (the )?(day|d|c2|end of) ?\d*"
     r"|not (yet )?final|so far|to be confirmed"
     rf"|{_WINDOW} (ends|closes|runs|continues|until)",
 }
 _WHOLE_CELLS = {
-    Standing.NOT_DOSED: r"sf|untreated|(in )?screening|not (yet )?started|planned.*|reserved|slot.*"
+    Standing.NOT_DOSED: r"sf|untreated|failed|ineligible|(in )?screening|not (yet )?started"
+    r"|planned.*|reserved|slot.*"
     r"|opens .*|not (yet )?open(ed)?|proposed|projected|scheduled|to be (dosed|enrolled|opened)"
     r"|withdr\w+ (consent )?(before|pre|prior to) ?(first )?(dos|treat)\w*",
     Standing.NOT_EVALUABLE: "ne|n e|excluded",
     Standing.PENDING: r"pending.*|awaiting.*|incomplete|not (yet )?(complete|assess|evaluat)e?d?"
-    r"|tb[cd]|too early|(under|in) (review|observation|evaluation|assessment)|in window",
+    r"|tb[cd]|too early|(under|in) (review|observation|evaluation|assessment)|in window"
+    r"|interim|preliminary",
     Standing.LEFT: r"(.* )?(withdr|discontinu|drop(ped)? ?out|lost to|terminat|off (study|treat))"
     r".*|died|death|dead|deceased|ltfu|stopped.*|removed.*",
     Standing.ONGOING: r"on ?going.*|active|(still )?on (study|treatment|trial|therapy)|continuing"

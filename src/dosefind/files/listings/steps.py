@@ -19,7 +19,7 @@ from dosefind.files.listings.repeats import check_cohorts_count_once
 from dosefind.files.listings.responses import with_responses
 from dosefind.files.listings.rows import account_for_rows
 from dosefind.files.listings.sheets import open_table
-from dosefind.files.listings.vocabulary import BACKGROUND, words_of
+from dosefind.files.listings.vocabulary import is_background, words_of
 
 UNDATABLE = "as_of needs one row per patient, with the first dose in a start_date column."
 
@@ -96,7 +96,7 @@ def require_columns(listing: Listing) -> None:
 def _could_be(listing: Listing, column: int, role: str) -> bool:
     """Are most of a column's values of the kind that a role holds?"""
     values = set(listing.columns[column]) - {""}
-    if not listing.headers[column] or BACKGROUND.search(words_of(listing.headers[column])):
+    if not listing.headers[column] or is_background(words_of(listing.headers[column])):
         return False
     if role in listing.wanted.dose_roles:
         drug = listing.wanted.drugs[listing.wanted.dose_roles.index(role)]

@@ -16,7 +16,7 @@ from dosefind.files.listings.followup import SHORTEST_WINDOW, Calendar
 from dosefind.files.listings.listing import MAX_CHOICES, Listing
 from dosefind.files.listings.order import LONGEST_GAP, TRUST_DATES
 from dosefind.files.listings.questions import Answer
-from dosefind.files.listings.vocabulary import BACKGROUND, TIME, words_of
+from dosefind.files.listings.vocabulary import TIME, is_background, words_of
 
 Dates = list[date | None]
 
@@ -146,7 +146,7 @@ def _ways_to_time(listing: Listing) -> list[Answer]:
     answers = []
     for index in listing.unread():
         header, values = listing.headers[index], set(listing.columns[index]) - {""}
-        if not values or BACKGROUND.search(words_of(header)):
+        if not values or is_background(words_of(header)):
             continue
         if TIME.search(words_of(header)) and all(len(v) < 8 and v[0].isdigit() for v in values):
             answers.append(

@@ -15,8 +15,8 @@ from dosefind.files.listings.listing import STRUCK, Listing
 from dosefind.files.listings.roles import role_of
 from dosefind.files.listings.rows import ask_about_errors
 
-EVEN_OF_BACKGROUND = (status.names_a_dlt, treatment.placebo)
-OF_COMMENTS = (status.standing, status.same_patient, time.in_comment)
+EVEN_OF_BACKGROUND = (status.outright, treatment.placebo)
+OF_COMMENTS = (status.standing, status.same_patient, time.in_comment, treatment.in_comment)
 CHECKS = (
     treatment.placebo,
     treatment.another_dose,
@@ -30,6 +30,7 @@ CHECKS = (
     outcome.description,
     time.in_comment,
     time.days,
+    time.progress,
     time.dates,
     time.exposure,
     outcome.gaps,

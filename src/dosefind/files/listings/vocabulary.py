@@ -22,26 +22,35 @@ DLT = stems(r"\w*dlt|dose~limit|dosislimit|tdl$")
 OF_THE_WINDOW = re.compile("eval|evl|assess|compl|clear|clos|pass|finish|review|window|period")
 """Beside DLT, these make a header one of follow-up or evaluability, and not of the outcome."""
 BACKGROUND = stems(
-    "age$|agegr|ageu$|sex|gender|race|ethnic|birth|brth|dob$|initials|site|cent(er|re)|hospital"
-    "|country|region|investigator$|physician|prior|previous|histor|baseline|concomitant|con~med"
-    "|smok|tobacco|alcohol|weight|height|bmi|bsa|body|ecog|performance|karnofsky|tumou?r|cancer"
-    "|diagnos|histolog|disease|indication|metasta|mets$|mutat|biomarker|marital|menopaus|insur"
-    "|consent|icf|rfic|screen(ing|ed) (date|on)|date of screening|pk|pharmaco|biops|sampl|respon"
-    "|recist|bor$|efficacy|eff~fl|scan|imaging|lesion|sae|serious|adverse|t?e?aes?$|quer(y|ies)"
-    "|entered|entry|sdv|monitor|blood|lab|ecg|qtc|allerg|comorbid|diabet|hypertens|pregnan"
-    "|employ|lines?$|surgery|radiother|premed|batch|lot$|kit$|creatinin|bilirubin|alt$|ast$"
-    "|h(a?e)?moglobin|platelet|neutrophil|albumin|signed|access|city|province|post~code|zip"
-    "|language|version|amend|nurse|coordinator|by$|tnm|ajcc|figo"
-    "|anti~(emet|biot|coag)|qo~l$|quality of life|questionnaire|diary|transfus|steroid|vaccin"
-    "|glucose"
-    r"|washout|optional|renal|hepatic|nationality|education|occupation|genotyp|verified"
+    "age$|agegr|ageu$|sex|gender|race|ethnic|birth|brth|dob$|initials|country|region|prior"
+    "|previous|histor|baseline|concomitant|con~med|smok|tobacco|alcohol|weight|height|bmi|bsa"
+    "|body|ecog|performance|karnofsky|tumou?r|cancer|diagnos|histolog|disease|indication|metasta"
+    "|mets$|mutat|biomarker|marital|menopaus|insur|consent|icf|rfic|screen(ing|ed) (date|on)"
+    "|date of screening|pk|pharmaco|biops|sampl|respon|recist|bor$|efficacy|eff~fl|scan|imaging"
+    "|lesion|sae|serious|adverse|t?e?aes?$|quer(y|ies)|sdv|blood|labs?$|laborat|ecg|qtc"
+    "|allerg|comorbid"
+    "|diabet|hypertens|pregnan|employ|lines?$|surgery|radiother|premed|batch|lot$|kit$|creatinin"
+    "|bilirubin|alt$|ast$|h(a?e)?moglobin|platelet|neutrophil|albumin|access|city|province"
+    "|post~code|zip|language|version|amend|tnm|ajcc|figo|anti~(emet|biot|coag)|qo~l$"
+    "|quality of life|questionnaire|diary|transfus|steroid|vaccin|glucose|washout|optional|renal"
+    "|hepatic|nationality|education|occupation|genotyp|data entry"
 )
 """Headers of what cannot change a count: who the patient is, and what else was measured."""
-DECISIVE = stems("withdr|replac|screen(ing)?~fail|discont|days? (since|from) (first|c1|start)")
+WHO_OR_WHERE = stems(
+    "site|cent(er|re)|hospital|investigator$|physician|entered|entry|monitor"
+    "|signed|by$|verified|nurse|coordinator"
+)
+"""Background too, unless the header also speaks of what matters, as `Treated at site` does."""
+DECISIVE = stems(
+    "tite$|withdr|replac|screen(ing)?~fail|discont|days? (since|from) (first|c1|start|base)"
+)
 """With these, or a DLT, even a header such as `Consent withdrawn` is no background."""
 COMMENT = stems("comment|notes?$|remark|narrative|free~text|bemerk|kommentar")
 
-OUTCOME = stems("tox(?!.*(gr|term))|adjudic|outcome|src$|committee|verdict|limiting")
+OUTCOME = stems(
+    "tox(?!.*(gr|term))|adjudic|outcome|src$|committee|verdict|ruling"
+    "|(investigator|sponsor|central) (assess|review|opinion)|limiting"
+)
 DECISION = stems("decision|action|recommend|next|meeting")
 """Headers of what the committee made of a cohort, which follows from the data."""
 GRADE = stems(r"\w*toxgr|grade|ctcae|severity|g[1-5]$|worst|max")
@@ -49,20 +58,24 @@ REQUIRED = stems(
     r"\w*eval|\w*evl|assessable|\w*compl(et|fl)|finish|clear|closed|passed|reached|elapsed|final"
     r"|dosed|treated|receiv|administ|given|took|taken|started|exposed|saf~fl|safety|per~protocol"
     r"|pp\w*fl|dds|determining|analys|population|includ|count(s|ed)$|eligib|valid|sufficient"
-    "|adequate|confirmed|auswertbar|observ|window|period"
+    "|adequate|usable|qualif|\\A(keep|use)\\Z|(day \\d+|visit|cycle).* done|(got|had) drug"
+    "|dispensed|confirmed|auswertbar|observ|window|period"
 )
 """Headers of flags that must be yes for a patient to count as free of DLT."""
 EXCLUDING = stems(
-    r"not$|non~(eval|compl|assess|dos|treat)|un(eval|treat|dos)|in(eval|compl|elig|suff)|ne$|never|pending|ongoing|await|open$"
+    r"not$|non~(eval|compl|assess|dos|treat)|un(eval|treat|dos)|in(eval|compl|elig|suff)"
+    r"|ne$|never|pending|ongoing|await|open$"
     "|still|in~(follow|window|progress|observ|dlt)|under$|withdr|replac|exclu|discont|drop|fail"
-    "|lost|early~(term|with|disc|exit|stop|end)|off$|delet|void|cancel|duplicate|censor|missed|reduc|modif|interrupt|back~fill"
-    "|struck|outstanding|remaining"
+    "|lost|early~(term|with|disc|exit|stop|end)|off$|delet|void|cancel|duplicate|censor"
+    "|missed|reduc|modif|interrupt|back~fill"
+    "|struck|omit|error|outstanding|remaining"
 )
 """Headers of flags that must be no."""
 STATUS = re.compile(
     r"((patient|subject|participant|pt|study|trial|treatment|current|enroll?ment|evaluation|review"
     r"|follow up|cycle|window|period|observation|assessment|cohort|end of|eos|eot|on|dlt|\d) ?)*"
-    r"(status|situaci[oó]n|statut|estado|stato|stand|[eé]tat|state|disposition|stt)( \w+)?"
+    r"(status|situaci[oó]n|statut|estado|stato|stand|[eé]tat|state|disposition|stt"
+    r"|screening (outcome|result))( \w+)?"
     r"|dsdecod|dsterm|dcs?t?reas"
     r"|(?!.*(screening|referr|entry|enrol|visit|admi)).*\breason\b.*"
 )
@@ -72,12 +85,16 @@ EXPOSURE = stems(
     "|days (dosed|of dosing)|tablets|capsules|infusions|cycles"
 )
 CODE = stems(r"level|dl$|code|index|step|rank|group|dosen$|trt\w*n$|no$|number")
-SCHEDULE_HEADER = stems(r"schedul|regimen|freq|\w*dosfrq|interval|route|exroute|formulation|schema")
+SCHEDULE_HEADER = stems(
+    r"schedul|regimen|freq|\w*dosfrq|interval|route|exroute|formulation|schema"
+    r"|(doses|times) (per|a) day|\A(administration|dosing)\Z"
+)
 ARM_HEADER = stems(
     r"(act)?arm|part$|apart|phase|stud(y|yid)( id| name| no| number)?\Z|trial\Z|substudy|module"
     r"|strat(um|a)|(\A|(treatment|trt|dos\w+|study|random\w+) )(group|grp)|track|trt(\d\d)?[ap]?$"
     r"|(\A|(study|actual|planned|assigned) )(treatment|drug)( name| label| for period \d+)?\Z"
     r"|agent|combin|combo|partner|mono(therapy)?$|fed$|fast(ed|ing)|food|bras$|cohort type"
+    r"|segment|\A(population|therapy)\Z"
     r"|protocol( id| no| number)?\Z"
 )
 TIME = stems(
@@ -92,6 +109,11 @@ END_DATE = stems(
 VISIT = stems(r"a?visit|week|cycle|time~point|day$|folder|instance|event name|assessment")
 IDENTIFIER = stems(r"\w*id$|no$|nr$|num|code$|record|mrn|subj|patient|participant|case|ref")
 RUNNING = stems("cum|running|to~date|so~far|accumul|kumul")
+
+
+def is_background(words: str) -> bool:
+    return bool(BACKGROUND.search(words) or WHO_OR_WHERE.search(words))
+
 
 _SCHEDULES = {
     "once daily": r"q ?d|o ?d|q24h|once (a |per )?da(il)?y|(?<!twice )(?<!times )daily|1x daily",
@@ -108,7 +130,7 @@ _DAYS_OF_A_CYCLE = re.compile(
 )
 _ARM = stems(
     r"(arm|part|schedule|regimen|module) ([a-z]|\d+[a-z]?|i+)$|mono(therapy)?$|combination$|combo$"
-    "|alone$|single agent|fed$|fasted$|placebo$"
+    "|escalation$|expansion$|alone$|single agent|fed$|fasted$|placebo$"
 )
 
 

@@ -56,7 +56,8 @@ class Column:
         decisive = self.says(vocabulary.DLT) or self.says(vocabulary.DECISIVE)
         if self.words == "state" and all(len(text) == 2 for text in self.values):
             return True  # Where NE is Nebraska.
-        return self.says(vocabulary.BACKGROUND) and not decisive and not self.is_comment
+        plain = self.says(vocabulary.WHO_OR_WHERE) and not self.is_topical
+        return (plain or self.says(vocabulary.BACKGROUND)) and not decisive and not self.is_comment
 
     @cached_property
     def is_comment(self) -> bool:
@@ -64,7 +65,9 @@ class Column:
 
     @cached_property
     def is_status(self) -> bool:
-        return self.role == "status" or vocabulary.STATUS.fullmatch(self.words) is not None
+        return self.role == "status" or bool(
+            vocabulary.STATUS.fullmatch(self.words.removeprefix("site "))
+        )
 
     @cached_property
     def is_topical(self) -> bool:

@@ -34,7 +34,11 @@ def _is_flag(column: Column, context: Context) -> bool:
 def _is_of_dlts(column: Column) -> bool:
     """Does the header speak of the DLT itself, and not of the window or of evaluability?"""
     of_outcome = column.says(words.OUTCOME) and not column.says(words.GRADE)
-    stem = re.sub(r"\b(in|during|within) .*", "", column.words)
+    stem = re.sub(
+        r"\b(in|during|within) .*|(investigator|sponsor|central) (assess|review)\w*",
+        "",
+        column.words,
+    )
     return (column.says(words.DLT) or of_outcome) and not words.OF_THE_WINDOW.search(stem)
 
 

@@ -61,11 +61,13 @@ def _standings(column: Column) -> dict[str, Standing | None]:
     standings = {outline: standing_of(outline) for outline in set(outlines)}
     known = sum(standings[outline] is not None for outline in outlines)
     headed = column.says(words.DLT) or column.says(words.OUTCOME) or column.says("eval|population")
+    if not (headed or column.is_status):  # A test or a sample can fail too.
+        standings = {t: None if t.lower() == "failed" else meant for t, meant in standings.items()}
     if column.is_comment or not (column.is_status or headed or 2 * known >= len(texts)):
         for text, meant in standings.items():
-            outright = meant in (Standing.NOT_DOSED, Standing.NOT_EVALUABLE)
-            outright |= text.lower() == "pending"
-            if meant and not (column.is_comment and outright):
+            plain = meant in (Standing.NOT_DOSED, Standing.NOT_EVALUABLE)
+            plain |= text.lower() in ("pending", "ongoing")
+            if meant and not (column.is_comment and plain):
                 standings[text] = stated_standing(text)
     return {text: standings[outline] for text, outline in zip(texts, outlines, strict=True)}
 
@@ -85,15 +87,18 @@ def same_patient(column: Column, context: Context) -> bool:
     return context.ask(column, sorted(rows), _FAULTS[Standing.SPURIOUS])
 
 
-def names_a_dlt(column: Column, context: Context) -> bool:
-    """Even among the adverse events, `Grade 4 neutropenia (DLT)` contradicts a "no"."""
+def outright(column: Column, context: Context) -> bool:
+    """Even in a column of background, `Sepsis (DLT)` or `Screen failure` contradicts a "no"."""
     if column.says("prior|previous|histor"):
         return False
     rows = column.rows_where(
         lambda text: "dlt" in text.lower() and stated_standing(text) is Standing.DLT,
         context.without_dlt,
     )
-    return context.ask(column, rows, _FAULTS[Standing.DLT])
+    gone = re.compile("screen.*fail" + ("|withdr" if column.says("consent") else ""), re.I)
+    return context.ask(column, rows, _FAULTS[Standing.DLT]) or context.ask(
+        column, column.rows_where(gone.match, context.unvouched), COUNTED_CLEAR
+    )
 
 
 def _may_be_in_window(column: Column, ongoing: list[int], context: Context) -> bool:

@@ -25,6 +25,11 @@ _EARLY = re.compile(
     r"|only (\d{1,3}) (?:days|of \d+ doses)"
 )
 _OF_DAYS = re.compile(r"day|dose|d ?\d", re.I)
+_MISSED = re.compile(
+    r"missed (most|half|over|more than|([3-9]\d ?%"
+    r"|\d\d+)( of)?( \w+){0,2} dos)",
+    re.I,
+)
 _SHORT = "suggests less than a whole window, for a patient who counts as free of DLT."
 
 
@@ -62,6 +67,31 @@ def days(column: Column, context: Context) -> bool:
     return context.ask(column, rows, _SHORT, *answers)
 
 
+def progress(column: Column, context: Context) -> bool:
+    """How far a patient has come: a visit such as `C1D8`, the cycle, or a share of the window."""
+    if "dlts" in context.listing or len(column.values) < 2:
+        return False
+    numbers = {text: number for text, (number, _) in column.numbers.items()}
+    if column.says("window|fraction|tite|follow") and numbers:
+        whole = 100 if column.says("percent") or any("%" in text for text in numbers) else 1
+        short = {t for t, n in numbers.items() if n < whole == max(numbers.values())}
+    elif column.says(r"^(current )?cycle( no| number)?$"):
+        short = {text for text, number in numbers.items() if number <= 1}
+    elif column.says("onset|next|due"):
+        return False
+    else:
+        reached = {text: _day_of(text) for text in list(column.values)[:1000]}
+        needed = (context.calendar.window or SHORTEST_WINDOW + 1) - 1
+        short = {text for text, day in reached.items() if day is not None and day < needed}
+    return context.ask(column, column.rows_where(short.__contains__, context.unvouched), _SHORT)
+
+
+def _day_of(visit: str) -> int | None:
+    """The day of a visit in the first cycle."""
+    found = re.fullmatch(r"(?:c(?:ycle)? ?1 ?)?(d|day|w|wk|week) ?(\d{1,3})", words.words_of(visit))
+    return int(found[2]) * (7 if found[1][0] == "w" else 1) if found else None
+
+
 def in_comment(column: Column, context: Context) -> bool:
     """A comment such as `withdrew on day 5` or `day 9 of 28`."""
     found = {t: _EARLY.search(words.words_of(t)) for t in column.values if _OF_DAYS.search(t)}
@@ -71,6 +101,7 @@ def in_comment(column: Column, context: Context) -> bool:
         for text, match in found.items()
         if match and int(next(filter(None, match.groups()))) < window
     }
+    early |= {text for text in column.values if _MISSED.search(text)}
     return context.ask(column, column.rows_where(early.__contains__, context.unvouched), _SHORT)
 
 

@@ -17,6 +17,10 @@ from dosefind.files.listings.roles import dose_role, role_of, split_unit
 MAX_ARMS = 8
 """A column with more values than this holds measurements or names, and not arms."""
 
+_MISDOSED = re.compile("in error|by mistake|mistakenly|actually|wrong dose|instead", re.I)
+_STAGES = re.compile("escalation|expansion", re.I)
+"""A cohort may be labelled so, and still belongs to this trial."""
+
 
 def _one_to_one(pairs: Iterable[tuple[Hashable, Hashable]]) -> bool:
     """Is each value of one column just another name for a value of the other?"""
@@ -108,9 +112,8 @@ def several_arms(column: Column, context: Context) -> bool:
     if len(set(arms.values())) < 2:
         return False
     trials = listing.cells("trial")
-    for rows in rows_by(trials, records).values():
-        groups = rows_by([arms.get(text) for text in column.cells], rows)
-        groups.pop(None, None)
+    for rows in rows_by({row: trials[row] for row in records}).values():
+        groups = rows_by({row: arms[text] for row in rows if (text := column.cells[row]) in arms})
         if len(groups) > 1:
             choices = [sorted({column.cells[row] for row in group}) for group in groups.values()]
             first, *others = groups.values()
@@ -136,7 +139,7 @@ def _arms(column: Column, context: Context, drug: Drug) -> dict[str, str]:
         return {}
     if column.role == "cohort":
         return {
-            text: words.arm_of(text) or _addition(text)
+            text: words.arm_of(_STAGES.sub("", text)) or _addition(text)
             for text in texts
             if "back" not in text.lower()
         }
@@ -174,6 +177,18 @@ def _addition(label: str) -> str:
     """What a cohort's label adds to the treatment, as in `4 (+G-CSF)` or `5 with steroids`."""
     found = re.search(r"(?:\+|\b(?:with|plus|w/)) ?([^\W\d].*)", label.lower())
     return words.words_of(found[1]) if found else ""
+
+
+def in_comment(column: Column, context: Context) -> bool:
+    """A comment such as `received 5 mg in error`, of a patient who counts at another dose."""
+    drugs, records = context.listing.wanted.drugs, context.counted.records
+    rows = []
+    for text in filter(_MISDOSED.search, column.values):
+        found = amount_or_none(text, drugs[0], context.listing.marks)
+        for row in column.values[text]:
+            if found and row in records and found[0] not in amounts_of(records[row].dose):
+                rows.append(row)
+    return context.ask(column, sorted(rows), "names another dose than its row. Which was given?")
 
 
 def placebo(column: Column, context: Context) -> bool:
