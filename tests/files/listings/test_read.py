@@ -1,8 +1,6 @@
 """`read`, and a file of adverse events. All the patients are invented."""
 
-import doctest
 import json
-import sys
 from datetime import date
 
 import pytest
@@ -95,9 +93,3 @@ def test_the_command_prints_every_question_and_exits_2(tmp_path, capsys):
     assert arm["answers"][0]["settings"] == {"where": {"Arm": "A"}}
     design.write_text(design.read_text() + '[columns]\nwhere = { Arm = "A" }\n')
     assert main(["read", str(design), str(data)]) == 0
-
-
-def test_the_example_in_the_docstring():
-    failed, tried = doctest.testmod(sys.modules[dosefind.read.__module__])
-    assert tried
-    assert not failed

@@ -14,6 +14,7 @@ _AFTER_THE_WINDOW_TOO = (
     r"withdr|discont|off|ongoing|reduc|modif|interrupt|early|lost|stud|treatment"
 )
 _STILL_FOLLOWED = r"pend|ongoing|await|open|still|follow|window|progress|observ|outstand|remain"
+_WHEN_OR_BY_WHOM = r"\b(in|during|within) .*|(investigator|sponsor|central) (assess|review)\w*"
 _MARKS = {"x": Outcome.YES, "✓": Outcome.YES, "✔": Outcome.YES, "checked": Outcome.YES}
 _MARKS |= {"unchecked": Outcome.NO, "✗": Outcome.NO}
 COUNTED_CLEAR = "is beside a patient who counts as free of DLT."
@@ -35,7 +36,7 @@ def _is_of_dlts(column: Column) -> bool:
     """Does the header speak of the DLT itself, and not of the window or of evaluability?"""
     of_outcome = column.says(words.OUTCOME) and not column.says(words.GRADE)
     stem = re.sub(
-        r"\b(in|during|within) .*|(investigator|sponsor|central) (assess|review)\w*",
+        _WHEN_OR_BY_WHOM,
         "",
         column.words,
     )
