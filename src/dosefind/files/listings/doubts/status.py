@@ -122,7 +122,8 @@ def _meanings(column: Column, text: str, context: Context) -> list[Answer]:
     if column.role != "status" and not naming:
         return []
     answers = (
-        listing.meaning(text, m) for m in ("evaluable", "pending", "not evaluable", "not dosed")
+        listing.meaning(text, m)
+        for m in ("evaluable", "pending", "not evaluable", "not dosed", "off study")
     )
     named = dict(naming[0].settings) if naming else {}
     return [Answer(meaning=a.meaning, settings={**named, **a.settings}) for a in answers]
