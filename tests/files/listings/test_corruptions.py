@@ -108,7 +108,7 @@ HARMLESS = {
     "ECOG": st.integers(0, 1),
     "Diagnosis": st.sampled_from(["ALL", "NSCLC", "NE tumour"]),
     "Date of birth": st.dates(date(1950, 1, 1), date(2000, 1, 1)),
-    "Best response": st.sampled_from(["PR", "SD", "PD", "NE", "pending"]),
+    "Biopsy": st.sampled_from(["Done", "Failed", "NE", "pending"]),
     "Comments": st.sampled_from(
         ["", "No DLT", "Scan pending", "Takes tablets with food", "G1 rash"]
     ),
