@@ -4,10 +4,10 @@ import json
 from datetime import date
 
 import pytest
-from dosefind.app.sheets import file_of
 
 import dosefind
 from dosefind.app.listing import open_listing
+from dosefind.app.tables import file_of
 from dosefind.cli.main import main
 from dosefind.core.trial import Details
 from dosefind.files.listings.reader import read_trial
