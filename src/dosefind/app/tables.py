@@ -81,12 +81,22 @@ def _workbook(rows: Iterable[Iterable[str]], tab: str | None) -> bytes:
         # A fixed date makes the same table the same file, with the same checksum.
         book.set_properties({"created": datetime(2000, 1, 1)})
         page = book.add_worksheet(tab)
+        as_date = book.add_format({"num_format": "yyyy-mm-dd"})
         for down, row in enumerate(rows):
             for across, cell in enumerate(row):
-                if cell:
+                if day := _date_in(cell):  # As text, a date that Excel swapped would pass unseen.
+                    page.write_datetime(down, across, day, as_date)
+                elif cell:
                     page.write_string(down, across, cell)
         page.autofit()
     return content.getvalue()
+
+
+def _date_in(cell: str) -> datetime | None:
+    try:
+        return datetime.fromisoformat(cell) if re.fullmatch(r"20\d\d-\d\d-\d\d", cell) else None
+    except ValueError:
+        return None
 
 
 def in_page_words(problem: str) -> str:
