@@ -219,6 +219,12 @@ def test_a_correction_stays_in_view_through_later_revisions(study):
     assert "corrected after a meeting had seen them" in page(study.meet("1NTN"))
 
 
+def test_a_new_target_in_the_stored_design_flags_what_no_longer_follows_it(study, crm):
+    (warning,) = study.amend(study.design.changed(target=0.3), preview=True).warnings
+    assert "not interval or stop.too_toxic.above" in warning.message
+    assert study.amend(crm | {"target": 0.3}, preview=True).warnings == ()
+
+
 def test_a_reason_stays_text(study):
     study.meet("1NNN")
     assert "<b>" not in page(study.decide(10, reason="<b>bold</b> \udcff"))

@@ -1,7 +1,7 @@
 """Storing a design: the first version, and each amendment with what it does to the advice."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from dosefind.core.errors import InputError, ResultWarning
 from dosefind.core.wording import listed
 from dosefind.design.design import Design
 from dosefind.design.differences import Difference, differences
+from dosefind.design.in_force import entries_of
 from dosefind.design.written_out import written_out
 from dosefind.files.design_file import DesignLike, load_design, read_settings
 from dosefind.files.scenarios import Scenarios
@@ -113,6 +114,7 @@ def amend(
         raise InputError(f"This design is the same as version {history.version}. Nothing to amend.")
     if changes and not reason and not preview:
         raise InputError("An amendment needs its reason. Give it with --reason.")
+    warnings += _left_behind(old, design)
     before = after = None
     entry = DesignEntry(
         version=history.version + bool(changes),
@@ -142,6 +144,31 @@ def amend(
         warnings=tuple(warnings),
         _entry=entry,
     )
+
+
+def _left_behind(old: Design, new: Design) -> Iterator[ResultWarning]:
+    """A stored design states these as numbers, so in a copy of it they no longer follow."""
+
+    def following(design: Design) -> dict[tuple[str, str], object]:
+        model = entries_of(design.counting or design.models[0], design)
+        too_toxic = design.stop.too_toxic
+        return {
+            ("target", "interval"): design.interval,
+            ("target", "stop.too_toxic.above"): too_toxic and too_toxic.above,
+            ("target", "model.p_saf"): model.get("p_saf"),
+            ("target", "model.p_tox"): model.get("p_tox"),
+            ("cohort_size", "limits.min_complete"): design.limits.min_complete,
+        }
+
+    was, now = following(old), following(new)
+    for leader in ("target", "cohort_size"):
+        same = [key for (by, key), v in now.items() if by == leader and v and v == was[by, key]]
+        if same and getattr(old, leader) != getattr(new, leader):
+            yield ResultWarning(
+                "left-unchanged",
+                f"In the design file, {leader} has changed, but not {listed(same, 'or')}, which by "
+                "default would follow it. Check that this is meant.",
+            )
 
 
 def _advice(

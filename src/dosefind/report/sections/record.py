@@ -7,7 +7,7 @@ from dosefind.report.document import Block, Heading, Paragraph, Sheets
 from dosefind.report.labels import sentence
 from dosefind.report.sections.changes import changed_settings
 from dosefind.report.table import Cell, Table
-from dosefind.study.entries import Compared, DesignEntry, in_words
+from dosefind.study.entries import Compared, DecisionEntry, DesignEntry, in_words
 from dosefind.study.history import Held, History
 
 
@@ -23,7 +23,7 @@ def meetings(held: Sequence[Held]) -> Iterator[Block]:
             each.entry.design_version,
             f"{each.entry.dlts}/{each.entry.evaluated}",
             sentence(in_words(each.entry.advice)),
-            sentence(in_words(each.decision.decided)) if each.decision else "None yet",
+            _decided(each.decision),
         ]
         for each in held
     ]
@@ -39,6 +39,12 @@ def meetings(held: Sequence[Held]) -> Iterator[Block]:
         yield from _remarks(each)
 
 
+def _decided(decision: DecisionEntry | None) -> str:
+    if decision is None:
+        return "None yet"
+    return "Close the trial" if decision.closes else sentence(in_words(decision.decided))
+
+
 def _remarks(held: Held) -> Iterator[Paragraph]:
     name = f"Meeting {held.entry.number}"
     for entry in held.revisions[:-1]:
@@ -52,6 +58,9 @@ def _remarks(held: Held) -> Iterator[Paragraph]:
         why = f" Its reason: {decision.reason}" if decision.reason else ""
         text = f"The one recorded on {decision.day} was to {in_words(decision.decided)}.{why}"
         yield Paragraph(text, lead=f"{name}, a decision since replaced.")
+    if held.decision and held.decision.closes:
+        text = f"The committee decided to {in_words(held.decision.decided)}."
+        yield Paragraph(text, lead=f"{name} was the last.")
     if held.decision and held.decision.reason:
         kind = "departure" if held.decision.departure else "decision"
         yield Paragraph(held.decision.reason, lead=f"{name}, reason for the {kind}:")
