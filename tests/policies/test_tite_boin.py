@@ -53,6 +53,12 @@ def test_nobody_is_dosed_where_only_pending_patients_keep_the_dose_open():
     assert "only its pending patients keep it from being barred" in result.decision.reason
 
 
+def test_patients_who_left_keep_no_dose_open_and_are_not_waited_for():
+    rows = [{"dose": 1, "dlt": dlt, "followup": 5} for dlt in ["yes"] * 3 + ["off study"] * 3]
+    assert dosefind.recommend(DESIGN | {"target": 0.3}, rows).advice == ("stop", None, "too-toxic")
+    assert dosefind.recommend(DESIGN, rows[3:]).advice[:2] == ("stay", 1)
+
+
 def test_the_reason_and_the_report_give_the_follow_up(tmp_path):
     result = dosefind.recommend(DESIGN, at_second_dose(6, 1, 3, 40))
     assert "3 pending, followed for 1.20 windows" in result.decision.reason
@@ -70,6 +76,8 @@ def test_random_trials_agree_with_the_restatement_in_verify(kind):
         data = at_second_dose(
             known, rng.randint(0, min(known, 2)), rng.randint(1, 3), rng.randint(0, 99)
         )
+        if rng.random() < 0.4:
+            data[-1]["dlt"] = "off study"
         result = dosefind.recommend(design, data)
         assert all(check.passed for check in check_comparator(Subject(result))), data
         actions.add(result.action)

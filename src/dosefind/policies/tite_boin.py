@@ -7,6 +7,8 @@ follow-up of those c, in windows. With target φ, the DLT rate is estimated as
 
 In order: if y / n ≥ λ_d, go down. If c > n / 2, wait. If y / n < φ, go up where the estimate is at
 most λ_e. Otherwise go down where it is at least λ_d. In any other case, stay.
+
+A patient who went off study counts in the estimate as if pending for good, and nowhere else.
 """
 
 from collections.abc import Iterator
@@ -52,9 +54,11 @@ class TimedBoundaries(RateBoundaries):
     def mostly_pending(self, patients: Ints, dlts: Ints, pending: Ints) -> Bools:
         return np.asarray((2 * pending > patients) & (self.moves(patients, dlts) != DOWN))
 
-    def timed_moves(self, patients: Ints, dlts: Ints, pending: Ints, stft: Floats) -> Ints:
-        """Where the trial must wait, the move is to stay."""
-        at_best = self.moves(patients, dlts)
+    def timed_moves(
+        self, patients: Ints, dlts: Ints, pending: Ints, stft: Floats, off_study: Ints | int = 0
+    ) -> Ints:
+        """Where the trial must wait, the move is to stay. `pending` includes those off study."""
+        at_best = self.moves(patients - off_study, dlts)
         expected = dlts + (pending - stft) * self.odds(patients, dlts, pending)
         under_target = dlts < self.plan.target * (1 - RELATIVE) * patients
         up = under_target & (expected <= self.lambda_e * (1 + RELATIVE) * patients)
@@ -65,24 +69,29 @@ class TimedBoundaries(RateBoundaries):
     def at_current(self, states: States) -> Ints:
         if states.pending is None and states.off_study is None:
             return super().at_current(states)
-        return self.timed_moves(*self.counts(states))
+        off_study = 0 if states.off_study is None else at(states.off_study, states.current)
+        return self.timed_moves(*self.counts(states), off_study)
 
     def own_words(self, state: States) -> str:
         n, y, c, stft = (each[0] for each in self.counts(state))
         if not c:
             return super().own_words(state)
-        label, counts = self.ladder.labels[state.current[0]], self.counts(state)
-        seen = f"{label} has {count(int(y), 'DLT')} in {count(int(n), 'patient')}, with {c} pending"
-        if self.moves(n, y) == DOWN:
-            return f"{seen}: whatever their outcomes, {self.finding(int(n), int(y))}"
-        if self.mostly_pending(n, y, c):
+        row, label = state.current[0], self.ladder.labels[state.current[0]]
+        evaluable = state.evaluable[row, 0]
+        unknown = "pending" if evaluable == n else "pending or off study"
+        seen = (
+            f"{label} has {count(int(y), 'DLT')} in {count(int(n), 'patient')}, with {c} {unknown}"
+        )
+        if self.moves(evaluable, y) == DOWN:
+            return f"{seen}: at best, {self.finding(int(evaluable), int(y))}"
+        if 2 * c > n:
             return f"{seen}, which is more than half"
         rate = float((y + (c - stft) * self.odds(n, y, c)) / n)
         low, high = (percent(edge, near=[rate]) for edge in (self.lambda_e, self.lambda_d))
         where = {
             UP: f"at or below the escalation boundary of {low}",
             DOWN: f"at or above the de-escalation boundary of {high}",
-        }.get(int(self.timed_moves(*counts)[0]), f"above the escalation boundary of {low}")
+        }.get(int(self.at_current(state)[0]), f"above the escalation boundary of {low}")
         return (
             f"{seen}, followed for {fixed(stft)} windows in all. That gives an estimated rate of "
             f"{percent(rate, near=[self.lambda_e, self.lambda_d])}, {where}"
@@ -122,7 +131,9 @@ class TimedPolicy(IntervalPolicy):
     def suspends(self, states: States, dose: Ints) -> Bools | None:
         if states.pending is None:
             return None
-        counts = (at(each, states.current) for each in (states.given, states.dlts, states.pending))
+        counts = (
+            at(each, states.current) for each in (states.evaluable, states.dlts, states.pending)
+        )
         waits = self.boundaries.mostly_pending(*counts) & (dose >= states.current)
         return waits | self._barred_on_known(states, dose)
 

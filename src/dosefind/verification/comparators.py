@@ -19,7 +19,10 @@ def _by_dose(subject: Subject) -> list[published.AtDose]:
             evaluated=patients.evaluated[row],
             dlts=patients.dlts[row],
             pending=patients.pending[row],
-            followed=sum(r.pending * min((r.followup or 0) / window, 1) for r in here),
+            followed=sum(
+                (r.pending + r.off_study) * min((r.followup or 0) / window, 1) for r in here
+            ),
+            off_study=sum(record.off_study for record in here),
             backfilled=any(r.backfill and r.evaluated + r.pending for r in here),
         )
         for row, dose in enumerate(subject.ladder.doses)

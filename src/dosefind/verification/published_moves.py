@@ -91,10 +91,12 @@ def _own_moves(design: Design, dose: AtDose) -> set[int]:
     if design.models[0].type != "boin" or not design.followup or not unknown:
         return moves(design, known, y)
     n = known + unknown
-    if moves(design, n, y) == {-1}:
+    if moves(design, known + pending, y) == {-1}:
         return {-1}
-    if pending > n / 2:
+    if pending > known:
         return {WAIT}
+    if unknown > known:
+        return {0}
     p = (y + design.target / 2) / (known + 1)
     imputed = moves(design, n, min(y + (unknown - dose.followed) * p / (1 - p), n))
     return {max(move, 0) if y / n < design.target - 1e-9 else min(move, 0) for move in imputed}
