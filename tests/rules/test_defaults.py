@@ -23,11 +23,12 @@ OUTCOMES = {"N": "no", "T": "yes", "P": "pending", "X": "not evaluable"}
 
 def listing(*cohorts):
     """From (dose, letters), where X is not evaluable, and lower case marks backfill."""
-    return [
+    rows = [
         {"cohort": n, "dose": dose, "dlt": OUTCOMES[each.upper()], "backfill": each.islower()}
         for n, (dose, letters) in enumerate(cohorts, 1)
         for each in letters
     ]
+    return [row | {"patient": f"invented-{n}"} for n, row in enumerate(rows, 1)]
 
 
 @pytest.mark.parametrize("model", ["crm", "blrm", "boin", "keyboard", "3+3"])
