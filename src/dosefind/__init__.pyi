@@ -1,5 +1,5 @@
 from . import calibrate as calibrate
-from .analysis.amounts import Candidate as Candidate
+from .analysis.amounts import CandidateDose as CandidateDose
 from .analysis.backfill import BackfillDose as BackfillDose
 from .analysis.changes import Change as Change
 from .analysis.changes import Changes as Changes

@@ -35,7 +35,7 @@ _BY_AMOUNT = {"overdose", "moderate", "max_fold", "unplanned"}
 
 
 @dataclass(frozen=True, kw_only=True)
-class Candidate:
+class CandidateDose:
     """The posterior at an amount that the design need not list."""
 
     dose: float
@@ -123,7 +123,7 @@ def checked_amounts(design: Design, amounts: float | Sequence[float]) -> tuple[f
 
 def candidates_at(
     design: Design, trial: Trial, amounts: Sequence[float], level: float, highest: float | None
-) -> tuple[Candidate, ...]:
+) -> tuple[CandidateDose, ...]:
     observed = observe(design, trial, also=amounts)
     posterior = Posterior.of(observed.ladder, design.models, observed.counts, design.select.combine)
     under, not_over = posterior.below(design.interval).T
@@ -134,6 +134,6 @@ def candidates_at(
         columns["moderate_mean"] = posterior.moderate.mean
     rows = list(rows_of(columns))
     return tuple(
-        Candidate(dose=dose, allowed=dose <= (highest or 0), **rows[observed.ladder.rows[dose]])
+        CandidateDose(dose=dose, allowed=dose <= (highest or 0), **rows[observed.ladder.rows[dose]])
         for dose in amounts
     )

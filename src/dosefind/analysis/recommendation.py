@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dosefind.analysis.amounts import Candidate, candidates_at, has_curve, highest_amount
+from dosefind.analysis.amounts import CandidateDose, candidates_at, has_curve, highest_amount
 from dosefind.analysis.backfill import BackfillDose, backfill_doses
 from dosefind.core import lazy
 from dosefind.core.arrays import Floats
@@ -181,7 +181,7 @@ class Recommendation(Result):
         )
 
     @cached_property
-    def candidates(self) -> tuple[Candidate, ...]:
+    def candidates(self) -> tuple[CandidateDose, ...]:
         """The posterior at the further amounts that `recommend` was given."""
         if not (amounts := self.candidate_amounts):
             return ()

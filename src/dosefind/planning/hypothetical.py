@@ -39,7 +39,7 @@ def given_cases(design: Design, outcomes: str | Sequence[str]) -> tuple[Recommen
     cases, problems = [], []
     for number, text in enumerate(texts, 1):
         try:
-            trial = read_outcomes(text, design.ladder)
+            trial = read_outcomes(text, design.ladder, responses=design.uses_responses)
             if not trial.records:
                 raise InputError(f'{SOURCE}: is empty. Write outcomes such as "1NNN 2NTN".')
             cases.append(recommend(design, trial))
@@ -62,6 +62,11 @@ def generated_cases(design: Design, without_dlts: Path) -> tuple[Recommendation,
         if place in places:
             options = [trial.with_cohort(dose, step.patients, y) for y in _dlts(step.patients)]
             cases += _around(design, options)
+            if design.uses_grades:
+                for events in _dlts(step.patients)[1:]:
+                    cases.append(
+                        recommend(design, trial.with_cohort(dose, step.patients, 0, events))
+                    )
             if design.followup and place == arrivals[min(1, last)]:
                 unfinished = options[: min(2, step.patients)]
                 cases += (recommend(design, _midway(design, each)) for each in unfinished)
@@ -97,6 +102,7 @@ class Cohort(NamedTuple):
     dose: Dose
     evaluated: int
     dlts: int
+    moderates: int
     pending: int
     followup: float | None
     """The days for which its pending patients have been followed."""
@@ -109,6 +115,7 @@ def cohorts_of(case: Recommendation) -> Iterator[Cohort]:
             dose=records[0].dose,
             evaluated=sum(record.evaluated for record in records),
             dlts=sum(record.dlts for record in records),
+            moderates=sum(record.moderates for record in records),
             pending=sum(record.pending for record in records),
             followup=next((record.followup for record in records if record.pending), None),
         )

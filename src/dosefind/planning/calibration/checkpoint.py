@@ -31,7 +31,7 @@ class Checkpoint:
         self._temporary = isinstance(place, str | os.PathLike) and os.path.isdir(place)  # noqa: PTH112
         if place is None:
             return
-        truths = [scenario.truth for scenario in task.scenarios]
+        truths = [(*each.truth, *each.further.items()) for each in task.scenarios]
         facts = [version("dosefind"), task.base.to_dict(), truths, task.trials, task.seed]
         digest = sha256(_text(facts).encode()).hexdigest()
         self._heading = _text({"dosefind search": digest})

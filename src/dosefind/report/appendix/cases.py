@@ -89,6 +89,7 @@ def _outcomes(ladder: Ladder, cohorts: Sequence[Cohort]) -> str:
 
     def written(cohort: Cohort) -> str:
         parts = [f"{cohort.dlts}/{cohort.evaluated}"] if cohort.evaluated else []
+        parts += [f"{cohort.moderates} moderate"] if cohort.moderates else []
         if cohort.pending:
             day = "" if cohort.followup is None else f" (day {cohort.followup:g})"
             parts.append(f"{cohort.pending} pending{day}")
@@ -97,7 +98,13 @@ def _outcomes(ladder: Ladder, cohorts: Sequence[Cohort]) -> str:
     size = cohorts[0].evaluated
     climb = 0
     for cohort, row, before in zip(cohorts, rows, [-1, *rows], strict=False):
-        if (cohort.evaluated, cohort.dlts, cohort.pending) != (size, 0, 0) or row <= before:
+        if (
+            cohort.evaluated != size
+            or cohort.dlts
+            or cohort.moderates
+            or cohort.pending
+            or row <= before
+        ):
             break
         climb += 1
     if climb < 3 or len(ladder.drugs) > 1:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from dosefind.core.endpoints import GRADED
 from dosefind.core.wording import count, percent, setting
 from dosefind.design.design import Design
 from dosefind.models.beta import Beta
@@ -110,6 +111,12 @@ def _values_by_dose(design: Design) -> Iterator[Table]:
 def _likelihood(design: Design, references: References) -> Iterator[Block]:
     known = "L = ∏_{d} p(d)^{y(d)} (1 − p(d))^{n(d) − y(d)}"
     opening = "Outcomes are independent given the DLT rates. "
+    if design.endpoint is GRADED:
+        known = "L = ∏_{d} p(d)^{y(d)} (q(d) − p(d))^{m(d)} (1 − q(d))^{n(d) − y(d) − m(d)}"
+        opening = (
+            "At dose d, q(d) is the probability of at least a moderate event, and m(d) is the "
+            "number of patients with a moderate event. Outcomes are independent given p and q. "
+        )
     if design.followup:
         yield Paragraph(
             f"{opening}Patients who are part-way through follow-up count in part"
@@ -163,7 +170,17 @@ def _computation(design: Design) -> str:
 
 
 def priors_by_model(design: Design) -> Iterator[Block]:
-    """What each of several models expects, beside their combination."""
+    """What each of several models expects, and an ordinal model's other curve."""
+    if design.endpoint is GRADED:
+        either = design.prior.moderate
+        rows = zip(dose_cells(design.ladder), either.mean, *either.interval(), strict=True)
+        yield Table(
+            [dose_heading(design.ladder), "Mean", "2.5%", "97.5%"],
+            [[name, *map(percent, row)] for name, *row in rows],
+            "The prior rate of at least a moderate event, DLTs included",
+            name="prior moderate",
+            right=[0],
+        )
     if len(design.models) < 2:
         return
     prior, ladder = design.prior, design.ladder

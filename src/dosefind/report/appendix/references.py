@@ -17,6 +17,9 @@ _WORKS = (
     "studies. Biostatistics 3, 51-56.",
     "O'Quigley J, Pepe M, Fisher L (1990). Continual reassessment method: a practical design for "
     "phase 1 clinical trials in cancer. Biometrics 46, 33-48.",
+    "Simon R, Freidlin B, Rubinstein L, Arbuck SG, Collins J, Christian MC (1997). Accelerated "
+    "titration designs for phase I clinical trials in oncology. Journal of the National Cancer "
+    "Institute 89, 1138-1147.",
     "Storer BE (1989). Design and analysis of phase I clinical trials. Biometrics 45, 925-937.",
     "Yan F, Mandrekar SJ, Yuan Y (2017). Keyboard: a novel Bayesian toxicity probability interval "
     "design for phase I clinical trials. Clinical Cancer Research 23, 3994-4003.",

@@ -65,6 +65,12 @@ def _terms(design: Design) -> Iterator[Block]:
         f"The current dose c is that of the last cohort, and d* is the dose chosen for the next. "
         f"{order} The rules are applied afresh after each cohort, to all the data so far."
     )
+    if design.uses_grades:
+        yield Paragraph(
+            "A patient has a moderate event if the worst treatment-related grade in the DLT window "
+            "is 2 or more, and there is no DLT. A rule that counts moderate events does so from "
+            "when they are seen, whether or not the patient proves evaluable."
+        )
     if not design.fits_curve:
         return
     yield Paragraph("At each dose the posterior gives the probabilities of three ranges:")
