@@ -33,4 +33,5 @@ def test_a_template_takes_its_first_cohort(name):
     draft = Answer("open_template", template=name).data["opened"]
     start = Answer("advice", draft=draft).data
     patients = start["sheet"] | {"rows": start["cohort"]}
-    assert "3 treated = 0 evaluated" in Answer("advice", draft=draft, patients=patients).html
+    size = 1 if name == "first-in-human" else 3
+    assert f"{size} treated = 0 evaluated" in Answer("advice", draft=draft, patients=patients).html

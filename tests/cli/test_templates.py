@@ -5,6 +5,7 @@ import re
 import tomllib
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import dosefind
@@ -69,6 +70,9 @@ def test_no_shipped_design_stays_at_25_mg_on_neuenschwanders_data(name):
         settings["doses"] = [1, 2.5, 5, 10, 25, 50]
         if "max_fold" in settings.get("limits", {}):
             settings["limits"]["max_fold"] = 2.5
-    result = dosefind.recommend(settings, EXAMPLES / "neuenschwander-2008" / "patients.csv")
+    data = pd.read_csv(EXAMPLES / "neuenschwander-2008" / "patients.csv")
+    if name == "first-in-human":  # The paper gives neither, so these are the most reassuring.
+        data = data.assign(grade=0, response="pending")
+    result = dosefind.recommend(settings, data)
     assert result.decision.current == 25
     assert result.action == "de-escalate"

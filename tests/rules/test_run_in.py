@@ -5,6 +5,8 @@ from math import prod
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import dosefind
 from dosefind import InputError
@@ -192,3 +194,21 @@ def test_every_verb_takes_it(base):
         assert str(result)
     for outcomes in ("1N 2T", "1N 2P"):
         assert dosefind.verify(design, outcomes).passed
+
+
+@settings(derandomize=True, deadline=None, database=None, max_examples=60)
+@given(st.text("NNNMT", min_size=15, max_size=15), st.integers(1, 3), st.sampled_from(DOSES))
+def test_the_cohorts_of_a_titration_follow_its_history(letters, until, up_to):
+    """The rules see only counts. This follows the trial in order, as a protocol does."""
+    design = dosefind.load_design(BOIN | {"run_in": {"until_moderate": until, "up_to": up_to}})
+    outcomes, stage, last = "", "run-in", None
+    while len(letters) >= 3 and (advice := next_cohort(design, outcomes))[0] != "stop":
+        _, dose, size = advice
+        assert size == {"run-in": 1, "fill": 2, "main": 3}[stage]
+        assert stage != "fill" or dose == last
+        outcomes += f" {DOSES.index(dose) + 1}{letters[:size]}"
+        letters, last = letters[size:], dose
+        if stage != "run-in":
+            stage = "main"
+        elif "T" in outcomes or outcomes.count("M") >= until or dose >= up_to:
+            stage = "fill"

@@ -1,5 +1,6 @@
 """The result of `simulate`."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
@@ -39,6 +40,8 @@ class Characteristics(Metrics):
     error: float
     """The probability left out (exact), or the largest standard error of a selection."""
     standard_errors: Metrics | None
+    further_truth: Mapping[str, tuple[float, ...]]
+    """The true rates of `moderate` events and of `response`, as far as the scenario gives them."""
 
     def size_quantile(self, level: float) -> int:
         """The smallest sample size whose cumulative probability reaches the level."""
@@ -51,6 +54,7 @@ class Characteristics(Metrics):
         found = {
             "name": self.name,
             "truth": list(self.truth),
+            **{f"truth_{outcome}": list(rates) for outcome, rates in self.further_truth.items()},
             "bands": list(self.bands),
             "mtd": [plain(dose) for dose in self.mtd],
             **_plain(self, timed),
@@ -108,6 +112,7 @@ class Simulation(Result):
             **found.figures.at(index).arrays(),
             name=self.given[index].name,
             truth=self.given[index].truth,
+            further_truth=self.given[index].further,
             bands=tuple(BANDS[band] for band in self.truth.bands[..., index].argmax(axis=0)),
             mtd=tuple(doses[row] for row in np.flatnonzero(self.truth.mtd[:, index])),
             sizes=found.sizes[:, index],

@@ -11,6 +11,7 @@ TEMPLATES = {
     "bma-crm": "The CRM averaged over several skeletons.",
     "blrm": "The two-parameter logistic model, with overdose control.",
     "tite-crm": "The CRM for late toxicity, which uses patients still in follow-up.",
+    "first-in-human": "Accelerated titration, then a BLRM of grades, with backfill.",
     "boin": "The Bayesian optimal interval design, which needs no model.",
 }
 FILES = ("design.toml", "patients.csv", "scenarios.csv")

@@ -145,3 +145,13 @@ def test_scenarios_carry_further_outcomes(tmp_path):
 def test_faulty_scenarios(scenarios, message):
     with pytest.raises(InputError, match=message):
         dosefind.simulate(GRADED | {"stop": {"max_patients": 6}}, scenarios)
+
+
+@pytest.mark.parametrize("kind", ["boin", "rolling-6"])
+def test_a_design_that_counts_never_waits_for_a_patient_off_study(kind):
+    design = LATE | {"model": {"type": kind}}
+    data = listing(dlt=["no", "died", "died"], followup=[28, 3, 5])
+    result = dosefind.recommend(design, data)
+    assert result.action == "stay"
+    assert "pending" not in result.decision.reason.replace("0 pending", "")
+    assert dosefind.verify(design, data).passed

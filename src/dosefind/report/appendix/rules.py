@@ -129,6 +129,8 @@ def _incomplete(design: Design) -> str:
             "not wait for them. A stop stands only if every way in which their outcomes could "
             "resolve gives that same stop, dose and conclusion. Otherwise the trial waits."
         )
+    if design.followup:
+        waiting += " One who goes off study keeps the follow-up reached, and is not waited for."
     return (
         "A patient whose outcome is not yet known is pending. "
         f"{waiting} A patient who is not evaluable is reported, and counts in no rule. Backfill "

@@ -196,6 +196,8 @@ def by_dose_table(result: Simulation) -> Table:
     """The table of the papers: a few rows for each scenario, and a column for each dose."""
     ladder, rows = result.design.ladder, list[Sequence[Cell]]()
     among = _among_patients(result)
+    used = {"moderate": "True moderate rate"} if result.design.uses_grades else {}
+    used |= {"response": "True response rate"} if result.design.uses_responses else {}
     for each in result.scenarios[:MAX_SHOWN]:
         truth = [
             Number(rate, ("*" if dose in each.mtd else "") + f"{100 * rate:.3g}%")
@@ -203,19 +205,25 @@ def by_dose_table(result: Simulation) -> Table:
         ]
         rows += [
             [each.name, *truth, None],
+            *(
+                [name, *(Number(r, f"{100 * r:.3g}%") for r in each.further_truth[key]), None]
+                for key, name in used.items()
+            ),
             ["Selected", *map(percent, each.selected), percent(float(each.no_dose))],
             ["Patients", *map(_MEAN, each.patients), None],
             *([name, *map(_MEAN, getattr(each, key)), None] for key, name in among.items()),
             ["DLTs", *map(fixed, each.dlts), None],
         ]
     note = "The first row of each scenario gives its true DLT rates; * marks the true MTD."
+    if result.design.uses_grades:
+        note += " A moderate event is grade 2 or more, and no DLT."
     if len(result.given) > MAX_SHOWN:
         note += f" These are the first {MAX_SHOWN} scenarios; a .csv or .xlsx report has them all."
     return Table(
         [dose_heading(ladder), *dose_names(ladder), "No dose"],
         rows,
         "Selection, and mean patients and DLTs, by dose",
-        highlight=range(0, len(rows), 4 + len(among)),
+        highlight=range(0, len(rows), 4 + len(among) + len(used)),
         notes=[note],
     )
 
