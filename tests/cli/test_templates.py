@@ -72,7 +72,17 @@ def test_no_shipped_design_stays_at_25_mg_on_neuenschwanders_data(name):
             settings["limits"]["max_fold"] = 2.5
     data = pd.read_csv(EXAMPLES / "neuenschwander-2008" / "patients.csv")
     if name == "first-in-human":  # The paper gives neither, so these are the most reassuring.
-        data = data.assign(grade=0, response="pending")
+        data = [
+            {
+                "cohort": row.cohort,
+                "dose": row.dose,
+                "dlt": n < row.dlts,
+                "grade": 0,
+                "response": "",
+            }
+            for row in data.itertuples()
+            for n in range(row.patients)
+        ]
     result = dosefind.recommend(settings, data)
     assert result.decision.current == 25
     assert result.action == "de-escalate"

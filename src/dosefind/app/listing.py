@@ -22,7 +22,7 @@ from dosefind.files.listings.steps import require_columns
 from dosefind.files.tables.grid import Grid
 from dosefind.files.tables.source import Upload
 
-_PER_PATIENT = ("patient", "cohort", "backfill", "followup", "start_date", "dlt_date")
+_PER_PATIENT = ("patient", "cohort", "backfill", "grade", "followup", "start_date", "dlt_date")
 _PER_COHORT = ("cohort", "pending", "not_evaluable", "backfill")
 
 
@@ -56,6 +56,8 @@ def blank_listing(design: Design) -> PageTable:
     named = wanted_by(design).named
     doses = [dose_role(drug) for drug in design.ladder.drugs]
     roles = ["patient", "cohort", *doses, "dlt", *(["followup"] if design.followup else [])]
+    roles += ["grade"] * design.uses_grades + ["response"] * design.uses_responses
+    roles += ["backfill"] if design.backfill else []
     if "patients" in named or "dlts" in named:
         roles = ["cohort", *doses, "patients", "dlts"]
     header = (

@@ -146,7 +146,7 @@ class MaxFold(Reach[tuple[Fold, ...]]):
         most = self._most(base, folds[-1])
         index = int((ladder.amounts[row] / most).argmax())
         drug, fold = ladder.drugs[index], folds[-1, index]
-        limit = f"so the highest amount allowed is {drug.label(float(most[index]))}"
+        limit = f"so the highest amount allowed is {drug.label(float(most[index]))} by this rule"
         if len(ladder.drugs) == 1:
             return f"the next dose may be at most {fold:g} times {where}, {limit}"
         if not base[index]:

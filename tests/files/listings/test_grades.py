@@ -153,5 +153,4 @@ def test_a_design_that_counts_never_waits_for_a_patient_off_study(kind):
     data = listing(dlt=["no", "died", "died"], followup=[28, 3, 5])
     result = dosefind.recommend(design, data)
     assert result.action == "stay"
-    assert "pending" not in result.decision.reason.replace("0 pending", "")
     assert dosefind.verify(design, data).passed

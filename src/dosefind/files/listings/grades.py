@@ -88,6 +88,8 @@ def with_moderates(listing: Listing, counted: Counted) -> Counted:
 def _ask_for_column(listing: Listing, role: str, meaning: str) -> None:
     headers = listing.headers
     fitting = [index for index in listing.unread() if GRADE.search(words_of(headers[index]))]
+    if role == "moderates":  # A cohort's worst grade is no count.
+        fitting = [i for i in fitting if not all(map(str.isalpha, words_of(headers[i]).split()))]
     listing.ask_about(
         f"the design counts moderate events, and there is no column of {meaning} among the "
         f"headers {show(listing.grid.header)}. Head one {show(role)}, or name it under [columns].",

@@ -39,7 +39,9 @@ def _if_clear(text: str) -> Response | None:
 def with_responses(listing: Listing, counted: Counted) -> Counted:
     needed = listing.wanted.responses
     if "response" not in listing:
-        if needed and counted.records:
+        if needed and counted.records and "dlts" in listing:
+            listing.ask_about("the design uses each patient's response. Write one row per patient.")
+        elif needed and counted.records:
             listing.ask_about(
                 "the design uses responses, and there is no column for them among the headers "
                 f'{show(listing.grid.header)}. Head one "response", or name it under [columns].'
