@@ -4,7 +4,8 @@ import os
 
 import pytest
 
-from tests.app.driver import PATIENCE, App, find_chromium, serving
+from tests.app.driver import LAPTOP, PATIENCE, App, find_chromium, serving
+from tests.app.support import DESIGN
 
 
 @pytest.fixture(scope="package")
@@ -29,9 +30,17 @@ def browser():
         yield playwright.chromium.launch(executable_path=chromium)
 
 
+@pytest.fixture(scope="package")
+def window(browser):
+    """One for all tests, with one page: a new one takes longer to open than most tests to run."""
+    window = browser.new_context(viewport=LAPTOP)
+    window.new_page()
+    return window
+
+
 @pytest.fixture
-def open_app(browser):
-    """Opens pages in one window. None may log an error, or ask another server for anything."""
+def open_app(window):
+    """Loads the app afresh. No page may log an error, or ask another server for anything."""
     errors, asked, addresses = [], [], []
 
     def note(message):
@@ -39,19 +48,27 @@ def open_app(browser):
         if message.type in ("error", "warning") and "WebSocket connection" not in message.text:
             errors.append(message.text)
 
-    window = browser.new_context(viewport={"width": 1366, "height": 768})
-    window.on("weberror", lambda error: errors.append(error.error))
-    window.on("console", note)
-    window.on("request", lambda request: asked.append(request.url))
+    listeners = {
+        "weberror": lambda error: errors.append(error.error),
+        "console": note,
+        "request": lambda request: asked.append(request.url),
+    }
+    for event, listener in listeners.items():
+        window.on(event, listener)
 
-    def open_at(address, prepare=lambda page: None):
+    def open_at(address, prepare=None):
+        """With `prepare`, in a page of its own, which that is given first."""
         addresses.append(address)
-        page = window.new_page()
-        prepare(page)
+        page = window.new_page() if prepare else window.pages[0]
+        if prepare:
+            prepare(page)
         return App(page, address)
 
     yield open_at
-    window.close()
+    for page in window.pages[1:]:
+        page.close()
+    for event, listener in listeners.items():
+        window.remove_listener(event, listener)
     assert errors == []
     assert [
         url for url in asked if not url.removeprefix("blob:").startswith(tuple(addresses))
@@ -62,3 +79,9 @@ def open_app(browser):
 def app(open_app, server):
     """The opening example: four cohorts of three in rows 2 to 13, with one DLT, in row 12."""
     return open_app(server.address)
+
+
+@pytest.fixture
+def study(app):
+    """The invented CRM of `support.DESIGN`, with no patients."""
+    return app.open_design(DESIGN)

@@ -8,8 +8,11 @@ import subprocess
 import sys
 from contextlib import contextmanager
 
+from playwright.sync_api import expect
+
 PATIENCE = 120
 """Seconds to wait for any one condition, so that a busy machine only makes a test slow."""
+LAPTOP = {"width": 1366, "height": 768}
 BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 
 
@@ -42,7 +45,7 @@ class App:
         page.set_default_timeout(PATIENCE * 1000)
         page.goto(address)
         self.advice = page.locator("[data-task=advice] > [data-slot=advice]")
-        self.settled("advice")
+        self.advice.locator(".df-title").or_(page.locator(".problems")).first.wait_for()
 
     def task(self, name):
         return self.page.locator(f"[data-task={name}]")
@@ -54,8 +57,10 @@ class App:
         return self.task(name)
 
     def headline(self):
-        self.settled("advice")
-        return self.advice.locator(".df-title").first.inner_text()
+        """That of the advice for the present inputs, or else why there is none."""
+        current = "[data-task=advice] > [data-slot=advice]:not([inert]) .df-title"
+        found = self.page.locator(f"{current}, [data-task=advice] > .status .problems")
+        return found.first.inner_text()
 
     def tab(self, name):
         self.page.get_by_role("tab", name=name).click()
@@ -72,6 +77,27 @@ class App:
     def upload(self, kind, name, content):
         file = {"name": name, "mimeType": "application/octet-stream", "buffer": content}
         self.page.locator(f"#{kind}-file").set_input_files(file)
+
+    def open_design(self, text):
+        self.upload("design", "study.toml", text.encode())
+        expect(self.page.locator("#design-text")).to_have_value(text)
+        return self
+
+    def open_listing(self, content, name="listing.csv"):
+        """For a file that opens without being corrected."""
+        self.upload("patients", name, content.encode() if isinstance(content, str) else content)
+        self.page.locator("#patients-name", has_text=name).wait_for()
+
+    def fill(self, column, rows, value):
+        for row in rows:
+            self.cell(column, row).fill(value)
+
+    def objects_to_closing(self):
+        event = "new Event('beforeunload', { cancelable: true })"
+        return self.page.evaluate(f"!dispatchEvent({event})")
+
+    def saved_design(self):
+        return self.download("Download the design")[1].decode()
 
     def download(self, button):
         """The name and the content of the file."""

@@ -37,13 +37,18 @@ LISTING = [
 ]
 
 
-def workbook(rows, merged=()):
+def workbook(rows, merged=(), more=()):
+    """`more` are the rows of a second sheet."""
     book, content = Workbook(), BytesIO()
     book.active.title = "DLTs"
     for row in rows:
         book.active.append(row)
     for cells in merged:
         book.active.merge_cells(cells)
+    if more:
+        second = book.create_sheet("Site B")
+        for row in more:
+            second.append(row)
     book.save(content)
     return content.getvalue()
 

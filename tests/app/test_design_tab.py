@@ -15,9 +15,7 @@ UNCOVERED = DESIGN + '\n[columns]\ndlt = "Toxic?"   # The site\'s header.\nignor
 @pytest.fixture
 def study(app):
     app.tab("Design")
-    app.upload("design", "study.toml", UNCOVERED.encode())
-    expect(app.field("name")).to_have_value("Invented study")
-    return app
+    return app.open_design(UNCOVERED)
 
 
 def test_the_forms_change_only_what_is_edited(study):
@@ -28,7 +26,7 @@ def test_the_forms_change_only_what_is_edited(study):
     expect(study.settled("checks")).to_contain_text("above 25% and at most 35%")
     expect(study.task("checks").locator("[data-slot=prior] svg")).to_be_visible()
     expected = UNCOVERED.replace("target = 0.25", "target = 0.3").replace("= 18", "= 24")
-    assert study.download("Download the design")[1].decode() == expected
+    assert study.saved_design() == expected
 
 
 def test_a_bad_setting_is_explained_beside_its_field_and_withdraws_the_advice(study):
@@ -56,7 +54,7 @@ def test_a_prior_is_suggested_for_new_doses_and_all_else_stays(study):
     study.page.get_by_label("The dose most likely to be the MTD").select_option("40")
     study.button("Use this prior").click()
     expect(study.page.locator("#design-name")).to_have_text("Invented study")
-    text = study.download("Download the design")[1].decode()
+    text = study.saved_design()
     assert tomllib.loads(text)["model"]["skeleton"][2] == 0.25
     assert text.endswith(UNCOVERED[UNCOVERED.index("[stop]") :])
 
@@ -73,7 +71,7 @@ def test_a_blrm_prior_has_the_rates_that_were_guessed(study):
     study.page.get_by_label("Low dose, highest plausible").fill("35%")
     study.page.keyboard.press("Enter")
     expect(study.field("model.type")).to_have_value("blrm")
-    design = tomllib.loads(study.download("Download the design")[1].decode())
+    design = tomllib.loads(study.saved_design())
     low, *_, high = dosefind.recommend(design).doses
     found = [low.median, low.upper, high.median, high.upper]
     assert found == pytest.approx([0.05, 0.35, 0.35, 0.8], abs=POOR)
@@ -101,7 +99,7 @@ def test_models_can_be_added_retyped_and_removed(study):
     expect(study.field("model[2].skeleton")).to_have_value("0.01, 0.02, 0.05, 0.1, 0.25")
     study.button("Remove: Model 1").click()
     expect(study.field("model.skeleton")).to_be_visible()
-    saved = tomllib.loads(study.download("Download the design")[1].decode())
+    saved = tomllib.loads(study.saved_design())
     assert saved["model"] == [
         {"type": "crm", "skeleton": [0.01, 0.02, 0.05, 0.1, 0.25], "variance": 1.34}
     ]

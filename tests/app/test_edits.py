@@ -6,8 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dosefind.app.edits import Edit, apply_edits, typed_of, value_of
+from dosefind.app.comments import comments_of
+from dosefind.app.edits import Edit, apply_edits
 from dosefind.app.form import sections
+from dosefind.app.values import typed_of, value_of
 from dosefind.templates.starters import TEMPLATES, template_files
 from tests.app.support import DESIGN, Answer
 
@@ -34,6 +36,12 @@ LAYOUTS = [
         ("5 mg", "list", [5, "mg"]),
         ("[{ fold = 2 }]", "value", [{"fold": 2}]),
         ("[1, ", "list", "[1,"),
+        ("16% to 33%", "range", [0.16, 0.33]),
+        ("16-33 %", "range", [0.16, 0.33]),
+        ("between 0.16 and 33%", "range", [0.16, 0.33]),
+        ("0.16 – 0.33", "range", [0.16, 0.33]),
+        ("0.16, 0.33", "range", [0.16, 0.33]),
+        ("10 to 50", "list", [10, "to", 50]),
         ("101", "text", "101"),
     ],
 )
@@ -60,7 +68,7 @@ def test_whatever_is_typed_changes_its_own_setting_and_no_other(text, key, typed
         table = table.setdefault(parent, {})
         table = table[0] if isinstance(table, list) else table
     table[name] = typed.strip()
-    assert tomllib.loads(apply_edits(text, [Edit(key, "text", typed)])) == expected
+    assert tomllib.loads(apply_edits(text, [Edit(key, "text", typed)]).text) == expected
 
 
 @pytest.mark.parametrize("name", TEMPLATES)
@@ -69,7 +77,7 @@ def test_retyping_every_field_keeps_the_settings_and_the_comments(name):
     fields = [field for section in sections(tomllib.loads(text)) for field in section["fields"]]
     edits = [Edit(f["key"], f["kind"], f["typed"]) for f in fields if f["typed"]]
     assert len(edits) > 6
-    edited = apply_edits(text, [edit for edit in edits if not edit.key.endswith(".type")])
+    edited = apply_edits(text, [edit for edit in edits if not edit.key.endswith(".type")]).text
     assert tomllib.loads(edited) == tomllib.loads(text)
     assert edited.count("#") == text.count("#")
 
@@ -78,15 +86,43 @@ def test_retyping_every_field_keeps_the_settings_and_the_comments(name):
 def test_tables_are_added_and_removed(text):
     before = tomllib.loads(text)["stop"].get("enough") or []
     place = f"stop.enough[{len(before) + 1}]"
-    added = apply_edits(text, [Edit("stop.enough", "add"), Edit(f"{place}.dlts", "value", "5")])
+    add = Edit("stop.enough", "add", "{ patients_at_dose = 12 }")
+    added = apply_edits(text, [add, Edit(f"{place}.dlts", "value", "5")]).text
     assert tomllib.loads(added)["stop"]["enough"] == [*before, {"patients_at_dose": 12, "dlts": 5}]
-    removed = apply_edits(added, [Edit(place, "remove")])
-    assert tomllib.loads(removed)["stop"].get("enough", []) == before
+    removed = apply_edits(added, [Edit(place, "remove")]).text
+    assert tomllib.loads(removed).get("stop", {}).get("enough", []) == before
+
+
+def test_a_comment_is_told_from_text_that_holds_its_sign():
+    text = 'a = "#1 \\" #2" # one\nb = \'#3\'\nc = """\n#4""" #two\n'
+    assert comments_of(text) == [(0, "# one"), (3, "#two")]
+
+
+@pytest.mark.parametrize("name", TEMPLATES)
+@pytest.mark.parametrize(
+    "edit",
+    [
+        Edit("model", "add", '{ type = "beta" }'),
+        Edit("model[1]", "table", '{ type = "crm", sd = 1 }'),
+        Edit("model[1]", "remove"),
+        Edit("model[1].type", "text", "keyboard"),
+        Edit("target", "value", ""),
+        Edit("stop.max_patients", "value", ""),
+        Edit("columns.where", "toml", '{ "Study arm" = "A" }'),
+    ],
+    ids=lambda edit: f"{edit.kind} {edit.key}",
+)
+def test_no_edit_loses_a_comment_or_moves_the_other_tables(name, edit):
+    text = template_files(name)["design.toml"]
+    edited = apply_edits(text, [edit]).text
+    assert sorted(c for _, c in comments_of(edited)) == sorted(c for _, c in comments_of(text))
+    assert "doses = [" + text.split("doses = [")[1].splitlines()[0] in edited
+    assert "model]" not in edited.partition("[stop]")[2]
 
 
 def test_clearing_the_window_removes_late_toxicity():
     edits = [Edit("followup.window", "value", "28"), Edit("followup.window", "value", "")]
-    assert tomllib.loads(apply_edits(DESIGN, edits)) == tomllib.loads(DESIGN)
+    assert tomllib.loads(apply_edits(DESIGN, edits).text) == tomllib.loads(DESIGN)
 
 
 @pytest.mark.parametrize(

@@ -32,6 +32,7 @@ def test_an_example_gets_the_advice_of_the_library(data):
 def test_a_template_takes_its_first_cohort(name):
     draft = Answer("open_template", template=name).data["opened"]
     start = Answer("advice", draft=draft).data
-    patients = start["sheet"] | {"rows": start["cohort"]}
-    size = 1 if name == "first-in-human" else 3
-    assert f"{size} treated = 0 evaluated" in Answer("advice", draft=draft, patients=patients).html
+    patients = start["table"] | {"rows": start["cohort"]}
+    if "followup" in patients["header"]:
+        patients["rows"] = [[*row[:-1], "1"] for row in patients["rows"]]
+    assert "3 treated = 0 evaluated" in Answer("advice", draft=draft, patients=patients).html

@@ -13,9 +13,7 @@ CERTAIN = b"scenario,10,20,40,80,160\nCertain,1,1,1,1,1\n"
 
 
 def plan(app, design):
-    app.upload("design", "study.toml", design.encode())
-    expect(app.page.locator("#design-name")).to_have_text("Invented study")
-    app.tab("Plan")
+    app.open_design(design).tab("Plan")
     return app
 
 

@@ -9,8 +9,10 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import expect
 
+import dosefind
 from dosefind.app.server import listen
 from dosefind.cli.main import main
+from dosefind.files.tables.source import Upload
 from tests.app.driver import serving
 from tests.app.support import DESIGN, LISTING, workbook
 
@@ -62,6 +64,13 @@ def test_it_opens_on_the_files_given_and_the_page_outlives_a_restart(open_app, f
     expect(app.page.locator("#offline")).to_be_visible()
     app.cell("DLTYN", 7).fill("N")
     expect(app.advice).to_have_attribute("inert", "")
+    name, data = app.download("Download the data")
+    assert name == "listing (edited).csv"
+    assert dosefind.recommend("study.toml", Upload(name, data)).dose == 40
+    app.tab("Design")
+    app.field("target").fill("0.26")
+    assert app.saved_design() == DESIGN + "\n# Still to enter (value): target = 0.26"
+    app.tab("Trial")
     with serving(port=urlsplit(first.address).port):
         assert app.headline() == "Escalate to 40 mg"
         expect(app.page.locator("#offline")).to_be_hidden()

@@ -5,13 +5,15 @@ from datetime import date
 import pytest
 
 import dosefind
-from dosefind.app.listing import next_cohort, open_listing
-from dosefind.app.request import PageTable
+from dosefind.app.cohorts import next_label
+from dosefind.app.listing import PageListing, unread
+from dosefind.app.request import Draft, PageTable, Request
 from dosefind.app.tables import MAX_ROWS, file_of
 from dosefind.files.listings.reader import Upload, read_trial
 from tests.app.support import DESIGN, LISTING, Answer, file, workbook
 
-STUDY = dosefind.load_design(Upload("design.toml", DESIGN.replace("[10,", "[2.5,").encode()))
+DRAFT = Draft(name="design.toml", text=DESIGN.replace("[10,", "[2.5,"))
+STUDY = DRAFT.load()
 MERGED = [["cohort", "dose", "dlt"], [1, 2.5, "no"], [None, None, "no"], [2, 20, "yes"]]
 DATED = [
     ["dose", "dlt", "start_date"],
@@ -28,29 +30,33 @@ FILES = [
 ]
 
 
-def edited(sheet):
-    return file_of(sheet.model_copy(update={"file": None}))
+def opened(upload):
+    return PageListing(Request(draft=DRAFT, patients=unread(upload))).table
+
+
+def edited(table):
+    return file_of(table.model_copy(update={"file": None}))
 
 
 @pytest.mark.parametrize("upload", FILES, ids=lambda upload: upload.name)
 def test_the_grid_keeps_the_meaning_of_a_file(upload):
-    sheet = open_listing(STUDY, upload)
-    assert file_of(sheet) == upload
-    before, after = read_trial(STUDY, upload), read_trial(STUDY, edited(sheet))
+    table = opened(upload)
+    assert file_of(table) == upload
+    before, after = read_trial(STUDY, upload), read_trial(STUDY, edited(table))
     assert before.records
     assert (after.records, after.current) == (before.records, before.current)
 
 
 def test_an_edit_does_not_get_round_the_readers_refusals():
     swapped = [*DATED, [20, False, "25/04/2026"]]
-    sheet = open_listing(STUDY, Upload("swapped.xlsx", workbook(swapped)))
+    table = opened(Upload("swapped.xlsx", workbook(swapped)))
     with pytest.raises(dosefind.InputError, match="swapped day and month"):
-        read_trial(STUDY, edited(sheet))
+        read_trial(STUDY, edited(table))
 
 
 def test_downloaded_text_is_never_a_formula():
-    sheet = PageTable(name="a.csv", header=("a", "b", "c", "d"), rows=(("=1+1", "@x", "-1", "-"),))
-    assert file_of(sheet).content.splitlines()[1] == b"'=1+1,'@x,-1,-"
+    table = PageTable(name="a.csv", header=("a", "b", "c", "d"), rows=(("=1+1", "@x", "-1", "-"),))
+    assert file_of(table).content.splitlines()[1] == b"'=1+1,'@x,-1,-"
 
 
 def test_faults_are_placed_by_the_rows_of_the_file():
@@ -77,4 +83,35 @@ def test_a_table_too_long_for_the_grid_is_refused():
 )
 def test_the_next_cohort_is_added_without_an_outcome(text, rows):
     upload = Upload("a.csv", text.encode())
-    assert next_cohort(dosefind.recommend(STUDY, upload), open_listing(STUDY, upload)) == rows
+    patients = opened(upload).model_dump(mode="json")
+    assert Answer("advice", DRAFT.text, patients=patients).data["cohort"] == rows
+
+
+@pytest.mark.parametrize(
+    ("used", "label"),
+    [
+        ([], "1"),
+        (["1", "2", "3 backfill"], "4"),
+        (["C08", "C09"], "C10"),
+        (["1", "2a", "2b"], "3"),
+        (["Cohort A"], "Cohort B"),
+        (["a", "b", "c"], "d"),
+        (["I", "II", "III"], "IV"),
+        (["sentinel", "main"], "3"),
+    ],
+)
+def test_the_next_label_follows_all_that_are_used(used, label):
+    assert next_label(used[:1], used) == label
+
+
+@pytest.mark.parametrize(
+    "upload",
+    [
+        Upload("cut.csv", b"patient,dose,dlt,site\n1,20,no,A\n2,20,no,A\n3,20,no"),
+        Upload("two.xlsx", workbook(MERGED[:2], more=[MERGED[0], [2, 20, "yes"]])),
+    ],
+    ids=lambda upload: upload.name,
+)
+def test_a_table_is_locked_while_an_edit_would_hide_a_question(upload):
+    assert "cannot be edited" in opened(upload).locked
+    assert not opened(FILES[0]).locked

@@ -3,20 +3,11 @@
 from hashlib import sha256
 from io import BytesIO
 
-import pytest
 from docx import Document
 from openpyxl import load_workbook
 from playwright.sync_api import expect
 
-from tests.app.support import DESIGN, LISTING, workbook
-
-
-@pytest.fixture
-def study(app):
-    app.upload("design", "study.toml", DESIGN.encode())
-    expect(app.page.locator("#design-name")).to_have_text("Invented study")
-    assert app.headline() == "Start at 10 mg"
-    return app
+from tests.app.support import LISTING, workbook
 
 
 def test_upload_a_workbook_correct_a_patient_and_download_the_report(study, server):
@@ -34,7 +25,7 @@ def test_upload_a_workbook_correct_a_patient_and_download_the_report(study, serv
     assert name == "listing (edited).xlsx"
     rows = list(load_workbook(BytesIO(data))["DLTs"].values)
     assert rows[0][0] == "Invented listing"
-    assert rows[6] == ("005", "B", "C2", "20", "N")
+    assert rows[6] == ("005", "B", "C2", 20, "N")
 
     name, report = study.download("Download the meeting report for Word")
     words = "".join(Document(BytesIO(report)).element.itertext())
@@ -223,22 +214,20 @@ def test_the_rest_of_the_report_follows_the_data(app):
 def test_browser_tabs_are_kept_apart(app, open_app, server):
     app.cell("dlt", 12).fill("no")
     assert app.headline() == "Escalate to 50 mg"
-    other = open_app(server.address)
+    other = open_app(server.address, lambda page: None)
     assert other.headline() == "Stay at 35 mg"
     other.button("Clear").click()
     assert other.headline() == "Start at 5 mg"
     assert app.headline() == "Escalate to 50 mg"
 
 
-def test_closing_asks_first_only_while_edits_are_unsaved(app):
-    def objects():
-        return app.page.evaluate("!dispatchEvent(new Event('beforeunload', { cancelable: true }))")
-
-    assert not objects()
+def test_closing_asks_first_only_while_edits_are_unsaved(open_app, server):
+    app = open_app(server.address, lambda page: None)
+    assert not app.objects_to_closing()
     app.cell("dlt", 12).fill("no")
     app.download("Download the data")
     expect(app.page.locator("#unsaved")).to_be_empty()
-    assert not objects()
+    assert not app.objects_to_closing()
 
     app.cell("dlt", 12).click()
     app.page.keyboard.type("!")

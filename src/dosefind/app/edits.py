@@ -2,132 +2,128 @@
 
 import re
 import tomllib
-from collections.abc import MutableMapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from copy import deepcopy
-from decimal import Decimal
 from typing import Any, Literal, NamedTuple
 
 import tomli_w
 import tomlkit
-from tomlkit.items import AoT
+from tomlkit.items import Table
 
+from dosefind.app.comments import with_comments_of
+from dosefind.app.values import Kind, as_toml, value_of
 from dosefind.core.errors import InputError
 
-Kind = Literal["text", "value", "list"]
+LONGEST_LINE = 200
+"""Characters. A longer value is written as tables."""
 
-_SWITCHES = {"on": True, "true": True, "off": False, "false": False}
-_NUMBER = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,2})?)\s*(%?)", re.A)
 _STEP = re.compile(r"(\w+)(?:\[(\d+)\])?")
-_NEW = {"model": {"type": "crm"}, "enough": {"patients_at_dose": 12}}
+_OF_ANY_TYPE = ("type", "name", "weight")
 
 
 class Edit(NamedTuple):
     key: str
     """As the design's own messages write it, such as `model[2].skeleton`."""
-    kind: Literal[Kind, "add", "remove"]
+    kind: Literal[Kind, "toml", "add", "table", "remove"]
+    """How `typed` is read. `add` gives the key one more table, and `table` replaces its keys."""
     typed: str = ""
+    """TOML for `toml`, `add` and `table`."""
 
 
-def value_of(typed: str, kind: Kind) -> object:
-    """What was typed as a TOML value. Anything else stays text, for the design to refuse."""
-    text = typed.strip()
-    if kind == "text":
-        return text
-    if text.startswith(("[", "{")):
-        with suppress(ValueError, RecursionError):
-            return tomllib.loads(f"value = {text}")["value"]
-        return text
-    if kind == "list":
-        return [_scalar(item) for item in re.findall(r"[^\s,;%]+(?:\s*%)?|%", text)]
-    return value_of(text, "list") if ", " in text else _scalar(text)
+class Edited(NamedTuple):
+    text: str
+    aside: dict[str, str]
+    """A model's settings under each type that it has had, which return with that type."""
 
 
-def _scalar(text: str) -> object:
-    if len(text) < 30 and (number := _NUMBER.fullmatch(text)):
-        if number[2]:
-            return float(Decimal(number[1]) / 100)
-        return int(number[1]) if number[1].lstrip("+-").isdigit() else float(number[1])
-    return _SWITCHES.get(text.lower(), text)
-
-
-def typed_of(value: object, outermost: bool = True) -> str:
-    """A value as a field shows it: the reverse of `value_of`."""
-    if isinstance(value, bool):
-        return ("on" if value else "off") if outermost else str(value).lower()
-    if isinstance(value, dict):
-        return "{ " + ", ".join(f"{k} = {typed_of(v, False)}" for k, v in value.items()) + " }"
-    if isinstance(value, list | tuple):
-        bare = outermost and not any(isinstance(item, list | tuple | dict) for item in value)
-        items = ", ".join(typed_of(item, bare) for item in value)
-        return items if bare else f"[{items}]"
-    return (
-        tomlkit.item(value).as_string() if isinstance(value, str) and not outermost else str(value)
-    )
-
-
-def apply_edits(text: str, edits: Sequence[Edit]) -> str:
+def apply_edits(text: str, edits: Sequence[Edit], aside: Mapping[str, str] | None = None) -> Edited:
+    aside = dict(aside or {})
     if not edits:
-        return text
+        return Edited(text, aside)
+    made = []
     try:
         wanted = tomllib.loads(text)
         for edit in edits:
-            _apply(wanted, edit)
+            if edit.key.endswith(".type"):
+                edit = _retyped(wanted, edit, aside)
+            elif edit.kind == "remove" and edit.key.startswith("model"):
+                aside.clear()  # The others move up.
+            _apply(wanted, edit, lambda value: value)
+            made.append(edit)
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         raise InputError(
             "The form no longer matches the design's text. Undo the last change."
         ) from None
-    # Comments are worth keeping, but never at the price of a setting in the wrong table.
+    # The layout is worth keeping, but never at the price of a setting in the wrong table.
     with suppress(Exception):
         document = tomlkit.parse(text)
-        for edit in edits:
-            _apply(document, edit)
-        if tomllib.loads(edited := document.as_string()) == wanted:
-            return edited
-    return tomli_w.dumps(wanted)
+        for edit in made:
+            _apply(document, edit, _inline)
+        if tomllib.loads(edited := with_comments_of(text, document.as_string())) == wanted:
+            return Edited(edited, aside)
+    return Edited(with_comments_of(text, tomli_w.dumps(wanted)), aside)
 
 
-def _apply(root: MutableMapping[str, Any], edit: Edit) -> None:
-    *steps, (key, number) = _STEP.findall(edit.key)
-    table: Any = root
-    for name, place in steps:
+def _retyped(root: dict[str, Any], edit: Edit, aside: dict[str, str]) -> Edit:
+    """Another type has other settings. Those of the old one are put aside."""
+    place = edit.key.removesuffix(".type")
+    table, first = _table_at(root, _STEP.findall(place)), place.removesuffix("[1]")
+    own = {key: value for key, value in table.items() if key not in _OF_ANY_TYPE}
+    aside[f"{first} {table.get('type')}"] = as_toml(own)
+    shared = {key: table[key] for key in _OF_ANY_TYPE if key in table} | {"type": edit.typed}
+    return Edit(place, "table", as_toml(shared | _parsed(aside.get(f"{first} {edit.typed}", "{}"))))
+
+
+def _parsed(toml: str) -> Any:
+    return tomllib.loads(f"value = {toml}")["value"]
+
+
+def _inline(value: object) -> object:
+    line = as_toml(value)
+    return value if len(line) > LONGEST_LINE else tomlkit.value(line)
+
+
+def _table_at(table: Any, steps: Sequence[tuple[str, str]]) -> Any:
+    for name, number in steps:
         if name not in table:
             table[name] = {}
-        table = table[name][int(place) - 1] if place else table[name]
-        table = table[0] if isinstance(table, list) else table
+        table = table[name]
+        table = table[int(number or 1) - 1] if isinstance(table, list) else table
+    return table
 
+
+def _apply(root: Any, edit: Edit, item: Callable[[object], object]) -> None:
+    """`root` is a dictionary or a tomlkit document, and `item` makes a value fit to put in it."""
+    *steps, (key, number) = _STEP.findall(edit.key)
+    table = _table_at(root, steps)
     if edit.kind == "add":
-        _add(table, key)
-    elif edit.kind == "remove" and isinstance(table[key], list) and len(table[key]) > 1:
+        _add(table, key, _parsed(edit.typed))
+    elif edit.kind == "table":
+        table, new = _table_at(table, [(key, number)]), _parsed(edit.typed)
+        for name in set(table) - set(new):
+            del table[name]
+        for name, value in new.items():
+            table[name] = item(value)
+    elif edit.kind == "remove" and number and isinstance(table[key], list) and len(table[key]) > 1:
         del table[key][int(number) - 1]
     elif edit.kind == "remove" or not edit.typed.strip():
         table.pop(key, None)
-        if len(steps) == 1 and steps[0][0] in ("followup", "backfill", "accrual") and not table:
+        if len(steps) == 1 and not steps[0][1] and not table:  # An empty table is not "off".
             del root[steps[0][0]]
+    elif edit.kind == "toml":
+        table[key] = item(_parsed(edit.typed))
     else:
-        if key == "type":
-            for other in set(table) - {"type", "name", "weight"}:
-                del table[other]
-        table[key] = value_of(edit.typed, edit.kind)
-        if isinstance(table[key], AoT):
-            table[key][-1].add(tomlkit.nl())
+        table[key] = item(value_of(edit.typed, edit.kind))
 
 
-def _add(table: Any, key: str) -> None:
-    """One more table. A new model starts as a copy of the last."""
+def _add(table: Any, key: str, new: dict[str, Any]) -> None:
     present = table.get(key)
-    if not isinstance(present, list):
+    if isinstance(present, Table):  # [model] becomes [[model]] where it stands.
+        tables = tomlkit.parse(f"[[{key}]]\n{present.as_string()}")[key]
+        table[key] = tables
+    elif not isinstance(present, list):
         table.pop(key, None)
-        first = [_plain(present)] if isinstance(present, dict) else []
-        table[key] = [*first, _next(key, first)]
-    else:
-        present.append(_next(key, _plain(present)))
-
-
-def _next(key: str, others: list[dict[str, Any]]) -> dict[str, Any]:
-    like: Any = others[-1] if key == "model" and others else _NEW[key]
-    return {name: deepcopy(value) for name, value in like.items() if name != "name"}
-
-
-def _plain(item: Any) -> Any:
-    return item.unwrap() if hasattr(item, "unwrap") else item
+        first = tomlkit.item(present).unwrap() if isinstance(present, dict) else None
+        table[key] = [new] if first is None else [first, new]
+        return
+    table[key].append(new)

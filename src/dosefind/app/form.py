@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, Literal, TypedDict, get_args, get_origin
 
-from dosefind.app.edits import Kind, typed_of
+from dosefind.app.values import Kind, as_toml, typed_of
 from dosefind.core.ladder import plain
 from dosefind.core.settings import Settings
 from dosefind.design.accrual import Accrual
+from dosefind.design.columns import Columns
 from dosefind.design.design import Design
 from dosefind.design.followup import Followup
 from dosefind.design.outline import Doses, DrugTable, Goal, Heading
@@ -38,10 +39,6 @@ LABELS = {
     "followup.window": "DLT window, in days",
     "followup.weight": "Weight of partial follow-up",
     "accrual.gap": "Mean days between arrivals",
-    "accrual.window": "DLT window, in days, without late toxicity",
-    "accrual.when_closed": "A patient with no place",
-    "accrual.not_evaluable": "Share who are not evaluable",
-    "accrual.dropout": "Share who go off study",
 }
 PAIRS = {
     "mean": "Prior means of α, log β",
@@ -57,7 +54,6 @@ CHOICES = {
     "curves": "A set of curves",
     "combination": "BLRM for several drugs",
     "hierarchical": "BLRM with earlier trials",
-    "ordinal": "Ordinal BLRM (grades)",
     "pocrm": "Partial-order CRM",
     "boin": "BOIN",
     "keyboard": "Keyboard",
@@ -76,6 +72,7 @@ CHOICES = {
     "highest": "the highest dose",
 }
 _INNER = {"drug": "one drug", "interaction": "interaction", "nonexchangeable": "robust prior"}
+_ENOUGH = "{ patients_at_dose = 12 }"
 _LAST = ("tau", "exchangeable", "history_exchangeable", "nonexchangeable", "seed", "weight")
 _WIDE = ("name", "doses", "skeleton", "curves")
 
@@ -94,8 +91,8 @@ class Section(TypedDict):
     title: str
     fields: list[Field]
     removable: bool
-    add: tuple[str, str] | None
-    """The key and the words of a button, after the section, that adds a table."""
+    add: tuple[str, str, str] | None
+    """A button after the section that adds a table: its key, its words and the table as TOML."""
 
 
 def sections(written: Mapping[str, Any]) -> list[Section]:
@@ -114,7 +111,9 @@ def sections(written: Mapping[str, Any]) -> list[Section]:
     for n, (place, table) in enumerate(models, 1):
         title = f"Model {n}" if len(models) > 1 else "Model"
         found += _model(table, place, title, removable=len(models) > 1)
-    found[-1]["add"] = ("model", "Add a model to average over" if models else "Add a model")
+    like = {k: v for k, v in models[-1][1].items() if k != "name"} if models else {"type": "crm"}
+    words = "Add a model to average over" if models else "Add a model"
+    found[-1]["add"] = ("model", words, as_toml(like))
 
     def settings(kind: type[Settings], key: str, title: str, *names: str) -> None:
         if isinstance(table := written.get(key, {}), dict):
@@ -128,12 +127,27 @@ def sections(written: Mapping[str, Any]) -> list[Section]:
         for place, table in tables(stop, "enough"):
             fields = _fields(Enough, table, f"stop.{place}")
             found.append(_section(f"stop.{place}", "Stop early with at least", fields, True))
-        found[-1]["add"] = ("stop.enough", "Add a rule for stopping early")
+        found[-1]["add"] = ("stop.enough", "Add a rule for stopping early", _ENOUGH)
     settings(Followup, "followup", "Late toxicity (optional)")
-    settings(Backfill, "backfill", "Backfill (optional)", "cap", "total")
-    settings(
-        Accrual, "accrual", "Accrual, for planning in calendar time", "gap", "window", "arrivals"
-    )
+    settings(Backfill, "backfill", "Backfill (optional)")
+    settings(Accrual, "accrual", "Accrual, for planning", "gap", "window", "arrivals")
+    columns = written.get("columns") if tables(written, "columns") else None
+    if stated := [key for key in Columns.model_fields if key in (columns or ())]:
+        settings(Columns, "columns", "How listings are read", *stated)
+    return found
+
+
+def labels(written: Mapping[str, Any]) -> dict[str, str]:
+    """The label of each field, by its key."""
+    return {f["key"]: f["label"] for section in sections(written) for f in section["fields"]}
+
+
+def names(written: Mapping[str, Any]) -> dict[str, str]:
+    """Where each key is to be found in the form."""
+    found = {}
+    for section in sections(written):
+        found[section["key"]] = title = section["title"]
+        found |= {field["key"]: f"{title}, “{field['label']}”" for field in section["fields"]}
     return found
 
 
@@ -231,6 +245,10 @@ def _plain_fields(
             "max_step_down",
         ):  # One number, which may also be written as a list.
             yield _field(key, "list" if "drug" in table else "value", value)
+        elif name == "interval":
+            yield _field(key, "range", value)
+        elif place == "columns" and not words:
+            yield _field(key, "value", value)
         elif tuple in map(get_origin, parts) and name != "cohort_size":
             yield _field(key, "list", value)
         elif float in parts or int in parts or not (words or str in parts):

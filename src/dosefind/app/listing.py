@@ -1,63 +1,70 @@
-"""The patients as a grid: opened from a file or blank, and what its columns may hold."""
+"""The patients as a grid: opened from a file or blank, and how each row and column is read."""
 
-import re
-from contextlib import suppress
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypedDict
 
-from dosefind.analysis.recommendation import Recommendation
-from dosefind.app.request import PageTable
-from dosefind.app.tables import table_of
-from dosefind.core.errors import InputError
-from dosefind.core.ladder import amounts_of
+import dosefind
+from dosefind.app import faults
+from dosefind.app.request import File, PageTable, Request
+from dosefind.app.tables import file_of, table_of
+from dosefind.core.errors import MAX_SHOWN, InputError
+from dosefind.core.settings import show
+from dosefind.core.trial import Trial
 from dosefind.design.design import Design
 from dosefind.files.listings import cells
-from dosefind.files.listings.events import add_events
-from dosefind.files.listings.listing import SHEET, Listing
-from dosefind.files.listings.questions import OpenQuestions
-from dosefind.files.listings.reader import wanted_by
+from dosefind.files.listings.listing import Listing
+from dosefind.files.listings.questions import OpenQuestions, Question
+from dosefind.files.listings.read import ListingRead, RowRead
+from dosefind.files.listings.reader import read_trial, wanted_by
 from dosefind.files.listings.roles import dose_role
 from dosefind.files.listings.sheets import open_table
-from dosefind.files.listings.steps import require_columns
 from dosefind.files.tables.grid import Grid
 from dosefind.files.tables.source import Upload
 
-_PER_PATIENT = ("patient", "cohort", "backfill", "grade", "followup", "start_date", "dlt_date")
+LOCKED = (
+    "This table cannot be edited yet, since an edit would hide a question about its file. Answer "
+    "that, or correct the file and open it again."
+)
+
+_PER_PATIENT = ("patient", "cohort", "backfill", "followup", "start_date", "dlt_date")
 _PER_COHORT = ("cohort", "pending", "not_evaluable", "backfill")
 
 
-def open_listing(
-    design: Design, file: Upload, tab: str | None = None, events: Upload | None = None
-) -> PageTable:
-    """The file's table, faulty cells and all, if its header is that of a listing.
+class DataArguments(TypedDict):
+    """Those that every verb takes."""
 
-    A file of events becomes further columns of that table.
-    """
-    wanted = wanted_by(design, events)
-    grid, questions = open_table(file, wanted, tab)
-    if questions:  # The grid holds one table, so an edit would lose the other sheets.
-        raise OpenQuestions.of(questions)
-    listing = Listing(grid, wanted)
-    if events is not None:
-        add_events(listing, events)
-        roles = {index: role for role, index in listing.where.items()}
-        added = (roles[index] for index in range(len(grid.header), len(listing.headers)))
-        header = (*grid.header, *(wanted.named.get(role, role) for role in added))
-        grid = replace(grid, header=header, rows=list(zip(*listing.columns, strict=True)))
-    require_columns(listing)
-    sheet = table_of(grid, file)
-    if events is None and SHEET not in grid.header:
-        return sheet
-    # The table is not one sheet of the file, so from now on it stands for itself.
-    return sheet.model_copy(update={"file": None, "tab": None if sheet.separator else "Listing"})
+    data: Upload | None
+    current: str | None
+    as_of: str | None
+    sheet: str | None
+    events: Upload | None
+
+
+def arguments_of(request: Request) -> DataArguments:
+    table = request.patients
+    return DataArguments(
+        data=file_of(table) if table else None,
+        current=request.current.strip() or None,
+        as_of=request.as_of.strip() or None,
+        sheet=table.chosen if table and table.file else None,
+        events=request.events.upload() if request.events and table else None,
+    )
+
+
+def trial_of(request: Request) -> Trial:
+    return read_trial(request.design, **arguments_of(request))
+
+
+def unread(file: Upload, sheet: str | None = None) -> PageTable:
+    """A file whose cells `PageListing.table` has yet to give."""
+    return PageTable(name=file.name, header=(), chosen=sheet, file=File.of(file))
 
 
 def blank_listing(design: Design) -> PageTable:
     named = wanted_by(design).named
     doses = [dose_role(drug) for drug in design.ladder.drugs]
     roles = ["patient", "cohort", *doses, "dlt", *(["followup"] if design.followup else [])]
-    roles += ["grade"] * design.uses_grades + ["response"] * design.uses_responses
-    roles += ["backfill"] if design.backfill else []
     if "patients" in named or "dlts" in named:
         roles = ["cohort", *doses, "patients", "dlts"]
     header = (
@@ -66,69 +73,120 @@ def blank_listing(design: Design) -> PageTable:
     return PageTable(name="patients.csv", header=tuple(header))
 
 
-def guidance(design: Design, sheet: PageTable) -> dict[str, Any]:
-    """The columns read and those absent, their usual entries, and each outcome as it is read."""
-    where = _columns(design, sheet)
-    choices = {
-        where[dose_role(drug)]: [_amount(dose) for dose in drug.doses]
-        for drug in design.ladder.drugs
-        if dose_role(drug) in where
-    }
-    marks = {}
-    if (column := where.get("dlt")) is not None:
-        choices[column] = [o.value for o in cells.Outcome if o.value not in ("", "not dosed")]
-        for text in {row[column] for row in sheet.rows}:
-            with suppress(ValueError):
-                marks[text] = cells.outcome(text).name.lower()
-    optional = _PER_COHORT if "dlts" in where else _PER_PATIENT
-    return {
-        "read": [*where.values()],
-        "choices": choices,
-        "dlt": column,
-        "marks": marks,
-        "absent": [role for role in optional if role not in where and role not in sheet.header],
-    }
+@dataclass(frozen=True)
+class PageListing:
+    """The patients of a request, as the reader finds them."""
+
+    request: Request
+
+    @cached_property
+    def _arguments(self) -> DataArguments:
+        return arguments_of(self.request)
+
+    @cached_property
+    def _listing(self) -> Listing:
+        design, given = self.request.design, self._arguments
+        wanted, file = wanted_by(design, given["events"]), given["data"]
+        if file is None:
+            return Listing(Grid(name="", header=blank_listing(design).header, rows=()), wanted)
+        return Listing(open_table(file, wanted, given["sheet"])[0], wanted)
+
+    @cached_property
+    def read(self) -> ListingRead:
+        return dosefind.read(self.request.design, **self._arguments)
+
+    @property
+    def trial(self) -> Trial:
+        if self.read.trial is None:
+            raise OpenQuestions.of(self.read.questions)
+        return self.read.trial
+
+    def check(self) -> None:
+        """Refuse a file that needs correcting. Any other question can be answered on the page."""
+        if not all(map(self._can_be_answered, self.read.questions)):
+            raise OpenQuestions.of(self.read.questions)
+
+    def _can_be_answered(self, question: Question) -> bool:
+        awaits_events = "no column for dlt" in question.text and "patient" in self.where
+        # A cell that is not understood can be given a meaning, but is more likely a slip.
+        has_choices = any("meanings" not in answer.settings for answer in question.answers)
+        return has_choices or awaits_events or "--as-of" in question.text
+
+    @property
+    def where(self) -> dict[str, int]:
+        """The column of each role."""
+        return self._listing.where
+
+    @cached_property
+    def table(self) -> PageTable:
+        """Until its first edit it follows the design, whose `[columns]` may choose the sheets."""
+        sent = self.request.patients
+        if sent is None:
+            return blank_listing(self.request.design)
+        if sent.file is None:
+            return sent
+        table = table_of(self._listing.grid, sent.file.upload())
+        locked = self._listing.grid.cut_short or self._edit_hides_a_question(table)
+        update = {"chosen": sent.chosen, "locked": LOCKED if locked else ""}
+        return table.model_copy(update=update)
+
+    def _edit_hides_a_question(self, table: PageTable) -> bool:
+        """Some questions are about what a file holds besides these cells, such as other sheets."""
+        try:
+            if not (asked := {question.text for question in self.read.questions}):
+                return False
+            rewritten = {"patients": table.model_copy(update={"file": None})}
+            again = PageListing(self.request.model_copy(update=rewritten)).read.questions
+        except InputError:
+            return False
+        return not asked <= {question.text for question in again}
+
+    @cached_property
+    def rows(self) -> dict[int, RowRead]:
+        """By place in the grid. While there are questions, only those that are passed over."""
+        places = {self._listing.origin(place): place for place in self._listing.kept}
+        return {places[row.sheet, row.row]: row for row in self.read.rows if row.row is not None}
+
+    def faults(self) -> list[faults.Fault]:
+        name, places = self._listing.grid.name, {}
+        for place in self._listing.kept:
+            sheet, number = self._listing.origin(place)
+            places[name + (f", sheet {show(sheet)}" if sheet else ""), number] = place
+        table = self.table.model_copy(update={"name": name})
+        return [faults.of_question(q, table, places) for q in self.read.questions[:MAX_SHOWN]]
+
+    def columns(self) -> dict[str, Any]:
+        """The columns read and those absent, and the usual entries of each."""
+        where = self.where
+        entries = {
+            dose_role(drug): [f"{dose:.12g}" for dose in drug.doses]
+            for drug in self.request.design.ladder.drugs
+        }
+        entries["dlt"] = [o.value for o in cells.Outcome if o.value not in ("", "not dosed")]
+        optional = _PER_COHORT if "dlts" in where else _PER_PATIENT
+        return {
+            "read": [*where.values()],
+            "choices": {where[role]: each for role, each in entries.items() if role in where},
+            "identifier": where.get("patient", where.get("cohort")),
+            "outcome": where.get("dlt", where.get("dlts", where.get("patient"))),
+            "absent": [r for r in optional if r not in where and r not in self.table.header],
+        }
+
+    def row_notes(self) -> dict[str, Any]:
+        """Each outcome as it is counted, why any row is left out, and where new rows belong."""
+        end = len(self.table.rows)
+        while end and (not any(self.table.rows[end - 1]) or self._is_footer(end - 1)):
+            end -= 1
+        return {
+            "marks": {place: _mark(row) for place, row in self.rows.items()},
+            "left_out": {place: row.note for place, row in self.rows.items() if row.note},
+            "end": end,
+        }
+
+    def _is_footer(self, place: int) -> bool:
+        return place in self.rows and self.rows[place].note in ("remarks", "totals")
 
 
-def next_cohort(result: Recommendation, sheet: PageTable) -> list[list[str]]:
-    """Rows for the cohort that is advised. Their outcomes are pending until they are entered."""
-    design, trial = result.design, result.trial
-    if result.dose is None or result.action == "stop":
-        return []
-    entries = {"dlt": "pending", "pending": str(result.cohort_size)}
-    if design.followup:
-        entries["followup"] = "0"
-    for drug, amount in zip(design.ladder.drugs, amounts_of(result.dose), strict=True):
-        entries[dose_role(drug)] = _amount(amount)
-    where = _columns(design, sheet)
-    if "cohort" in where:
-        used = {row[where["cohort"]].strip() for row in sheet.rows}
-        entries["cohort"] = _after([label for label in trial.cohorts if label in used], used)
-    if "dlts" not in where:
-        del entries["pending"]
-    elif "pending" in where:
-        entries |= {"patients": "0", "dlts": "0", "treated": str(result.cohort_size)}
-    row = [""] * len(sheet.header)
-    for role in where.keys() & entries.keys():
-        row[where[role]] = entries[role]
-    return [row] * (1 if "dlts" in where else result.cohort_size)
-
-
-def _after(ordered: list[str], used: set[str]) -> str:
-    """The label that follows the last, such as C10 after C9. Blank if there is no telling."""
-    if not any(used):
-        return "1"
-    last = re.fullmatch(r"(\D*)(\d{1,9})\D*", ordered[-1]) if ordered else None
-    return f"{last[1]}{int(last[2]) + 1}" if last else ""
-
-
-def _amount(amount: float) -> str:
-    return f"{amount:.12g}"
-
-
-def _columns(design: Design, sheet: PageTable) -> dict[str, int]:
-    grid = Grid(name=sheet.name, header=sheet.header, rows=sheet.rows)
-    try:
-        return Listing(grid, wanted_by(design)).where
-    except InputError:
-        return {}
+def _mark(row: RowRead) -> str:
+    counts = {"dlt": row.dlts, "pending": row.pending, "not_evaluable": row.not_evaluable}
+    return next((name for name, count in counts.items() if count), "")

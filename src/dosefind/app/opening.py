@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from dosefind.analysis.recommend import recommend
-from dosefind.app.listing import open_listing
+from dosefind.app.listing import PageListing, unread
 from dosefind.app.messages import MAX_UPLOAD, Message
 from dosefind.app.request import Draft, File, PageTable, Request
 from dosefind.app.tables import MAX_ROWS
@@ -28,12 +27,12 @@ def example() -> Request:
         for cohort, (dose, letters) in enumerate(_INVENTED, 1)
         for letter in letters
     ]
-    sheet = PageTable(
+    table = PageTable(
         name="invented patients.csv",
         header=("patient", "cohort", "dose", "dlt"),
         rows=tuple((f"invented-{n:02}", *row) for n, row in enumerate(patients, 1)),
     )
-    return Request(draft=Draft(name="design.toml", text=text), patients=sheet)
+    return Request(draft=Draft(name="design.toml", text=text), patients=table)
 
 
 def opening(
@@ -52,17 +51,21 @@ def opening(
     if design is None:
         start = example()
     else:
-        draft, patients = draft_of(load(design)), None
+        draft = draft_of(load(design))
         for name in draft.histories:
             draft = draft.model_copy(update={"history": File.of(load(design.parent / name))})
-        loaded = draft.load()
-        if data is not None:
-            listing = File.of(load(data)).upload()
-            adverse = None if events is None else load(events)
-            recommend(loaded, listing, current=current, as_of=as_of, sheet=sheet, events=adverse)
-            patients = open_listing(loaded, listing, sheet, adverse)
-        start = Request(draft=draft, patients=patients, current=current or "", as_of=as_of or "")
-    inputs = {"draft", "patients", "current", "as_of", "scenarios"}
+        draft.load()
+        start = Request(
+            draft=draft,
+            patients=None if data is None else unread(load(data), sheet),
+            events=None if events is None else File.of(load(events)),
+            current=current or "",
+            as_of=as_of or "",
+        )
+        listing = PageListing(start)
+        listing.check()
+        start = start.model_copy(update={"patients": listing.table if data else None})
+    inputs = {"draft", "patients", "events", "current", "as_of", "scenarios"}
     inputs |= {"previous", "previous_current", "previous_as_of"}
     return {
         "inputs": start.model_dump(mode="json", include=inputs),

@@ -12,7 +12,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Base64Bytes, BaseModel, ConfigDict, Field, ValidationError
 
-from dosefind.app.edits import Edit, apply_edits
+from dosefind.app.edits import Edit, Edited, apply_edits
 from dosefind.app.form import tables
 from dosefind.app.messages import MAX_UPLOAD
 from dosefind.core.errors import InputError
@@ -46,23 +46,25 @@ class Draft(Sent):
     name: str
     text: str
     edits: tuple[Edit, ...] = ()
+    aside: dict[str, str] = {}
+    """As in `Edited`."""
     file: File | None = None
     """The file that was opened, until the first edit, so that reports carry its checksum."""
     history: File | None = None
     """The file of earlier trials that the design names."""
 
     @cached_property
-    def edited(self) -> str:
-        return apply_edits(self.text, self.edits)
+    def edited(self) -> Edited:
+        return apply_edits(self.text, self.edits, self.aside)
 
     def upload(self) -> Upload:
-        return self.file.upload() if self.file else Upload(self.name, self.edited.encode())
+        return self.file.upload() if self.file else Upload(self.name, self.edited.text.encode())
 
     @cached_property
     def written(self) -> dict[str, Any] | None:
         """The settings, unless the text is not TOML."""
         with suppress(ValueError, RecursionError):
-            return tomllib.loads(self.edited)
+            return tomllib.loads(self.edited.text)
         return None
 
     @cached_property
@@ -95,12 +97,21 @@ class PageTable(Sent):
     name: str
     header: tuple[str, ...]
     rows: tuple[tuple[str, ...], ...] = ()
+    """A row may have more cells than there are headers, as it had in the file."""
     above: tuple[tuple[str, ...], ...] = ()
     """Title rows, kept so that the rows have the numbers that they have in the file."""
     separator: Literal[",", ";", "\t", "|", ""] = ","
     """Empty for a workbook."""
-    tab: str | None = None
-    """The name of the sheet in a workbook."""
+    sheet: str | None = None
+    """Its name in a workbook."""
+    chosen: str | None = None
+    """The sheet that `--sheet` asked for."""
+    dates: tuple[str, ...] = ()
+    """The cells that a workbook held as dates."""
+    verbatim: tuple[str, ...] = ()
+    """The file's own cells that begin like a formula. Only others are guarded with a '."""
+    locked: str = ""
+    """Why it may not be edited, if it may not."""
     file: File | None = None
     """The file that was opened, until the first edit."""
 
@@ -117,6 +128,8 @@ class Guesses(Sent):
 class Request(Sent):
     draft: Draft = Draft(name="design.toml", text="")
     patients: PageTable | None = None
+    events: File | None = None
+    """The adverse events of those patients."""
     current: str = ""
     as_of: str = ""
     previous: File | None = None

@@ -1,16 +1,15 @@
-"""Between a file and the grid. An edited table goes back to a file of the kind that it came from,
-and the ordinary reader reads that, so the advice is for the very bytes that can be downloaded."""
+"""Between a file and the page's grid. An edited table goes back to a file of the kind that it came
+from, and the ordinary reader reads that, so the advice is for the bytes that can be downloaded."""
 
 import csv
 import re
-from collections.abc import Iterable
-from datetime import datetime
+from collections.abc import Iterable, Sequence
+from datetime import date, datetime
 from io import BytesIO, StringIO
 from pathlib import PurePath
-from typing import TypedDict
 
 from dosefind.app.request import File, PageTable
-from dosefind.core.errors import MAX_SHOWN, InputError
+from dosefind.core.errors import InputError
 from dosefind.files.tables.grid import Grid, text_of
 from dosefind.files.tables.source import Upload
 
@@ -18,25 +17,15 @@ MAX_ROWS = 2000
 MAX_CELLS = 40_000
 
 _FORMULA = re.compile(r"\s*[-=+@](?![\d.,]*\s*$)")
-_CELL = re.compile(r'row (\d+)(?: \(also ([^)]*)\))?(?:, column "(.*?)")?: (.*)', re.S)
-_OPTIONS = {
-    "--current (current= in Python)": "“Current dose”, under the table",
-    "as_of (--as-of)": "“As of”",
-    "--as-of": "“As of”",
-    "--current": "“Current dose”",
-    "as_of": "“As of”",
-}
-
-
-class Fault(TypedDict):
-    message: str
-    rows: list[int]
-    """Places in the grid, from 0. Empty for a fault of the whole table."""
-    column: int | None
+_NUMBER = re.compile(r"(?=.{1,15}$)(0|-?[1-9]\d*|-?(0|[1-9]\d*)\.\d{0,3}[1-9])", re.A)
+"""Text that a spreadsheet's number gives back unchanged."""
 
 
 def table_of(grid: Grid, file: Upload) -> PageTable:
-    rows = [tuple(map(text_of, row)) for row in grid.rows]
+    def texts(row: Sequence[object], width: int = 0) -> tuple[str, ...]:
+        return _fitted([cell if isinstance(cell, str) else text_of(cell) for cell in row], width)
+
+    rows = [texts(row, len(grid.header)) for row in grid.rows]
     while rows and not any(rows[-1]):
         rows.pop()
     width = max(map(len, [grid.header, *rows]))
@@ -45,81 +34,62 @@ def table_of(grid: Grid, file: Upload) -> PageTable:
             f"{file.name}: the app edits at most {MAX_ROWS:,} rows and {MAX_CELLS:,} cells. "
             "Keep only the columns that are needed, or use the dosefind command."
         )
-    header, *rows = (row + ("",) * (width - len(row)) for row in [grid.header, *rows])
+    above = [*map(texts, grid.above)]
+    cells = {cell for row in (*above, grid.header, *rows) for cell in row}
     return PageTable.model_validate(
         {
             "name": file.name,
-            "header": header,
+            "header": grid.header,
             "rows": rows,
-            "above": [tuple(map(text_of, row)) for row in grid.above],
+            "above": above,
             "separator": grid.separator,
-            "tab": grid.sheet,
+            "sheet": grid.sheet,
+            "dates": sorted(cells & grid.dates),
+            "verbatim": sorted(filter(_FORMULA.match, cells)),
             "file": File.of(file),
         }
     )
 
 
-def file_of(sheet: PageTable) -> Upload:
-    if sheet.file:
-        return sheet.file.upload()
-    rows, stem = [*sheet.above, sheet.header, *sheet.rows], PurePath(sheet.name).stem
-    if not sheet.separator:
-        return Upload(f"{stem}.xlsx", _workbook(rows, sheet.tab))
-    text = StringIO()
-    csv.writer(text, delimiter=sheet.separator).writerows(
-        [f"'{cell}" if _FORMULA.match(cell) else cell for cell in row] for row in rows
+def _fitted(cells: Iterable[str], width: int) -> tuple[str, ...]:
+    """So many cells, and any others up to the last that is not blank."""
+    row = list(cells)
+    while len(row) > width and not row[-1].strip():
+        row.pop()
+    return (*row, *[""] * (width - len(row)))
+
+
+def file_of(table: PageTable) -> Upload:
+    if table.file:
+        return table.file.upload()
+    rows = [*table.above, table.header, *(_fitted(row, len(table.header)) for row in table.rows)]
+    stem = PurePath(table.name).stem
+    if not table.separator:
+        return Upload(f"{stem}.xlsx", _workbook(rows, table))
+    text, verbatim = StringIO(), set(table.verbatim)
+    csv.writer(text, delimiter=table.separator).writerows(
+        [f"'{cell}" if _FORMULA.match(cell) and cell not in verbatim else cell for cell in row]
+        for row in rows
     )
-    suffix = ".tsv" if sheet.separator == "\t" else ".csv"
+    suffix = ".tsv" if table.separator == "\t" else ".csv"
     return Upload(stem + suffix, text.getvalue().encode("utf-8-sig"))
 
 
-def _workbook(rows: Iterable[Iterable[str]], tab: str | None) -> bytes:
+def _workbook(rows: Iterable[Iterable[str]], table: PageTable) -> bytes:
     from xlsxwriter import Workbook
 
-    content = BytesIO()
-    with Workbook(content, {"in_memory": True}) as book:
+    content, dates = BytesIO(), set(table.dates)
+    with Workbook(content, {"in_memory": True, "default_date_format": "yyyy-mm-dd"}) as book:
         # A fixed date makes the same table the same file, with the same checksum.
         book.set_properties({"created": datetime(2000, 1, 1)})
-        page = book.add_worksheet(tab)
-        as_date = book.add_format({"num_format": "yyyy-mm-dd"})
+        sheet = book.add_worksheet(table.sheet)
         for down, row in enumerate(rows):
             for across, cell in enumerate(row):
-                if day := _date_in(cell):  # As text, a date that Excel swapped would pass unseen.
-                    page.write_datetime(down, across, day, as_date)
+                if cell in dates:
+                    sheet.write_datetime(down, across, date.fromisoformat(cell))
+                elif _NUMBER.fullmatch(cell):
+                    sheet.write_number(down, across, float(cell))
                 elif cell:
-                    page.write_string(down, across, cell)
-        page.autofit()
+                    sheet.write_string(down, across, cell)
+        sheet.autofit()
     return content.getvalue()
-
-
-def _date_in(cell: str) -> datetime | None:
-    try:
-        return datetime.fromisoformat(cell) if re.fullmatch(r"20\d\d-\d\d-\d\d", cell) else None
-    except ValueError:
-        return None
-
-
-def in_page_words(problem: str) -> str:
-    """A reader's message, naming the page's fields where it names the command's options."""
-    problem = re.sub("^current: ", "Current dose: ", re.sub("^as_of: ", "As of: ", problem))
-    for option, field in _OPTIONS.items():
-        problem = problem.replace(option, field)
-    return problem
-
-
-def faults(error: InputError, sheet: PageTable) -> list[Fault]:
-    """Each problem, with the cells of the grid that it names."""
-    found = []
-    first = len(sheet.above) + 2
-    for problem in map(in_page_words, error.problems[:MAX_SHOWN]):
-        fault = Fault(message=problem, rows=[], column=None)
-        if (cell := _CELL.search(problem)) and int(cell[1]) >= first:
-            numbers = [cell[1], *re.findall(r"row (\d+)", cell[2] or "")]
-            column = sheet.header.index(cell[3]) if cell[3] in sheet.header else None
-            fault = Fault(
-                message=cell[4].partition("\n")[0],
-                rows=[int(n) - first for n in numbers],
-                column=column,
-            )
-        found.append(fault)
-    return found

@@ -5,7 +5,6 @@ libraries are imported only where they are used.
 """
 
 import gc
-import re
 import signal
 import traceback
 from collections.abc import Callable
@@ -74,13 +73,16 @@ def perform(task: str, request: object, send: Callable[[Message], None]) -> list
     """Run a task, and return the problems that ended it, if any."""
     from dosefind.app.reply import Reply
     from dosefind.app.request import Request
+    from dosefind.app.wording import problems_of
 
+    asked = Request()
     try:
-        resolve_name(f"dosefind.app.tabs.{TASKS[task]}")(Request.of(request), Reply(send))
+        asked = Request.of(request)
+        resolve_name(f"dosefind.app.tabs.{TASKS[task]}")(asked, Reply(send))
     except _Stopped:
         pass
     except InputError as error:
-        return re.split(r"\n(?! )", str(error))  # A question keeps its indented answers.
+        return problems_of(error, asked.draft)
     except Exception as error:
         # The error's own text may quote patient data, so it goes to the page and not to the log.
         traceback.print_tb(error.__traceback__)

@@ -224,7 +224,7 @@ def _is_probability(text: str) -> bool:
         return False
 
 
-def _dose_of(header: str, ladder: Ladder) -> Dose | None:
+def dose_of_header(header: str, ladder: Ladder) -> Dose | None:
     for marks in (
         Marks(decimal="."),
         Marks(decimal=None),
@@ -235,7 +235,7 @@ def _dose_of(header: str, ladder: Ladder) -> Dose | None:
 
 
 def _fit(header: tuple[str, ...], ladder: Ladder) -> float:
-    doses = {_dose_of(text, ladder) for text in header if text}
+    doses = {dose_of_header(text, ladder) for text in header if text}
     named = any(key_of(text) in _NAME_HEADERS for text in header)
     found = len(doses & ladder.rows.keys()) / len(ladder)
     return 1 if found == 1 else (found + named) / 2
@@ -245,7 +245,7 @@ def _from_grid(grid: Grid, ladder: Ladder) -> list[Scenario]:
     where: dict[Dose, int] = {}
     problems = []
     for index, header in enumerate(grid.header):
-        dose = _dose_of(header, ladder)
+        dose = dose_of_header(header, ladder)
         if dose in where:
             problems.append(f"{grid.place}: two columns are headed {show(header)}. Keep one.")
         elif dose is not None:

@@ -4,29 +4,18 @@ import { byId, make, markInvalid, PRIVATE, switcher } from "./dom.js";
 import { onFile, opener, saver } from "./files.js";
 import { offerDoses, onPrior } from "./prior.js";
 import * as store from "./store.js";
-import { Task } from "./task.js";
+import { Task, UNSTATED } from "./task.js";
 
 const form = byId("design-form");
 const text = byId("design-text");
 let redraw = true; // The form is left alone while it is being typed in.
 
-const setAside = new Map(); // A model's settings under each type that it has had.
-
 /** Each edit is [key, kind, typed]. A keystroke takes the place of the last one in its field. */
-function edit(edits, field = null) {
+export function edit(edits, field = null, also = {}) {
   const { draft } = store.inputs;
   const again = field && draft.edits.at(-1)?.[0] === edits[0][0];
   const earlier = again ? draft.edits.slice(0, -1) : draft.edits;
-  store.change({ draft: { ...draft, file: null, edits: [...earlier, ...edits] } }, { field });
-}
-
-/** Another type has other settings. Those of the old one return if it is chosen again. */
-function retype(key, from, field) {
-  const own = [...field.closest("fieldset").querySelectorAll("input, select")]
-    .map((other) => other.asEdit())
-    .filter(([key, , typed]) => typed && !/\.(type|name|weight)$/.test(key));
-  setAside.set(key + from, own);
-  edit([field.asEdit(), ...(setAside.get(key + field.value) ?? [])]);
+  store.change({ ...also, draft: { ...draft, file: null, edits: [...earlier, ...edits] } }, { field });
 }
 
 function fieldOf({ key, label, kind, typed, choices, wide }) {
@@ -38,9 +27,8 @@ function fieldOf({ key, label, kind, typed, choices, wide }) {
     ? make("select", shared, ...options)
     : make("input", { ...shared, ...PRIVATE });
   field.value = typed;
-  field.asEdit = () => [key, kind, field.value];
-  field.oninput = () =>
-    key.endsWith(".type") ? retype(key, typed, field) : edit([field.asEdit()], field);
+  // Another type has other fields, so the form is drawn again.
+  field.oninput = () => edit([[key, kind, field.value]], key.endsWith(".type") ? null : field);
   return make(
     "div",
     { class: wide ? "field wide" : "field", "data-key": key },
@@ -51,11 +39,8 @@ function fieldOf({ key, label, kind, typed, choices, wide }) {
 }
 
 function sectionOf({ key, title, fields, removable, add }) {
-  function button(key, kind, words, label) {
-    const onclick = () => {
-      setAside.clear();
-      edit([[key, kind, ""]]);
-    };
+  function button(key, kind, words, label, toml = "") {
+    const onclick = () => edit([[key, kind, toml]]);
     return make("button", { id: `${kind}-${key}`, class: kind, "aria-label": label, onclick }, words);
   }
   return [
@@ -67,7 +52,7 @@ function sectionOf({ key, title, fields, removable, add }) {
       make("p", { class: "fault" }),
       make("div", { class: "fields" }, ...fields.map(fieldOf)),
     ),
-    ...(add ? [button(add[0], "add", add[1])] : []),
+    ...(add ? [button(add[0], "add", add[1], null, add[2])] : []),
   ];
 }
 
@@ -84,23 +69,23 @@ function draw(sections) {
 }
 
 /** Each fault goes beside its field, or else its section, or else above the form. */
-function showFaults(faults) {
+function showFaults(faults, loads) {
   for (const note of form.querySelectorAll(".fault")) note.textContent = "";
   for (const field of form.querySelectorAll("[aria-invalid]")) markInvalid(field, false);
   const homes = [...form.querySelectorAll("[data-key]")].reverse();
-  const listed = faults.map(({ key, message }) => {
+  const listed = faults.map(({ key, message, in_text: inText }) => {
     const within = ({ dataset }) => /^($|[.[])/.test(key.slice(dataset.key.length)) && key.startsWith(dataset.key);
     const home = homes.filter(within).sort((a, b) => b.dataset.key.length - a.dataset.key.length)[0];
-    const full = key ? `${key}: ${message}` : message;
+    const rest = key.slice(home?.dataset.key.length).replace(/^\./, "").replace(/^\[(\d+)\]$/, "item $1");
     if (home) {
-      home.querySelector(".fault").append(`${home.dataset.key === key ? message : full} `);
+      home.querySelector(".fault").append(`${rest && `${rest}: `}${message} `);
       if (home.matches(".field")) markInvalid(home.querySelector("input, select"), true);
     }
-    return make("li", { class: home && "placed" }, full);
+    return make("li", { class: home && "placed" }, inText);
   });
   byId("design-faults").replaceChildren(...listed);
   markInvalid(text, faults.length);
-  document.body.classList.toggle("faulty", faults.length > 0);
+  document.body.classList.toggle("faulty", !loads);
 }
 
 function showDefaults(values) {
@@ -117,14 +102,15 @@ function showDefaults(values) {
 
 const design = new Task("design", {
   wanted: () => true,
+  pause: 25,
   onData(data) {
-    store.restate({ draft: { ...store.inputs.draft, text: data.text, edits: [] } });
+    store.restate({ draft: { ...store.inputs.draft, text: data.text, aside: data.aside, edits: [] } });
     if (text.readOnly) text.value = data.text;
     text.readOnly = false;
     if (redraw) draw(data.sections);
-    showFaults(data.faults);
+    showFaults(data.faults, data.loads);
     offerDoses(data.doses);
-    if (data.in_force) showDefaults(data.in_force);
+    showDefaults(data.in_force);
     byId("design-name").textContent = data.name ?? "";
     const { history } = store.inputs.draft;
     byId("history").hidden = !data.history;
@@ -153,18 +139,14 @@ new Task("checks", {
 
 /** The example's patients belong to the example's design, and leave with it. */
 function take(draft) {
-  setAside.clear();
   const example = store.inputs.patients === store.settings.invented;
-  store.change(example ? { draft, patients: null } : { draft }, { clean: true });
+  store.change(example ? { draft, patients: null, ...UNSTATED } : { draft }, { clean: true });
 }
 
 opener("open_design", "design-file", ["draft"], take);
 saver("save_design", "save-design", "draft");
 switcher(byId("design-view"));
-onPrior((edits) => {
-  setAside.clear();
-  edit(edits);
-});
+onPrior(edit);
 onFile(
   byId("history-file"),
   (history) => store.change({ draft: { ...store.inputs.draft, history } }, { aside: true }),

@@ -34,8 +34,9 @@ export function switcher(group, onSwitch = () => {}) {
   }
 }
 
-export function download({ name, content }) {
-  const bytes = Uint8Array.from(atob(content), (letter) => letter.charCodeAt(0));
+/** A file has its `text`, or its `content` in base 64. */
+export function download({ name, content, text }) {
+  const bytes = text ?? Uint8Array.from(atob(content), (letter) => letter.charCodeAt(0));
   const link = make("a", { href: URL.createObjectURL(new Blob([bytes])), download: name });
   link.click();
   setTimeout(() => URL.revokeObjectURL(link.href), 60_000);

@@ -1,8 +1,9 @@
 // Opening and saving. A file is read in the page and sent over the socket, so it never meets a disk.
 
-import { byId, make } from "./dom.js";
+import { byId, download, make } from "./dom.js";
+import { fileOf } from "./offline.js";
 import * as store from "./store.js";
-import { Task } from "./task.js";
+import { isConnected, Task } from "./task.js";
 
 /** Calls `take({name, content})` for each file chosen, or `refuse(problem)`. */
 export function onFile(chooser, take, refuse) {
@@ -23,7 +24,7 @@ export function onFile(chooser, take, refuse) {
   };
 }
 
-/** A sound file is taken at once. One with faults replaces nothing unless the user says so. */
+/** A sound file is taken at once. One that needs correcting replaces nothing unless the user says so. */
 export function opener(name, chooserId, needs, take) {
   let opened = null;
   const task = new Task(name, {
@@ -54,7 +55,11 @@ export function opener(name, chooserId, needs, take) {
 /** A button that downloads one of the inputs, which then counts as saved. */
 export function saver(name, buttonId, key) {
   const task = new Task(name, { needs: ["draft", key], onDone: () => store.markSaved(key) });
-  byId(buttonId).onclick = () => task.run();
+  byId(buttonId).onclick = () => {
+    if (isConnected() || !store.inputs[key]) return task.run();
+    download(fileOf(store.inputs[key]));
+    store.markSaved(key);
+  };
 }
 
 /** Buttons that each write a report in the format that they name. */

@@ -1,114 +1,149 @@
-// A table of text cells that works like a small spreadsheet, for one of the store's sheets.
+// A table of text cells that works like a small spreadsheet, for one of the store's tables.
 
-import { make, markInvalid, PRIVATE } from "./dom.js";
+import { make, PRIVATE } from "./dom.js";
+import { move, paste } from "./grid-keys.js";
+import { showColumns } from "./grid-notes.js";
 import * as store from "./store.js";
 
 const KEYS = "Type or paste. Arrows and Enter move; Esc leaves the table.";
 
 export class Grid {
-  /** Shows the store's sheet `key`. While that is null, it shows the one given to `standIn`. */
+  /** Shows the store's table `key`, or one that the server gives to `standIn` for it. */
   constructor(element, key, title) {
-    Object.assign(this, { element, key, title, guidance: {} });
-    this.table = make("table", { "aria-labelledby": title.id });
-    this.footer = make("div", { class: "grid-footer hint" }, KEYS);
+    Object.assign(this, { element, key, title, columns: { read: [] }, cells: [], headers: [] });
     this.heading = title.textContent;
+    this.questions = make("div", { class: "grid-questions", role: "alert" });
+    this.body = make("table", { "aria-labelledby": title.id });
+    this.frame = make("div", { class: "grid-frame" }, this.body);
+    this.leftOut = make("p", { class: "notice" });
+    this.footer = make("div", { class: "grid-footer hint" }, KEYS);
     element.classList.add("grid");
-    element.append(make("div", { class: "grid-frame" }, this.table), this.footer);
-    this.table.oninput = ({ target }) => this.typed(target);
-    this.table.onkeydown = (event) => this.move(event);
-    this.table.onpaste = (event) => this.paste(event);
-    this.table.addEventListener("focusin", ({ target }) => this.offerChoices(target));
-    this.table.addEventListener("focusout", () => this.footer.replaceChildren(KEYS));
+    element.append(this.questions, this.frame, this.leftOut, this.footer);
+    this.body.oninput = ({ target }) => this.typed(target);
+    this.body.onkeydown = (event) => move(this, event);
+    this.body.onpaste = (event) => paste(this, event);
+    this.body.addEventListener("focusin", ({ target }) => this.offerChoices(target));
+    this.body.addEventListener("focusout", () => this.footer.replaceChildren(this.table?.locked || KEYS));
     store.listen((keys, field) => {
       if (!keys.includes(key)) return;
-      this.default = null;
+      this.substitute = this.note = null;
       if (field) this.showName();
       else this.draw();
     });
+    // The latest patients stay in view while notes come and go around the table.
+    let room = 0;
+    new ResizeObserver(() => {
+      const { scrollTop, scrollHeight, clientHeight } = this.frame;
+      if (room && scrollTop && scrollTop + room >= scrollHeight - 2) this.showEnd();
+      room = clientHeight;
+    }).observe(this.frame);
   }
 
-  get sheet() {
-    return store.inputs[this.key] ?? this.default;
+  get table() {
+    return this.substitute ?? store.inputs[this.key];
   }
 
-  standIn(sheet) {
-    if (store.inputs[this.key] || JSON.stringify(sheet) === JSON.stringify(this.default)) return;
-    this.default = sheet;
-    this.draw();
+  /** Null goes back to the store's own. The first edit stores the one that is shown. */
+  standIn(table, note) {
+    const same = JSON.stringify(table) === JSON.stringify(this.substitute ?? null);
+    Object.assign(this, { substitute: table, note });
+    if (!same) this.draw();
   }
 
   showName() {
-    const name = store.inputs[this.key]?.name ?? this.default?.note ?? "";
+    const name = [store.inputs[this.key]?.name, this.note].filter(Boolean).join(", ");
     this.title.replaceChildren(this.heading, " ", make("small", {}, name));
   }
 
+  showEnd() {
+    this.frame.scrollTop = this.frame.scrollHeight;
+  }
+
   draw() {
+    const focused = this.body.contains(document.activeElement) && document.activeElement.place;
     this.showName();
-    this.cells = [];
-    if (!this.sheet) return this.table.replaceChildren();
-    const { header, above } = this.sheet;
-    const rows = this.sheet.rows.length ? this.sheet.rows : [this.blankRow()];
-    const widths = header.map((name, column) =>
-      Math.min(26, Math.max(3, name.length, ...rows.map((row) => row[column].length))),
+    this.cells = this.headers = [];
+    this.end = null;
+    this.questions.replaceChildren();
+    this.leftOut.replaceChildren();
+    if (!this.table) return this.body.replaceChildren();
+    const { header, above, locked } = this.table;
+    const rows = this.table.rows.length ? this.table.rows : [this.blankRow()];
+    const names = Array.from({ length: Math.max(...rows.map((row) => row.length)) }, (_, n) => header[n] ?? "");
+    const widths = names.map((name, column) =>
+      Math.min(26, Math.max(3, name.length, ...rows.map((row) => row[column]?.length ?? 0))),
     );
-    const body = rows.map((texts, row) => {
+    this.cells = rows.map((texts, row) => {
       const number = row + above.length + 2;
-      this.cells[row] = texts.map((text, column) => {
-        const label = `${header[column]}, row ${number}`;
+      const cells = names.map((name, column) => {
+        const label = `${name || "no header"}, row ${number}`;
         const cell = make("input", { ...PRIVATE, size: widths[column], "aria-label": label });
-        return Object.assign(cell, { value: text, place: [row, column] });
+        return Object.assign(cell, { value: texts[column] ?? "", place: [row, column], readOnly: !!locked });
       });
       const label = `Remove row ${number}`;
       const remove = make("button", { tabindex: -1, title: label, "aria-label": label }, "×");
-      Object.assign(remove, { place: [row, header.length], onclick: () => this.remove(row) });
-      this.cells[row].push(remove);
-      const cells = this.cells[row].map((cell) => make("td", {}, cell));
-      return make("tr", {}, make("th", { scope: "row" }, String(number)), ...cells);
+      return [...cells, Object.assign(remove, { place: [row, names.length], onclick: () => this.remove(row) })];
     });
-    const names = header.map((name) => make("th", { scope: "col" }, name));
-    this.table.replaceChildren(
-      make("thead", {}, make("tr", {}, make("td"), ...names, make("td"))),
-      make("tbody", {}, ...body),
+    const lines = this.cells.map((cells, row) => {
+      const number = make("th", { scope: "row" }, String(row + above.length + 2));
+      return make("tr", {}, number, ...cells.map((cell) => make("td", {}, cell)));
+    });
+    this.headers = names.map((name) => make("th", { scope: "col" }, name));
+    this.body.replaceChildren(
+      make("thead", {}, make("tr", {}, make("td"), ...this.headers, make("td"))),
+      make("tbody", {}, ...lines),
     );
+    this.footer.replaceChildren(locked || KEYS);
+    showColumns(this, this.columns);
+    if (focused) this.focus(Math.min(focused[0], rows.length - 1), focused[1]);
   }
 
   blankRow() {
-    return this.sheet.header.map(() => "");
+    return this.table.header.map(() => "");
   }
 
-  /** From its first edit a sheet is no longer the file that was opened, and its name says so. */
-  setRows(rows, { field = null, header = this.sheet.header, also = {} } = {}) {
-    let { name, file } = this.sheet;
+  /** From its first edit a table is no longer the file that was opened, and its name says so. */
+  setRows(rows, { field = null, header = this.table.header, also = {} } = {}) {
+    let { name, file, locked } = this.table;
+    if (locked) return this.complain(locked);
     if (file) name = name.replace(/( \(edited\))?(\.[^.]*)?$/, " (edited)$2");
-    store.change({ ...also, [this.key]: { ...this.sheet, name, header, rows, file: null } }, { field });
+    store.change({ ...also, [this.key]: { ...this.table, name, header, rows, file: null } }, { field });
   }
 
   typed(cell) {
     const [row, column] = cell.place;
-    const rows = [...this.sheet.rows];
-    rows[row] = (rows[row] ?? this.blankRow()).with(column, cell.value);
+    const rows = [...this.table.rows];
+    const texts = rows[row] ?? this.blankRow();
+    const length = Math.max(texts.length, column + 1);
+    rows[row] = Array.from({ length }, (_, n) => (n === column ? cell.value : (texts[n] ?? "")));
     delete cell.dataset.mark;
     this.setRows(rows, { field: cell });
   }
 
-  /** Add these rows, or else a blank one. `also` changes other inputs in the same step. */
-  append(added, also) {
-    if (!this.sheet) return;
-    const rows = [...this.sheet.rows];
-    while (added && rows.length && !rows.at(-1).some(Boolean)) rows.pop();
-    this.setRows([...rows, ...(added ?? [this.blankRow()])], { also });
-    this.cells.at(-1)[0].scrollIntoView({ block: "nearest" });
-    this.focus(rows.length, 0);
+  /** Add these rows, or else a blank one, above any footnotes. `also` changes other inputs too. */
+  add(added, also) {
+    if (!this.table) return;
+    const { rows } = this.table;
+    const blank = (row) => rows[row]?.every((text) => !text);
+    let place = this.end ?? rows.length;
+    let spare = 0;
+    while (blank(place + spare)) spare += 1;
+    if (place + spare < rows.length) spare = 0; // Blank rows above a footnote are there to stay.
+    else if (!added) [place, spare] = [rows.length, 0];
+    const fresh = added ?? [this.blankRow()];
+    this.setRows(rows.toSpliced(place, spare, ...fresh), { also });
+    this.cells[place + fresh.length - 1]?.[0].scrollIntoView({ block: "nearest" });
+    this.focus(place, 0);
   }
 
   addColumn(name) {
-    const { header, rows } = this.sheet;
-    this.setRows(rows.map((row) => [...row, ""]), { header: [...header, name] });
+    const { header, rows } = this.table;
+    this.setRows(rows.map((row) => row.toSpliced(header.length, 0, "")), { header: [...header, name] });
     this.focus(0, header.length);
   }
 
   remove(row) {
-    this.setRows(this.sheet.rows.toSpliced(row, 1));
+    this.setRows(this.table.rows.toSpliced(row, 1));
     this.focus(Math.min(row, this.cells.length - 1), 0);
   }
 
@@ -118,102 +153,24 @@ export class Grid {
     cell?.select?.();
   }
 
-  move(event) {
-    const { target, key } = event;
-    if (!target.place || event.altKey || event.ctrlKey || event.metaKey || event.isComposing) return;
-    const [row, column] = target.place;
-    const isText = target.tagName === "INPUT";
-    const atStart = !isText || target.selectionStart === 0;
-    const atEnd = !isText || target.selectionEnd === target.value.length;
-    if (key === "Escape") this.element.nextElementSibling.querySelector("button:enabled").focus();
-    else if (key === "Enter" && isText) {
-      if (event.shiftKey) this.focus(row - 1, column);
-      else if (row + 1 < this.cells.length) this.focus(row + 1, column);
-      else if (this.sheet.rows[row]?.some(Boolean)) this.append();
-    } else if (event.shiftKey) return;
-    else if (key === "ArrowUp") this.focus(row - 1, column);
-    else if (key === "ArrowDown") this.focus(row + 1, column);
-    else if (key === "ArrowLeft" && atStart) this.focus(row, column - 1);
-    else if (key === "ArrowRight" && atEnd) this.focus(row, column + 1);
-    else return;
-    event.preventDefault();
-  }
-
-  paste(event) {
-    const text = event.clipboardData.getData("text/plain").replace(/\r?\n$/, "");
-    if (!event.target.place || !/[\t\n]/.test(text)) return;
-    event.preventDefault();
-    const [top, left] = event.target.place;
-    const pasted = text.split(/\r?\n/).map((line) => line.split("\t"));
-    const room = this.sheet.header.length - left;
-    if (pasted.some((cells) => cells.slice(room).some(Boolean))) {
-      return this.complain("Nothing was pasted: it has more columns than there is room for here.");
-    }
-    if (top + pasted.length > store.settings.most_rows) {
-      return this.complain(`Nothing was pasted: the limit is ${store.settings.most_rows} rows.`);
-    }
-    const rows = [...this.sheet.rows];
-    pasted.forEach((cells, down) => {
-      const before = rows[top + down] ?? this.blankRow();
-      rows[top + down] = before.map((text, column) => cells[column - left] ?? text);
-    });
-    this.setRows(rows);
-    this.focus(top, left);
-  }
-
   complain(message) {
     this.footer.replaceChildren(make("span", { class: "fault", role: "alert" }, message));
   }
 
   /** The usual entries of a column, for the mouse. They sit apart, so as to cover no cell. */
   offerChoices(cell) {
-    const choices = this.guidance.choices?.[cell.place?.[1]];
-    if (!choices) return;
+    const choices = this.columns.choices?.[cell.place?.[1]];
+    if (!choices || cell.readOnly) return;
     const buttons = choices.map((choice) => {
       const onclick = () => {
         cell.value = choice;
         cell.select();
+        store.endStep();
         this.typed(cell);
       };
       const onmousedown = (event) => event.preventDefault(); // The cell keeps the focus.
       return make("button", { tabindex: -1, onclick, onmousedown }, choice);
     });
     this.footer.replaceChildren("Type, or choose:", ...buttons);
-  }
-
-  /** Dim the columns that are not read, and colour each outcome as it was read. */
-  guide(guidance) {
-    this.guidance = guidance;
-    const { read, dlt, marks } = guidance;
-    for (const cells of this.cells) {
-      const used = cells.some((cell) => cell.value);
-      cells.slice(0, -1).forEach((cell, column) => {
-        cell.classList.toggle("unread", read.length > 0 && !read.includes(column));
-        const text = cell.value;
-        cell.dataset.mark = used && column === dlt && Object.hasOwn(marks, text) ? marks[text] : "";
-      });
-    }
-  }
-
-  /** Put each message under the row that it is about. */
-  showFaults(faults) {
-    for (const note of this.table.querySelectorAll(".fault-row")) note.remove();
-    for (const cell of this.table.querySelectorAll("[aria-invalid]")) markInvalid(cell, false);
-    faults.forEach(({ message, rows, column }, n) => {
-      const lines = rows.map((row) => this.cells[row]).filter(Boolean);
-      if (!lines.length) return;
-      const id = `${this.key}-fault-${n}`;
-      const text = make("td", { colspan: lines[0].length + 1 }, make("p", { class: "fault", id }, message));
-      lines[0][0].closest("tr").after(make("tr", { class: "fault-row" }, text));
-      for (const cell of lines.map((cells) => cells[column]).filter(Boolean)) {
-        markInvalid(cell, true);
-        cell.setAttribute("aria-describedby", id);
-      }
-    });
-    const first = this.table.querySelector(".fault-row");
-    const beside = first?.previousElementSibling.contains(document.activeElement);
-    if (beside || !this.table.contains(document.activeElement)) {
-      first?.scrollIntoView({ block: "nearest" });
-    }
   }
 }

@@ -1,7 +1,8 @@
-// The frame of the page: its tabs, Undo, and the warning about unsaved edits.
+// The frame of the page: its tabs, and what holds on all of them.
 
 import { showFirstFault } from "./design.js";
 import { byId } from "./dom.js";
+import { keepHistory } from "./history.js";
 import "./plan.js";
 import * as store from "./store.js";
 import { connect, refreshAll } from "./task.js";
@@ -35,18 +36,23 @@ byId("to-fault").onclick = () => {
   showFirstFault();
 };
 
-byId("undo").onclick = store.undo;
-byId("redo").onclick = store.redo;
-store.listen(() => {
-  byId("undo").disabled = !store.canUndo();
-  byId("redo").disabled = !store.canRedo();
-  const unsaved = store.unsaved().join(", ");
-  let words = unsaved && `Not yet downloaded: ${unsaved}`;
-  if (store.replacedEdits) words = "That replaced your edits. Undo brings them back.";
-  if (byId("unsaved").textContent !== words) byId("unsaved").textContent = words;
+// A step is never taken back out of sight.
+keepHistory((keys) => {
+  if (keys.includes("draft")) select(byId("tab-design"));
+  else if (keys.length) select(byId(keys.includes("scenarios") ? "tab-plan" : "tab-trial"));
 });
 
-addEventListener("beforeunload", (event) => store.unsaved().length && event.preventDefault());
+// The second click of a double click would land on whatever has taken the first one's place.
+addEventListener(
+  "click",
+  (event) => {
+    if (event.detail < 2 || !event.target.closest("button:not([data-repeats])")) return;
+    event.stopPropagation();
+    event.preventDefault();
+  },
+  { capture: true },
+);
+
 // A file dropped on the page would otherwise take the page's place.
 for (const name of ["dragover", "drop"]) {
   addEventListener(name, (event) => event.dataTransfer.types.includes("Files") && event.preventDefault());

@@ -3,6 +3,7 @@
 import { byId, switcher } from "./dom.js";
 import { opener, reporter, saver } from "./files.js";
 import { Grid } from "./grid.js";
+import { showFaults } from "./grid-notes.js";
 import * as store from "./store.js";
 import { refreshAll, Task, TRIAL } from "./task.js";
 
@@ -13,9 +14,9 @@ const shown = (id) => !byId("plan").hidden && !byId(id).hidden;
 new Task("scenarios", {
   needs,
   wanted: () => shown("plan"),
-  onData({ sheet, faults }) {
-    if (sheet) grid.standIn({ ...sheet, note: "generated from the design" });
-    grid.showFaults(faults);
+  onData({ table, note, faults }) {
+    if (faults) showFaults(grid, faults);
+    else grid.standIn(table, note);
   },
 });
 
@@ -37,7 +38,7 @@ const pathways = new Task("pathways", {
 byId("cohorts").onchange = byId("pathways-from").onchange = () => pathways.outdate();
 
 switcher(byId("plan-view"), refreshAll);
-byId("add-scenario").onclick = () => grid.append();
+byId("add-scenario").onclick = () => grid.add();
 byId("generate").onclick = () => store.change({ scenarios: null }, { clean: true });
 opener("open_scenarios", "scenarios-file", ["draft"], (scenarios) =>
   store.change({ scenarios }, { clean: true }),

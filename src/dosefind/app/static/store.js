@@ -2,15 +2,16 @@
 // Values are replaced, never modified, so that earlier states can be kept for Undo.
 
 const FILES = { draft: "design", patients: "data", scenarios: "scenarios" };
-const MOST_UNDO = 200;
+const MOST_UNDO = 1000;
+const BURST = 2000; // Milliseconds. Keystrokes further apart than this are separate steps.
 
 export const settings = {};
 export let inputs = null;
-export let replacedEdits = false; // Did the last change put a file in the place of unsaved edits?
 
 let stamps = {}; // For each file, the number of the edit that made it what it is.
+let replaced = []; // The [key, stamp] of edits that another file has taken the place of.
 let edits = 0;
-let lastField = null;
+let typing = null; // The field of the last keystroke, and its time.
 const saved = new Set([undefined]);
 const past = [];
 const future = [];
@@ -27,34 +28,42 @@ export function begin(opening) {
 }
 
 /**
- * Keystrokes in one `field` are undone together. `clean` values come from a file and need no
- * saving; a change that is `aside` is no part of what would be saved.
+ * A burst of keystrokes in one `field` is undone together. `clean` values come from a file and
+ * need no saving; a change that is `aside` is no part of what would be saved.
  */
 export function change(patch, { field = null, clean = false, aside = false } = {}) {
-  if (!field || field !== lastField) past.push({ inputs, stamps });
+  const time = performance.now();
+  const goesOn = field && field === typing?.field && time - typing.time < BURST;
+  if (!goesOn) past.push({ inputs, stamps, replaced });
   past.splice(0, past.length - MOST_UNDO);
   future.length = 0;
-  lastField = field;
-  replacedEdits = clean && Object.keys(patch).some((key) => key in FILES && !saved.has(stamps[key]));
+  typing = { field, time };
+  const files = Object.keys(patch).filter((key) => key in FILES && !aside);
+  if (clean) replaced = [...replaced, ...files.map((key) => [key, stamps[key]])];
   inputs = { ...inputs, ...patch };
   stamps = { ...stamps };
-  if (!aside) for (const key in patch) stamps[key] = clean ? undefined : ++edits;
+  for (const key of files) stamps[key] = clean ? undefined : ++edits;
   tell(Object.keys(patch), field);
 }
+
+/** Whatever is typed next is a step of its own. */
+export const endStep = () => (typing = null);
 
 /** The same inputs in another form. Nothing is out of date. */
 export function restate(patch) {
   inputs = { ...inputs, ...patch };
 }
 
+/** Returns the keys that changed. */
 function travel(from, to) {
-  if (!from.length) return;
+  if (!from.length) return [];
   const before = inputs;
-  to.push({ inputs, stamps });
-  ({ inputs, stamps } = from.pop());
-  replacedEdits = false;
-  lastField = null;
-  tell(Object.keys(inputs).filter((key) => inputs[key] !== before[key]));
+  to.push({ inputs, stamps, replaced });
+  ({ inputs, stamps, replaced } = from.pop());
+  endStep();
+  const keys = Object.keys(inputs).filter((key) => inputs[key] !== before[key]);
+  tell(keys);
+  return keys;
 }
 
 export const undo = () => travel(past, future);
@@ -62,11 +71,13 @@ export const redo = () => travel(future, past);
 export const canUndo = () => past.length > 0;
 export const canRedo = () => future.length > 0;
 
-export const unsaved = () =>
-  Object.keys(FILES).filter((key) => !saved.has(stamps[key])).map((key) => FILES[key]);
+const notSaved = (pairs) => [...new Set(pairs.filter(([, stamp]) => !saved.has(stamp)).map(([key]) => FILES[key]))];
+
+/** The names of the files that have edits, and of those whose edits only Undo can bring back. */
+export const unsaved = () => ({ edited: notSaved(Object.entries(stamps)), replaced: notSaved(replaced) });
 
 export function markSaved(key) {
   saved.add(stamps[key]);
-  lastField = null;
+  endStep();
   tell([]);
 }

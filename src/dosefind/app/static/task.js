@@ -6,8 +6,12 @@
 import { download, make } from "./dom.js";
 import * as store from "./store.js";
 
-export const TRIAL = ["draft", "patients", "current", "as_of"];
+export const TRIAL = ["draft", "patients", "events", "current", "as_of"];
 export const MEETING = [...TRIAL, "previous", "previous_current", "previous_as_of"];
+
+/** What is stated about one listing must not carry over to another. */
+export const NO_PREVIOUS = { previous: null, previous_current: "", previous_as_of: "" };
+export const UNSTATED = { events: null, current: "", as_of: "", ...NO_PREVIOUS };
 
 const RETRY = 1000; // Milliseconds between attempts to reach the server.
 
@@ -16,6 +20,8 @@ let socket = null;
 let connected = false;
 let tickets = 0;
 
+export const isConnected = () => connected;
+
 export class Task {
   /**
    * `needs` names the inputs that it is sent, and `options()` adds to them. A task with `wanted`
@@ -23,7 +29,7 @@ export class Task {
    * progress, and makes it one that can be cancelled. `pause` is the wait after a keystroke.
    */
   constructor(name, settings) {
-    Object.assign(this, { name, needs: ["draft"], pause: 25, options: () => ({}) }, settings);
+    Object.assign(this, { name, needs: ["draft"], pause: 0, options: () => ({}) }, settings);
     this.element = document.querySelector(`[data-task=${name}]`);
     this.slots = [...this.element.querySelectorAll("[data-slot]")].filter(
       (slot) => slot.closest("[data-task]") === this.element,

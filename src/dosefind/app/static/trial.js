@@ -1,10 +1,12 @@
 // The Trial tab.
 
+import { edit } from "./design.js";
 import { byId, make, markInvalid } from "./dom.js";
 import { onFile, opener, reporter, saver } from "./files.js";
 import { Grid } from "./grid.js";
+import * as notes from "./grid-notes.js";
 import * as store from "./store.js";
-import { MEETING, Task, TRIAL } from "./task.js";
+import { MEETING, NO_PREVIOUS, Task, TRIAL, UNSTATED } from "./task.js";
 
 const PREVIOUS = "Previous listing: ";
 const OVERRIDES = {
@@ -13,7 +15,7 @@ const OVERRIDES = {
   previous_current: `${PREVIOUS}Current dose: `,
   previous_as_of: `${PREVIOUS}As of: `,
 };
-const NO_PREVIOUS = { previous: null, previous_current: "", previous_as_of: "" };
+const STATED = { events: "the adverse events", current: "Current dose", as_of: "As of", previous: "the comparison" };
 
 const grid = new Grid(byId("patients"), "patients", byId("patients-name"));
 const shown = () => !byId("trial").hidden;
@@ -22,18 +24,25 @@ const dose = byId("suppose-dose");
 let cohort = [];
 let supposed = null; // The number of DLTs in the hypothetical cohort. It never enters the store.
 
-export const showLatest = () => grid.table.scrollIntoView({ block: "end" });
+export const showLatest = () => grid.showEnd();
+
+/** An answer to one of the reader's questions goes into the design, or a field under the table. */
+function choose({ edits, options }) {
+  const given = Object.fromEntries(Object.entries(options).filter(([, value]) => value));
+  if (edits.length) edit(edits, null, given);
+  else if (Object.keys(given).length) store.change(given);
+  byId(Object.keys(options)[0] ?? "add-patient").focus();
+}
 
 function showFaults(faults) {
-  grid.showFaults(faults);
-  for (const [key, prefix] of Object.entries(OVERRIDES)) {
-    const message = faults.find((fault) => fault.message.startsWith(prefix))?.message;
+  const prefixes = { ...OVERRIDES, previous: PREVIOUS };
+  const homeOf = ({ message }) => Object.keys(prefixes).find((key) => message.startsWith(prefixes[key]));
+  notes.showFaults(grid, faults.filter((fault) => !homeOf(fault)), choose);
+  for (const [key, prefix] of Object.entries(prefixes)) {
+    const message = faults.find((fault) => homeOf(fault) === key)?.message;
     byId(`${key}-fault`).textContent = message?.slice(prefix.length) ?? "";
-    markInvalid(byId(key), message);
+    if (key in OVERRIDES) markInvalid(byId(key), message);
   }
-  const placed = (message) => Object.values(OVERRIDES).some((prefix) => message.startsWith(prefix));
-  const ofFile = faults.map(({ message }) => message).filter((each) => each.startsWith(PREVIOUS) && !placed(each));
-  byId("previous-fault").textContent = ofFile[0]?.slice(PREVIOUS.length) ?? "";
 }
 
 function offer({ cohort: rows, advised, doses, dose: place, size, final }) {
@@ -69,16 +78,23 @@ const advice = new Task("advice", {
   needs: MEETING,
   wanted: shown,
   doing: "Updating",
-  failure: "There is no advice until this is corrected.",
+  failure: "There is no advice until this is settled.",
   onData(data) {
-    if (data.sheet) grid.standIn(data.sheet);
-    if (data.read) grid.guide(data);
-    if (data.absent) offerColumns(data.absent);
+    if (data.columns) {
+      grid.standIn(data.table);
+      notes.showColumns(grid, (grid.columns = data.columns));
+      offerColumns(data.columns.absent);
+    }
+    if (data.rows) {
+      notes.showRows(grid, data.rows);
+      grid.end = data.rows.end;
+    }
     if (data.faults) showFaults(data.faults);
     if (data.cohort) offer(data);
   },
   onDrop() {
     suppose(null);
+    notes.withdrawChoices(grid);
     addCohort.textContent = "Add the next cohort";
     addCohort.disabled = byId("reports").disabled = byId("suppose").disabled = true;
     dose.selectedIndex = -1;
@@ -120,24 +136,37 @@ for (const key in OVERRIDES) {
 }
 store.listen((keys, field) => {
   for (const key in OVERRIDES) if (byId(key) !== field) byId(key).value = store.inputs[key];
-  const { patients, current, previous } = store.inputs;
+  const { patients, events, current, previous } = store.inputs;
   byId("previous-settings").hidden = byId("drop-previous").hidden = !previous;
   byId("drop-previous").textContent = `Stop comparing with ${previous?.name}`;
+  byId("drop-events").hidden = !events;
+  byId("drop-events").textContent = `Stop using ${events?.name}`;
+  document.querySelector("[data-opens=events-file]").disabled = !patients;
+  if (keys.length) byId("cleared").textContent = "";
   byId("overridden").hidden = !current.trim();
   byId("invented").hidden = !patients || patients.name !== store.settings.invented?.name;
 });
 
 // A current dose that was stated before this cohort must not outlast it.
-addCohort.onclick = () => grid.append(cohort, { current: "" });
-byId("add-patient").onclick = () => grid.append();
-byId("clear-patients").onclick = () =>
-  store.change({ patients: null, current: "", as_of: "", ...NO_PREVIOUS }, { clean: true });
+addCohort.onclick = () => grid.add(cohort, { current: "" });
+byId("add-patient").onclick = () => grid.add();
+byId("clear-patients").onclick = () => store.change({ patients: null, ...UNSTATED }, { clean: true });
 
-// A current dose that was stated for other data must not carry over to these.
-opener("open_patients", "patients-file", ["draft", "as_of"], (patients) => {
-  store.change({ patients, current: "" }, { clean: true });
+opener("open_patients", "patients-file", ["draft"], (patients) => {
+  const stated = Object.keys(STATED).filter((key) => store.inputs[key]).map((key) => STATED[key]);
+  store.change({ patients, ...UNSTATED }, { clean: true });
+  if (stated.length) byId("cleared").textContent = `Cleared with the earlier listing: ${stated.join(", ")}.`;
   showLatest();
 });
+onFile(
+  byId("events-file"),
+  (events) => store.change({ events }),
+  (problem) => grid.complain(problem),
+);
+byId("drop-events").onclick = () => {
+  document.querySelector("[data-opens=events-file]").focus();
+  store.change({ events: null });
+};
 onFile(
   byId("previous-file"),
   (previous) => store.change({ ...NO_PREVIOUS, previous }),

@@ -7,6 +7,7 @@ from dosefind.app import form
 from dosefind.app.opening import draft_of
 from dosefind.app.reply import Reply, body
 from dosefind.app.request import Draft, Request
+from dosefind.app.wording import design_fault
 from dosefind.core.errors import InputError
 from dosefind.planning.check import PriorSummary
 from dosefind.report.document import Callout, Document, Plot
@@ -36,15 +37,19 @@ def show(request: Request, reply: Reply) -> None:
     """The design's text, its form and its faults."""
     draft = request.draft
     sections = [] if draft.written is None else form.sections(draft.written)
-    shown = {"text": draft.edited, "sections": sections, "history": bool(draft.histories)}
+    shown = {**draft.edited._asdict(), "sections": sections, "history": bool(draft.histories)}
     shown["doses"] = form.listed_doses(draft.written or {})
     try:
         design = request.design
     except InputError as error:
-        faults = [_placed(problem, draft.name) for problem in str(error).split("\n")]
-        reply.data(**shown, faults=faults)
-    else:
-        reply.data(**shown, faults=[], name=design.name, in_force=form.in_force(design))
+        reply.data(**shown, faults=_placed(error, draft), loads=False, in_force={})
+        return
+    shown |= {"name": design.name, "loads": True, "in_force": form.in_force(design)}
+    reply.data(**shown, faults=[])
+    try:
+        dosefind.recommend(design)
+    except InputError as error:  # Such as a first dose that the prior bars.
+        reply.data(**shown, faults=_placed(error, draft))
 
 
 def show_checks(request: Request, reply: Reply) -> None:
@@ -61,10 +66,10 @@ def show_checks(request: Request, reply: Reply) -> None:
     reply.show("checks", [block for block in blocks[len(flags) :] if block not in curve])
 
 
-def _placed(problem: str, source: str) -> dict[str, str]:
-    if not problem.startswith(f"{source}, "):
-        return {"key": "", "message": problem}
-    key, _, message = problem.removeprefix(f"{source}, ").partition(": ")
-    if key.endswith(".skeleton"):
-        message += " “Suggest a prior…” can write one."
-    return {"key": key, "message": message}
+def _placed(error: InputError, draft: Draft) -> list[dict[str, str]]:
+    """Each fault in the form's words, and as the text view needs it."""
+    faults = []
+    for problem in str(error).split("\n"):
+        key, message = design_fault(problem, draft)
+        faults.append({"key": key, "message": message, "in_text": problem})
+    return faults

@@ -3,9 +3,11 @@
 from typing import Any
 
 from dosefind import calibrate
-from dosefind.app.edits import Edit, typed_of, value_of
+from dosefind.app.edits import Edit
+from dosefind.app.form import tables
 from dosefind.app.reply import Reply
 from dosefind.app.request import Guesses, Request
+from dosefind.app.values import as_toml, value_of
 from dosefind.core.errors import InputError, refuse
 from dosefind.design.design import Design
 
@@ -23,7 +25,12 @@ def suggest(request: Request, reply: Reply) -> None:
         design = calibrate.skeleton(design=outline, mtd_level=guesses.mtd_level).design
     else:
         design = calibrate.skeleton(design=outline, spread=SKELETONS).design
-    reply.data(edits=[Edit("model", "value", typed_of(design.to_dict()["model"], False))])
+    old, new = len(tables(written, "model")), tables(design.to_dict(), "model")
+    edits = [Edit(f"model[{n}]", "remove") for n in range(old, len(new), -1)]
+    for n, (_, table) in enumerate(new, 1):  # Each in the place of an old one, if there is one.
+        toml = as_toml(table)
+        edits.append(Edit(f"model[{n}]", "table", toml) if n <= old else Edit("model", "add", toml))
+    reply.data(edits=edits)
 
 
 def _blrm(outline: dict[str, Any], guesses: Guesses) -> Design:

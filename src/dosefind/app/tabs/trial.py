@@ -6,15 +6,16 @@ from pathlib import PurePath
 
 import dosefind
 from dosefind.analysis.recommendation import Recommendation
-from dosefind.app.listing import blank_listing, guidance, next_cohort, open_listing
+from dosefind.app.cohorts import next_cohort
+from dosefind.app.faults import unplaced
+from dosefind.app.listing import PageListing, blank_listing, trial_of, unread
 from dosefind.app.reply import Reply, as_file
-from dosefind.app.request import File, PageTable, Request
-from dosefind.app.tables import Fault, faults, file_of, in_page_words
+from dosefind.app.request import Request
+from dosefind.app.tables import file_of
+from dosefind.app.wording import problems_of
 from dosefind.core.errors import InputError
-from dosefind.core.trial import Trial
 from dosefind.core.wording import count
-from dosefind.design.design import Design
-from dosefind.files.listings.reader import read_trial
+from dosefind.files.listings.questions import OpenQuestions
 from dosefind.report.document import Block, Callout, Document, Heading, Plot, Signatures
 from dosefind.report.sections import pending
 from dosefind.report.table import Table
@@ -22,34 +23,21 @@ from dosefind.report.table import Table
 PREVIOUS = "Previous listing: "
 
 
-def trial_of(request: Request) -> Trial:
-    return _read(request.design, request.patients, request.current, request.as_of)
-
-
-def _read(design: Design, data: PageTable | File | None, current: str, as_of: str) -> Trial:
-    file, tab = None, None
-    if isinstance(data, PageTable):
-        file, tab = file_of(data), data.tab
-    elif data:
-        file = data.upload()
-    try:
-        return read_trial(
-            design, file, current=current.strip() or None, as_of=as_of.strip() or None, sheet=tab
-        )
-    except InputError as error:
-        raise InputError(*map(in_page_words, error.problems)) from None
-
-
 def _meeting(request: Request, now: Recommendation) -> Document:
     """The meeting report, with what has changed if there is a previous listing."""
     if request.previous is None:
         return now.document()
     try:
-        then = _read(now.design, request.previous, request.previous_current, request.previous_as_of)
+        then = dosefind.recommend(
+            now.design,
+            request.previous.upload(),
+            current=request.previous_current.strip() or None,
+            as_of=request.previous_as_of.strip() or None,
+        )
     except InputError as error:
-        problems = (PREVIOUS + _about_previous(problem) for problem in error.problems)
-        raise InputError(*problems) from None
-    return dosefind.changes(dosefind.recommend(now.design, then), now).document()
+        problems = problems_of(error, request.draft)
+        raise InputError(*(PREVIOUS + _about_previous(each) for each in problems)) from None
+    return dosefind.changes(then, now).document()
 
 
 def _about_previous(problem: str) -> str:
@@ -58,9 +46,10 @@ def _about_previous(problem: str) -> str:
 
 def open_file(request: Request, reply: Reply) -> None:
     """Offer the file's table. The page takes it unasked only if no problem follows."""
-    sheet = open_listing(request.design, request.opened())
-    reply.data(opened=sheet.model_dump(mode="json"))
-    _read(request.design, sheet, "", request.as_of)
+    listing = PageListing(Request(draft=request.draft, patients=unread(request.opened())))
+    if listing.where.keys() - {"patient", "site"} or any(q.answers for q in listing.read.questions):
+        reply.data(opened=listing.table.model_dump(mode="json"))
+    listing.check()
 
 
 def save(request: Request, reply: Reply) -> None:
@@ -76,29 +65,26 @@ def save_report(request: Request, reply: Reply) -> None:
 
 
 def show(request: Request, reply: Reply) -> None:
-    design = request.design
-    sheet = request.patients or blank_listing(design)
-    reply.data(sheet=None if request.patients else sheet.model_dump(), **guidance(design, sheet))
+    design, listing = request.design, PageListing(request)
     try:
-        trial = trial_of(request)
-    except InputError as error:
-        reply.data(faults=faults(error, sheet))
-        raise
-    result = dosefind.recommend(design, trial)
-    try:
+        table = None if listing.table == request.patients else listing.table.model_dump(mode="json")
+        reply.data(table=table, columns=listing.columns())
+        reply.data(rows=listing.row_notes(), faults=listing.faults())
+        result = dosefind.recommend(design, listing.trial)
         document = _meeting(request, result)
+    except OpenQuestions:
+        raise
     except InputError as error:
-        reply.data(faults=[Fault(message=each, rows=[], column=None) for each in error.problems])
+        reply.data(faults=[*map(unplaced, error.problems)])
         raise
     opening, tables = _in_brief(document)
     going_on = result.action != "stop"
     rows = design.ladder.rows
     reply.data(
-        faults=[],
-        cohort=next_cohort(result, sheet),
+        cohort=next_cohort(result, listing),
         advised=None if result.dose is None else result.ladder.label(result.dose),
         doses=design.ladder.labels if going_on else [],
-        dose=rows.get(result.dose or trial.current or design.start, 0),
+        dose=rows.get(result.dose or result.trial.current or design.start, 0),
         size=result.cohort_size,
         final=not going_on,
     )

@@ -3,9 +3,9 @@
 from functools import partial
 
 import dosefind
+from dosefind.app.listing import trial_of
 from dosefind.app.reply import Reply, as_file
 from dosefind.app.request import File, Request
-from dosefind.app.tabs.trial import trial_of
 from dosefind.report.render.formats import REPORTS
 from dosefind.result import Result
 

@@ -19,7 +19,7 @@ from dosefind.files.listings.questions import Answer
 Key: TypeAlias = tuple[str | int, ...]
 """Text and numbers in turn, text first, so that C2 sorts before C10."""
 
-_ROMAN = [
+ROMAN = [
     tens + ones
     for tens in ("", "x", "xx")
     for ones in ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
@@ -113,8 +113,8 @@ def _by_labels(
 
 def _own_order(keys: Sequence[Key], doses: Mapping[Key, Dose]) -> list[Key] | None:
     """All the labels in order, if those of the main cohorts, which `doses` has, count something."""
-    if all(len(key) == 1 and key[0] in _ROMAN for key in doses):
-        return sorted(keys, key=lambda k: (_ROMAN.index(str(k[0])) if k in doses else 99, k))
+    if all(len(key) == 1 and key[0] in ROMAN for key in doses):
+        return sorted(keys, key=lambda k: (ROMAN.index(str(k[0])) if k in doses else 99, k))
     if _in_sequence(sorted(doses)) and not _are_doses(doses):
         return sorted(keys, key=lambda key: (not key, key))
     return None
