@@ -13,7 +13,7 @@ import pytest
 
 import dosefind
 from dosefind.cli.options import to_json
-from dosefind.design.registry import MODELS, VARIANTS, model_class
+from dosefind.design.registry import MODELS, RESPONSE_MODELS, VARIANTS, model_class
 from dosefind.policies.counting_design import CountingDesign
 from dosefind.report.render.formats import to_bytes
 from tests.reference_trials import every_trial, probability
@@ -25,6 +25,14 @@ HISTORY = [{"trial": "Earlier", "dose": 20, "patients": 6, "dlts": 1}]
 TAU = {"median": [0.25, 0.125], "log_sd": [0.35, 0.35]}
 SLOW = {"gap": 100, "arrivals": "fixed"}
 """So that every outcome is known before the next patient comes."""
+BESIDE = {"type": "crm", "skeleton": [0.05, 0.12, 0.25], "sd": 0.7}
+"""The toxicity model beside each type of response model."""
+RESPONSE_EXAMPLES = {
+    "crm": {"skeleton": [0.3, 0.6, 0.5], "sd": 1},
+    "plateaus": {},
+    "umbrellas": {},
+    "emax": {},
+}
 EXAMPLES = {
     "crm": (ONE_DRUG, {"skeleton": [0.1, 0.2, 0.35], "sd": 1}),
     "blrm": (ONE_DRUG, LOGISTIC),
@@ -45,6 +53,11 @@ EXAMPLES = {
     ),
     "pocrm": (TWO_DRUGS, {"skeleton": [0.1, 0.2, 0.3, 0.45], "sd": 1}),
     "boin": (ONE_DRUG, {}),
+    "boin12": (ONE_DRUG, {}),
+    **{
+        f"{kind} response": (ONE_DRUG | {"efficacy": {"model": {"type": kind} | keys}}, BESIDE)
+        for kind, keys in RESPONSE_EXAMPLES.items()
+    },
     "keyboard": (ONE_DRUG, {}),
     "3+3": (ONE_DRUG, {}),
     "i3+3": (ONE_DRUG, {}),
@@ -58,6 +71,7 @@ EXAMPLES = {
 KINDS = [*MODELS, *(" with ".join(variant) for variant in VARIANTS if variant[1] != "backfill")]
 COUNTING = {kind for kind in KINDS if issubclass(model_class(kind.split()[0]), CountingDesign)}
 """These have a decision table, and no prior on the curve."""
+KINDS += [f"{kind} response" for kind in RESPONSE_MODELS]
 PATIENTS, TRIALS = 6, 400
 EXACT = 1e-6
 """The most probability that exact characteristics may leave out."""
@@ -78,8 +92,9 @@ def truth_of(design):
 
 
 def scenario_of(design):
-    """With no moderate events, so that every course of a trial is one of `live_trials`."""
-    return {"A": {"dlt": truth_of(design), "moderate": [0] * len(design.doses)}}
+    """With no other events, so that every course of a trial is one of `live_trials`."""
+    none = [0] * len(design.doses)
+    return {"A": {"dlt": truth_of(design), "moderate": none, "response": none}}
 
 
 @cache
@@ -136,10 +151,11 @@ def test_it_waits_just_when_pending_outcomes_could_change_the_advice(kind):
     design = design_of(kind)
     first = {drug.name or "dose": drug.doses[0] for drug in design.ladder.drugs}
     rows = [first | {"cohort": 1, "dlt": dlt, "grade": 0} for dlt in ("no", "pending", "pending")]
+    rows = [row | {"response": "no"} for row in rows] if design.efficacy else rows
     if design.followup:
         rows = [row | {"followup": 28 if row["dlt"] == "no" else 14} for row in rows]
     result = shown(dosefind.recommend(design, rows))
-    letters = product(design.endpoint.letters, repeat=2)
+    letters = product("NT" if design.efficacy else design.endpoint.letters, repeat=2)
     ways = {dosefind.recommend(design, "1N" + "".join(late)).advice for late in letters}
     assert {each.advice for each in result.possibilities} == ways
     if not design.policy.reads_pending:
@@ -157,7 +173,9 @@ def test_pathways_are_the_live_trials(kind):
     design = design_of(kind)
     paths = shown(dosefind.pathways(design, cohorts=PATIENTS // design.cohort_size)).paths
     live = {tuple(y for *_, y in cohorts): end.advice for cohorts, _, end in live_trials(kind)}
-    assert {path.dlts: path.advice for path in paths if not any(path.moderates)} == live
+    assert {
+        path.dlts: path.advice for path in paths if not any(path.moderates + path.responses)
+    } == live
     assert sum(path.probability for path in paths) == pytest.approx(1)
 
 
@@ -169,7 +187,9 @@ def test_characteristics_are_those_of_the_live_trials(kind, trials):
         assert "sampled-model" in [warning.code for warning in result.warnings]
     else:
         result = dosefind.simulate(design, scenario_of(design), trials=trials, workers=1)
-        assert result.method == ("monte-carlo" if trials or design.followup else "exact")
+        assert result.method == (
+            "monte-carlo" if trials or design.followup or design.efficacy else "exact"
+        )
     expected = dict.fromkeys([*design.doses, None], 0.0)
     for cohorts, _, end in live_trials(kind):
         expected[end.dose] += probability(cohorts, truth_of(design))
@@ -213,7 +233,8 @@ def test_sensitivity_reverses_each_outcome(kind):
     result = shown(dosefind.sensitivity(design, "1NTN"))
     fewer = "1NMN" if design.uses_grades else "1NNN"  # The event was of grade 2 at least.
     found = {variant.advice for variant in result.variants if variant.kind == "outcome"}
-    assert found == {dosefind.recommend(design, data).advice for data in (fewer, "1NTT")}
+    ways = [fewer, "1NTT", *["1ETN"] * bool(design.efficacy)]
+    assert found == {dosefind.recommend(design, data).advice for data in ways}
     has_priors = any(variant.kind == "prior" for variant in result.variants)
     assert has_priors or result.skipped or kind in COUNTING
 
@@ -240,6 +261,8 @@ def test_the_decision_table_is_what_recommend_advises(kind):
             dosefind.decision_table(design)
         return
     row = shown(dosefind.decision_table(design)).rows[2]
+    if design.efficacy:  # With fewer than six patients, it may go up from between the boundaries.
+        row = row._replace(escalate_at_most=row.deescalate_at_least - 1)
     for dlts in range(4):
         action = dosefind.recommend(design, outcomes([(0, 3, dlts)])).action
         assert (action == "escalate") == (dlts <= row.escalate_at_most)

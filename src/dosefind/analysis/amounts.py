@@ -55,7 +55,7 @@ class CandidateDose:
 
 
 def has_curve(design: Design) -> bool:
-    return all(isinstance(model, LogisticModel) for model in design.models)
+    return not design.efficacy and all(isinstance(each, LogisticModel) for each in design.models)
 
 
 def highest_amount(
@@ -107,6 +107,11 @@ def _above(posterior: Posterior, amounts: Floats, cut: float) -> Floats:
 
 
 def checked_amounts(design: Design, amounts: float | Sequence[float]) -> tuple[float, ...]:
+    if design.efficacy:
+        raise InputError(
+            "candidates: with [efficacy], only the planned doses are compared. Add the amount to "
+            "the design's doses."
+        )
     if not has_curve(design):
         raise InputError(
             f'candidates: only a "blrm" or "ordinal" model gives the DLT rate between the doses, '

@@ -9,6 +9,7 @@ import numpy as np
 
 from dosefind.analysis.amounts import CandidateDose, candidates_at, has_curve, highest_amount
 from dosefind.analysis.backfill import BackfillDose, backfill_doses
+from dosefind.analysis.responses import ResponseModelRow, response_columns, response_models
 from dosefind.core import lazy
 from dosefind.core.arrays import Floats
 from dosefind.core.decisions import Decisions, Summaries
@@ -71,6 +72,30 @@ class DoseRow(NamedTuple):
     """Under an ordinal model: the posterior mean rate of at least moderate events, with DLTs."""
     p_moderate_over: float | None = None
     """The probability that this rate is above that of `limits.moderate`."""
+    assessed: int | None = None
+    """Patients whose response outcome is known. From here on, all are None without [efficacy]."""
+    responses: int | None = None
+    responses_pending: int | None = None
+    response_mean: float | None = None
+    response_lower: float | None = None
+    response_upper: float | None = None
+    p_futile: float | None = None
+    """P(response rate < `efficacy.at_least`)"""
+    p_levelled_off: float | None = None
+    """The posterior weight of the response curves that rise no further above this dose."""
+    utility: float | None = None
+    desirability: float | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        found = self._asdict() | {
+            "dose": plain(self.dose),
+            "predictive": [*self.predictive],
+            "excluded_by": [*self.excluded_by],
+        }
+        return {k: v for k, v in found.items() if v is not None or k not in _OF_RESPONSE}
+
+
+_OF_RESPONSE = DoseRow._fields[DoseRow._fields.index("assessed") :]
 
 
 class ModelRow(NamedTuple):
@@ -240,6 +265,7 @@ class Recommendation(Result):
             columns["moderate_mean"] = posterior.moderate.mean
         if (moderate_below := self.verdict.summaries.moderate_below) is not None:
             columns["p_moderate_over"] = np.clip(1 - moderate_below[:, 0], 0, 1)
+        columns |= response_columns(observed, self.policy, self.verdict, self.level)
         return tuple(
             DoseRow(dose=dose, eligible=not keys, excluded_by=keys, **row)
             for dose, keys, row in zip(self.ladder.doses, excluded, rows_of(columns), strict=True)
@@ -265,6 +291,16 @@ class Recommendation(Result):
             for model, fit, weight, used in parts
         )
 
+    @property
+    def response_posterior(self) -> Posterior | None:
+        """That of the response rate at each dose; None without [efficacy]."""
+        return self.verdict.response
+
+    @cached_property
+    def response_models(self) -> tuple[ResponseModelRow, ...]:
+        """Each response curve, with its shape and its posterior weight."""
+        return response_models(self.response_posterior)
+
     @cached_property
     def numerics(self) -> Numerics:
         _ = self.doses  # The error covers everything shown, so that comes first.
@@ -288,7 +324,7 @@ class Recommendation(Result):
         return summaries, work.decisions
 
     def to_dict(self) -> dict[str, Any]:
-        decision = self.decision
+        decision, curves = self.decision, [row.to_dict() for row in self.response_models]
         return {
             "data": self.trial.to_dict(),
             "decision": decision._asdict()
@@ -299,18 +335,11 @@ class Recommendation(Result):
                 "backfill": [*map(plain, decision.backfill)],
                 "backfill_places": [*decision.backfill_places],
             },
-            "doses": [
-                row._asdict()
-                | {
-                    "dose": plain(row.dose),
-                    "predictive": [*row.predictive],
-                    "excluded_by": [*row.excluded_by],
-                }
-                for row in self.doses
-            ],
+            "doses": [row.to_dict() for row in self.doses],
             "highest_amount": self.highest_amount,
             "candidates": [candidate.to_dict() for candidate in self.candidates],
             "models": [row._asdict() | {"mean": [*row.mean]} for row in self.models],
+            **({"response_models": curves} if self.design.efficacy else {}),
             "level": self.level,
             "stops": [status._asdict() for status in self.explanation.stops],
             "possibilities": [possibility.to_dict() for possibility in self.possibilities],
@@ -320,7 +349,7 @@ class Recommendation(Result):
 
     def to_frame(self) -> "lazy.DataFrame":
         """The table by dose, as a pandas data frame."""
-        return lazy.DataFrame(self.doses)
+        return lazy.DataFrame(self.doses)[list(self.doses[0].to_dict())]
 
 
 def _without_rounding_dips(ladder: Ladder, below: Floats, error: float) -> Floats:

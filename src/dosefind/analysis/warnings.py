@@ -27,6 +27,7 @@ def warnings_on(result: Recommendation) -> Iterator[ResultWarning]:
     yield from _data_conflict(result)
     yield from _prior_dominates(result)
     yield from _outside_target(result)
+    yield from _few_responses_known(result)
 
 
 def _unstable(result: Recommendation) -> Iterator[ResultWarning]:
@@ -158,12 +159,25 @@ def _prior_dominates(result: Recommendation) -> Iterator[ResultWarning]:
         )
 
 
+def _few_responses_known(result: Recommendation) -> Iterator[ResultWarning]:
+    if result.advice.conclusion != "best-dose" or result.dose is None:
+        return
+    row, state = result.ladder.rows[result.dose], result.observed.state
+    known = int(min(state.evaluated[row, 0], state.response_tallies[0, row, 0]))
+    if known < result.design.select.min_patients:
+        yield ResultWarning(
+            "few-patients",
+            f"The selected dose, {result.ladder.labels[row]}, has both outcomes known in at most "
+            f"{count(known, 'patient')}. Its estimates are uncertain.",
+        )
+
+
 def _outside_target(result: Recommendation) -> Iterator[ResultWarning]:
     if result.action != "stop" or result.dose is None:
         return
     row, (low, high) = result.ladder.rows[result.dose], result.design.interval
     estimate = result.estimate[row]
-    if not low < estimate <= high:
+    if estimate > high or (estimate <= low and not result.design.efficacy):
         yield ResultWarning(
             "outside-target",
             f"The estimated DLT rate at the selected dose, {result.ladder.labels[row]}, is "

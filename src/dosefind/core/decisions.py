@@ -4,7 +4,7 @@ Arrays are (doses, trials) or (trials,). A dose is its row in the ladder; −1 i
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 
 import numpy as np
@@ -25,6 +25,16 @@ class Summaries:
     """Under `combine = "select"`: the change in a weight that would select another model."""
     moderate_below: Floats | None = None
     """P(the rate of at least moderate events ≤ `Needs.moderate_cut`), if the policy asks."""
+    response: "Summaries | None" = None
+    """The same of the response rate, in a design with [efficacy]. `error` covers these too."""
+
+    @property
+    def of_response(self) -> "Summaries":
+        assert self.response is not None
+        return self.response
+
+    def with_response(self, response: "Summaries") -> "Summaries":
+        return replace(self, response=response, error=np.maximum(self.error, response.error))
 
     def take(self, trials: Ints) -> "Summaries":
         mean = self.mean.take(trials, axis=1)
@@ -38,6 +48,7 @@ class Summaries:
             error=error,
             weight_gap=gap,
             moderate_below=None if self.moderate_below is None else self.moderate_below[:, trials],
+            response=self.response and self.response.take(trials),
         )
 
 
@@ -68,6 +79,10 @@ class Conclusion(IntEnum):
     """The dose has too few known outcomes to be called the MTD."""
     TOO_TOXIC = 4
     """No dose is selected."""
+    BEST_DOSE = 5
+    """The dose was chosen on its responses and its DLTs together."""
+    FUTILE = 6
+    """No dose is selected, though some are not too toxic."""
 
     @property
     def code(self) -> str | None:
@@ -100,3 +115,9 @@ def conclusions(stops: Bools, dose: Ints, not_reached: Bools, few: Bools | bool 
     found = np.where(few, np.int8(Conclusion.NOT_ESTABLISHED), np.int8(Conclusion.MTD))
     found = np.where(not_reached, np.int8(Conclusion.NOT_REACHED), found)
     return np.asarray(np.where(dose < 0, np.int8(Conclusion.TOO_TOXIC), found) * stops)
+
+
+def efficacy_conclusions(stops: Bools, dose: Ints, futile: Bools) -> Ints:
+    """The same with [efficacy]. `futile` tells why a trial has no dose."""
+    none = np.where(futile, np.int8(Conclusion.FUTILE), np.int8(Conclusion.TOO_TOXIC))
+    return np.asarray(np.where(dose < 0, none, np.int8(Conclusion.BEST_DOSE)) * stops)

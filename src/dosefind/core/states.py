@@ -14,6 +14,7 @@ from dosefind.core.arrays import Batched, Bools, Ints
 from dosefind.core.counts import Counts, Partial
 from dosefind.core.endpoints import BINARY, Endpoint
 from dosefind.core.ladder import RELATIVE, Ladder
+from dosefind.core.responses import Unpaired
 
 NO_DOSE = -1
 
@@ -47,6 +48,8 @@ class States(Batched):
     """The off-study patients who are backfill."""
     last_given: Ints | None = None
     """The last dose given, if in any of the trials nobody there is evaluated or pending."""
+    unpaired: Ints | None = None
+    """(`Unpaired`, doses, trials): with [efficacy], patients of whom just one outcome is known."""
     endpoint: Endpoint = BINARY
 
     @classmethod
@@ -80,6 +83,22 @@ class States(Batched):
         """(trials,): patients with an event of grade 2 or more and no DLT. It needs grades."""
         events: Ints = self.tallies[self.endpoint.tallies.index("moderates")].sum(axis=0)
         return events if self.moderate_so_far is None else events + self.moderate_so_far
+
+    @property
+    def unpaired_counts(self) -> Ints:
+        """`unpaired`, as an array even if there are none."""
+        if self.unpaired is None:
+            return np.zeros((len(Unpaired), *self.dlts.shape), dtype=self.dlts.dtype)
+        return self.unpaired
+
+    @property
+    def response_tallies(self) -> Ints:
+        """(2, doses, trials): the patients whose response outcome is known, and the responses."""
+        if self.unpaired is None:
+            return self.tallies[:3:2]
+        dlt, no_dlt, response, no_response = self.unpaired
+        assessed = self.evaluated - dlt - no_dlt + response + no_response
+        return np.array([assessed, self.tallies[2] + response])
 
     @property
     def fitted_tallies(self) -> Ints:
@@ -158,6 +177,7 @@ class States(Batched):
         counts = self.tallies.reshape(-1, len(self))
         optional = [self.pending, self.off_study, self.moderate_so_far, self.last_given]
         optional += [self.backfill, self.backfill_pending, self.backfill_off_study]
+        optional += [] if self.unpaired is None else [*self.unpaired]
         if others := [each for each in optional if each is not None]:
             counts = np.vstack([counts, *others], dtype=counts.dtype)
         last = 2 * self.current + self.toxic_cohort
@@ -182,6 +202,17 @@ def _total(by_dose: Ints) -> Ints:
 @cache
 def _multipliers(count: int) -> Ints:
     return np.random.PCG64(0).random_raw(count).view(np.int64)
+
+
+def distinct_tallies(tallies: Ints) -> tuple[Ints, Ints]:
+    """The distinct data sets among (tallies, doses, trials), and each trial's place among them."""
+    counts, index_bits = tallies.reshape(-1, tallies.shape[-1]), tallies.shape[-1].bit_length()
+    hashes = np.einsum("c,ct->t", _multipliers(len(counts)), counts).view(np.uint64)
+    keys = hashes >> index_bits << index_bits | np.arange(len(hashes), dtype=np.uint64)
+    order = (np.sort(keys) & ((1 << index_bits) - 1)).view(np.int64)
+    first, places = differs_from_previous(counts.take(order, axis=1)), np.empty_like(order)
+    places[order] = first.cumsum() - 1
+    return tallies.take(order[first], axis=-1), places
 
 
 def differs_from_previous(counts: Ints) -> Bools:

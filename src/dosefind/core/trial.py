@@ -60,6 +60,16 @@ class Record(NamedTuple):
     def treated(self) -> int:
         return self.evaluated + self.pending + self.not_evaluable + self.off_study
 
+    @property
+    def responses(self) -> int:
+        """Among the evaluated."""
+        return self.evaluated if self.response == "yes" else 0
+
+    @property
+    def both(self) -> int:
+        """Patients with a DLT and a response."""
+        return self.dlts if self.response == "yes" else 0
+
 
 class Accounting(NamedTuple):
     """treated = evaluated + pending + not_evaluable + off_study, with the last three named."""

@@ -12,15 +12,17 @@ from dosefind.design.accrual import Accrual
 from dosefind.design.checked import CheckedSettings
 from dosefind.design.columns import Columns
 from dosefind.design.comparing import unused_settings
+from dosefind.design.efficacy import efficacy_conflicts, response_tables
 from dosefind.design.faults import Faults
 from dosefind.design.followup import Followup
 from dosefind.design.outline import Doses, Goal, Heading
-from dosefind.design.registry import MODELS, model_class
+from dosefind.design.registry import MODELS, RESPONSE_MODELS, model_class, response_model_class
 from dosefind.models.model import Model, ModelTable
 from dosefind.policies.counting_design import CountingDesign
 from dosefind.rules.backfill import Backfill
 from dosefind.rules.choice import MIN_PATIENTS, Select
 from dosefind.rules.cohorts import cohort_problems
+from dosefind.rules.efficacy import Efficacy
 from dosefind.rules.limits_table import Limits
 from dosefind.rules.step_limits import first_unreachable
 from dosefind.rules.stopping import Stop
@@ -36,12 +38,14 @@ _TABLES: dict[str, type[Settings]] = {
     "stop": Stop,
     "limits": Limits,
     "select": Select,
+    "efficacy": Efficacy,
 }
 _HOMES = {
     **{key: f"[{name}]" for name, table in _TABLES.items() for key in table.model_fields},
     **dict.fromkeys(_TOP, "the top of the file, above the first [table]"),
 }
 OVERDOSE = 0.25
+RESPONSE = "efficacy.model"
 
 
 def check_settings(written: Mapping[str, Any], source: str) -> CheckedSettings:
@@ -56,6 +60,8 @@ def check_settings(written: Mapping[str, Any], source: str) -> CheckedSettings:
 
     def table(kind: type[T], key: str, **defaults: object) -> T | None:
         values = written.get(key, {})
+        if kind is Efficacy and isinstance(values, dict):
+            values = {key: value for key, value in values.items() if key != "model"}
         if counting and kind in (Limits, Stop):
             defaults |= counting.defaults(key, len(ladder) if ladder else 1)
         return faults.check(kind, defaults | values if isinstance(values, dict) else values, key)
@@ -64,12 +70,19 @@ def check_settings(written: Mapping[str, Any], source: str) -> CheckedSettings:
     ladder = doses.ladder(faults) if doses else None
     start = doses.first_dose(ladder, faults) if doses and ladder else None
     aim = goal.resolved(faults) if goal else None
-    tables = _models(written, ladder, faults)
+    tables = _models(written.get("model"), "model", written, ladder, faults)
     counting = next((each for each in tables if isinstance(each, CountingDesign)), None)
     models = tuple(each for each in tables if isinstance(each, Model))
     if heading and counting and counting.cohort_size and "cohort_size" not in written:
         heading = heading.model_copy(update={"cohort_size": counting.cohort_size})
-    select = table(Select, "select")
+    if aim and counting and "interval" not in written:
+        aim = aim[0], counting.default_interval(aim[0]) or aim[1]
+    uses_responses = "efficacy" in written or bool(counting and counting.takes_efficacy)
+    efficacy = table(Efficacy, "efficacy") if uses_responses else None
+    curves: tuple[ModelTable, ...] = ()
+    if efficacy and models and ladder and len(ladder.drugs) == 1:
+        curves = _models(response_tables(written), RESPONSE, written, ladder, faults)
+    select = table(Select, "select", **({"rule": "utility"} if efficacy and models else {}))
     limits = table(
         Limits,
         "limits",
@@ -129,7 +142,13 @@ def check_settings(written: Mapping[str, Any], source: str) -> CheckedSettings:
         accrual=accrual,
         backfill=backfill,
         columns=columns,
+        efficacy=efficacy,
+        response_models=tuple(each for each in curves if isinstance(each, Model)),
     )
+    if uses_responses and not efficacy:
+        raise InputError(*faults.found)
+    for place, sentence in efficacy_conflicts(design, written):
+        faults.add(place, sentence)
     if counting:
         for place, sentence in unused_settings(design, counting, written):
             faults.add(place, sentence)
@@ -155,17 +174,17 @@ def _controls_overdose(select: Select, models: tuple[Model, ...]) -> bool:
 
 
 def _models(
-    design: Mapping[str, Any], ladder: Ladder | None, faults: Faults
+    written: Any, key: str, design: Mapping[str, Any], ladder: Ladder | None, faults: Faults
 ) -> tuple[ModelTable, ...]:
-    written = design.get("model")
+    """The tables that are `written` under that key: "model", or "efficacy.model"."""
     tables = written if isinstance(written, list) else [written]
     if written is None or not tables:
-        faults.add("model", 'is missing. Add a [model] table, such as one with type = "crm".')
+        faults.add(key, f'is missing. Add a [{key}] table, such as one with type = "crm".')
         return ()
     if len(tables) > MAX_MODELS:
-        faults.add("model", f"{len(tables):,} models pass the limit of {MAX_MODELS}. Keep fewer.")
+        faults.add(key, f"{len(tables):,} models pass the limit of {MAX_MODELS}. Keep fewer.")
         return ()
-    places = [f"model[{n}]" for n in range(1, len(tables) + 1)] if len(tables) > 1 else ["model"]
+    places = [f"{key}[{n}]" for n in range(1, len(tables) + 1)] if len(tables) > 1 else [key]
     pairs = zip(tables, places, strict=True)
     checked = [_model(table, place, design, ladder, faults) for table, place in pairs]
     models = [model for model in checked if model is not None]
@@ -184,10 +203,10 @@ def _models(
     weights = [model.weight for model in models]
     given = sum("weight" in model.model_fields_set for model in models)
     if 0 < given < len(models):
-        faults.add("model", f"{given} of {len(models)} models have a weight. Give all or none.")
+        faults.add(key, f"{given} of {len(models)} models have a weight. Give all or none.")
     elif given and abs(sum(weights) - 1) > 1e-6 * (1 + 1e-6):
         faults.add(
-            "model", f"the weights {show(weights)} sum to {sum(weights):.8g}. Make them sum to 1."
+            key, f"the weights {show(weights)} sum to {sum(weights):.8g}. Make them sum to 1."
         )
     if ladder and not faults.found:
         models = [part for model in models for part in model.expanded(ladder)]
@@ -196,7 +215,7 @@ def _models(
     ]
     for name, times in Counter(names).items():
         if times > 1:
-            faults.add("model", f"{times} models are named {show(name)}. Give each its own name.")
+            faults.add(key, f"{times} models are named {show(name)}. Give each its own name.")
     return tuple(
         model.model_copy(update={"name": name, "weight": model.weight / sum(weights)})
         for model, name in zip(models, names, strict=True)
@@ -207,11 +226,14 @@ def _model(
     table: object, place: str, design: Mapping[str, Any], ladder: Ladder | None, faults: Faults
 ) -> ModelTable | None:
     kind = table.get("type") if isinstance(table, dict) else None
-    if not isinstance(kind, str) or kind not in MODELS:
+    of_response = place.startswith(RESPONSE)
+    kinds = RESPONSE_MODELS if of_response else MODELS
+    if not isinstance(kind, str) or kind not in kinds:
         fault = "is missing" if kind is None else f"{show(kind)} is not a type of model"
-        faults.add(f"{place}.type", f"{fault}. Write one of {', '.join(map(show, MODELS))}.")
+        faults.add(f"{place}.type", f"{fault}. Write one of {', '.join(map(show, kinds))}.")
         return None
-    model = faults.check(model_class(kind, design), table, place)
+    table_class = response_model_class(kind) if of_response else model_class(kind, design)
+    model = faults.check(table_class, table, place)
     for key, sentence in model.problems(ladder) if model and ladder else ():
         faults.add(f"{place}.{key}", sentence)
     return model

@@ -53,6 +53,11 @@ class Calendar:
     @classmethod
     def of(cls, design: Design, patients: int) -> "Calendar":
         accrual, window = design.accrual, window_of(design)
+        if design.efficacy:
+            raise InputError(
+                f"{design.source}: a design with [efficacy] cannot be simulated in calendar time. "
+                "Remove [followup] and accrual.gap, to have every outcome known after each cohort."
+            )
         if accrual is None or accrual.gap is None:
             what = "With [backfill], the patients" if design.backfill else "This design's decisions"
             also = "" if window else ", and the days of the DLT window, as in window = 28"

@@ -5,6 +5,7 @@ from functools import cached_property
 
 from dosefind.core.endpoints import BINARY, GRADE_TRIGGERS, Endpoint
 from dosefind.core.ladder import Dose, Ladder
+from dosefind.core.responses import WITH_RESPONSE
 from dosefind.design.accrual import Accrual
 from dosefind.design.columns import Columns
 from dosefind.design.followup import Followup
@@ -13,9 +14,11 @@ from dosefind.models.posterior import Posterior
 from dosefind.policies.counting_design import CountingDesign
 from dosefind.policies.model_based import ModelBased
 from dosefind.policies.policy import Policy
+from dosefind.policies.with_efficacy import WithEfficacy
 from dosefind.rules.backfill import Backfill
 from dosefind.rules.choice import Select
 from dosefind.rules.cohorts import SizeRule, Titration
+from dosefind.rules.efficacy import Efficacy
 from dosefind.rules.limits_table import Limits
 from dosefind.rules.plan import Plan
 from dosefind.rules.stopping import Stop
@@ -43,6 +46,9 @@ class CheckedSettings:
     accrual: Accrual | None
     backfill: Backfill | None
     columns: Columns
+    efficacy: Efficacy | None = None
+    response_models: tuple[Model, ...] = ()
+    """Those of [[efficacy.model]], named and weighted as `models` are."""
 
     @property
     def doses(self) -> tuple[Dose, ...]:
@@ -60,10 +66,21 @@ class CheckedSettings:
     @property
     def endpoint(self) -> Endpoint:
         """The fewest outcomes that its models and rules must tell apart."""
-        if self.models[0].endpoint is not BINARY:
+        if self.models and self.models[0].endpoint is not BINARY:
             return self.models[0].endpoint
-        counts_moderates = self.titration and self.titration.until_moderate
-        return GRADE_TRIGGERS if counts_moderates or self._folds_tighten_until else BINARY
+        if self.efficacy:
+            return WITH_RESPONSE
+        return GRADE_TRIGGERS if self.counts_moderates else BINARY
+
+    @property
+    def counts_moderates(self) -> bool:
+        """Does any of its rules?"""
+        return bool((self.titration and self.titration.until_moderate) or self._folds_tighten_until)
+
+    @property
+    def dlt_limit(self) -> float:
+        """With [efficacy]: the highest true DLT rate that the best dose may have."""
+        return self.target if self.counting else self.interval[1]
 
     @property
     def uses_grades(self) -> bool:
@@ -72,7 +89,7 @@ class CheckedSettings:
     @property
     def uses_responses(self) -> bool:
         """If so, a listing must give each patient's response, and a scenario the true rates."""
-        return bool(self.backfill and self.backfill.needs_response)
+        return bool(self.efficacy or (self.backfill and self.backfill.needs_response))
 
     @property
     def cost(self) -> Cost:
@@ -81,7 +98,7 @@ class CheckedSettings:
 
     @property
     def accepts_unplanned(self) -> bool:
-        return all(model.accepts_unplanned for model in self.models)
+        return all(model.accepts_unplanned for model in (*self.models, *self.response_models))
 
     @cached_property
     def prior(self) -> Posterior:
@@ -105,6 +122,7 @@ class CheckedSettings:
             max_patients=self.stop.max_patients,
             backfill=self.backfill,
             relative_to=self.limits.relative_to,
+            efficacy=self.efficacy,
         )
 
     @cached_property
@@ -118,4 +136,7 @@ class CheckedSettings:
     def _policy(self, plan: Plan) -> Policy:
         if self.counting:
             return self.counting.policy(plan, self.limits, self.stop)
+        if self.efficacy:
+            models = self.models, self.response_models
+            return WithEfficacy(plan, *models, self.limits, self.select, self.stop)
         return ModelBased(plan, self.models, self.limits, self.select, self.stop)

@@ -50,7 +50,8 @@ class Design(CheckedSettings):
 
     @cached_property
     def warnings(self) -> tuple[ResultWarning, ...]:
-        found = (warning for model in self.models for warning in model.warnings(self.ladder))
+        models = *self.models, *self.response_models
+        found = (warning for model in models for warning in model.warnings(self.ladder))
         return (*self.notes, *found)
 
     def changed(self, **settings: Any) -> "Design":

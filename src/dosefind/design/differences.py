@@ -1,6 +1,6 @@
 """What differs between two designs, in words. A default that both leave alone is no difference."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -77,9 +77,19 @@ def _described(design: Design) -> Iterator[tuple[str, _Described]]:
             title = f"{_title(None, table)}, {title}"
         words = design.ladder.label(design.start) if key == "start" else _in_words(value, design)
         yield key, _Described(title, words)
-    several = len(design.models) > 1
-    for number, model in enumerate([design.counting] if design.counting else design.models, 1):
-        place, name = (f"model[{number}]", f"model {number}") if several else ("model", "model")
+    yield from _models(
+        design, [design.counting] if design.counting else design.models, "model", "model"
+    )
+    yield from _models(design, design.response_models, "efficacy.model", "response curve")
+
+
+def _models(
+    design: Design, models: Sequence[Settings], table: str, noun: str
+) -> Iterator[tuple[str, _Described]]:
+    for number, model in enumerate(models, 1):
+        place, name = (
+            (f"{table}[{number}]", f"{noun} {number}") if len(models) > 1 else (table, noun)
+        )
         for key, value in entries_of(model, design).items():
             if key != "name":
                 words = _history(value) if key == "history" else _in_words(value, design)

@@ -18,7 +18,16 @@ from dosefind.policies.boin import BOIN
 from dosefind.rules.cohorts import SizeRule
 from dosefind.rules.stopping import TooToxic
 
-_NOT_KEYS = ("name", "ladder", "models", "counting", "columns", "larger_cohorts", "titration")
+_NOT_KEYS = (
+    "name",
+    "ladder",
+    "models",
+    "counting",
+    "columns",
+    "larger_cohorts",
+    "titration",
+    "response_models",
+)
 """Fields that hold no rule, or that a file writes under another key."""
 _SET_BY_COUNTING = ("select", "limits", "stop")
 """Of these tables, a counting design reads only the keys that it honours."""

@@ -18,6 +18,7 @@ MODELS = {
     "hierarchical": "dosefind.models.hierarchical:Hierarchical",
     "pocrm": "dosefind.models.pocrm:PartialOrderCRM",
     "boin": "dosefind.policies.boin:BOIN",
+    "boin12": "dosefind.policies.boin12:BOIN12",
     "keyboard": "dosefind.policies.keyboard:Keyboard",
     "3+3": "dosefind.policies.three_plus_three:ThreePlusThree",
     "i3+3": "dosefind.policies.i3_plus_3:I3Plus3",
@@ -29,11 +30,26 @@ VARIANTS = {
     ("boin", "backfill"): "dosefind.policies.boin:BFBOIN",
 }
 """What a type stands for in a design that has such a table. The first that fits applies."""
+RESPONSE_MODELS = {
+    "crm": "dosefind.models.response.skeletons:Skeleton",
+    "plateaus": "dosefind.models.response.skeletons:Plateaus",
+    "umbrellas": "dosefind.models.response.skeletons:Umbrellas",
+    "emax": "dosefind.models.response.emax:Emax",
+}
+"""The types of [[efficacy.model]] table."""
 
 
 def model_class(name: str, tables: Container[str] = ()) -> type[ModelTable]:
     """Imported on first use, so that a design pays only for its own models."""
     variants = (path for (kind, key), path in VARIANTS.items() if kind == name and key in tables)
-    module, _, attribute = next(variants, MODELS[name]).partition(":")
+    return _imported(next(variants, MODELS[name]))
+
+
+def response_model_class(name: str) -> type[ModelTable]:
+    return _imported(RESPONSE_MODELS[name])
+
+
+def _imported(path: str) -> type[ModelTable]:
+    module, _, attribute = path.partition(":")
     found: type[ModelTable] = getattr(import_module(module), attribute)
     return found

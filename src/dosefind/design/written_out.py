@@ -8,6 +8,7 @@ from dosefind.core.errors import InputError
 from dosefind.design.design import Design
 from dosefind.design.differences import differences
 from dosefind.design.in_force import as_written, rule_settings
+from dosefind.models.model import ModelTable
 
 
 def written_out(design: Design) -> Design:
@@ -36,12 +37,19 @@ def written_out(design: Design) -> Design:
 
     # A table that stands for several models gives way to them. Weights go in together.
     models = [design.counting] if design.counting else design.models
-    stated = (m.model_dump(mode="json", exclude_unset=True, exclude_none=True) for m in models)
-    offer(("model",), [{"type": m.type} | keys for m, keys in zip(models, stated, strict=True)])
+    offer(("model",), [*map(_stated, models)])
+    if design.response_models:
+        offer(("efficacy", "model"), [*map(_stated, design.response_models)])
     # Twice, since one key may set the default of another: select.rule does, of limits.overdose.
     for key, value in [*every_setting(design).items()] * 2:
         offer((key,), value)
     return best
+
+
+def _stated(model: ModelTable) -> dict[str, Any]:
+    return {"type": model.type} | model.model_dump(
+        mode="json", exclude_unset=True, exclude_none=True
+    )
 
 
 def every_setting(design: Design) -> dict[str, Any]:
@@ -51,6 +59,8 @@ def every_setting(design: Design) -> dict[str, Any]:
         table, _, name = key.rpartition(".")
         (found.setdefault(table, {}) if table else found)[name] = as_written(value, design)
     found["model"] = as_written([design.counting] if design.counting else design.models, design)
+    if design.response_models:
+        found["efficacy"]["model"] = as_written(design.response_models, design)
     columns = as_written(design.columns, design)
     return found | {"columns": {key: value for key, value in columns.items() if value != {}}}
 

@@ -12,7 +12,7 @@ class Advice(NamedTuple):
     """start, escalate, stay, de-escalate, wait or stop."""
     dose: Dose | None
     conclusion: str | None = None
-    """At a stop: mtd, not-reached, not-established or too-toxic."""
+    """At a stop: mtd, not-reached, not-established or too-toxic; or best-dose or futile."""
 
     @classmethod
     def of(cls, ladder: Ladder, last_dose: int, decisions: Decisions, trial: int = 0) -> "Advice":
@@ -26,6 +26,8 @@ class Advice(NamedTuple):
 
     def in_words(self, ladder: Ladder) -> str:
         """`escalate to 20 mg`, or `stop and select 20 mg (MTD not reached)`."""
+        if self.conclusion == "futile":
+            return "stop for futility"
         if self.dose is None:
             return "wait" if self.action == "wait" else "stop with no dose"
         joint = {"start": "at", "stay": "at", "stop": "and select"}.get(self.action, "to")

@@ -16,12 +16,13 @@ from scipy.special import expit, logit
 from dosefind.core.arrays import Floats, Ints
 from dosefind.core.counts import Partial
 from dosefind.core.decisions import NO_SUMMARIES, Decisions, Summaries
-from dosefind.core.states import States, differs_from_previous
+from dosefind.core.states import States, differs_from_previous, distinct_tallies
 from dosefind.design.design import Design
 from dosefind.engine.live import reach_verdict
 from dosefind.engine.medians import lattice, medians
 from dosefind.engine.summaries import combined
 from dosefind.models.grid import TIERS, Tabulator, Tier
+from dosefind.models.response.model import ResponseModel, averaged_grid
 from dosefind.numerics.blocks import blocks
 from dosefind.numerics.threads import one_thread
 from dosefind.policies.policy import Policy
@@ -48,6 +49,7 @@ class Engine:
         """How many states each tier decided; the last count is the accurate route's."""
         self._patients = -1
         self._grids: dict[Tier, list[Tabulator] | None] = {}
+        self._response_grids: dict[Tier, Tabulator] = {}
         self._prior = np.array([[model.weight] for model in self._needs.models])
 
     def __reduce__(self) -> tuple[type["Engine"], tuple[Design, Policy, bool]]:
@@ -100,6 +102,8 @@ class Engine:
             return SECONDS_A_FIT * len(self._needs.models)
         for model, tabulator in zip(self._needs.models, tabulators, strict=True):
             total += model.seconds(tabulator)
+        for model in self._needs.response_models[:1]:
+            total += model.seconds(self._response_grids[TIERS[0]])
         return total
 
     def has_grid(self, states: States, tier: Tier) -> bool:
@@ -110,12 +114,26 @@ class Engine:
     def summaries(self, states: States, tier: Tier) -> Summaries:
         """On one tier's grid, which every model must have. Equal neighbours are fitted once."""
         tallies = states.fitted_tallies
+        if self._needs.response_models:
+            return self._with_responses(states, tier)
         if states.partial is None and len(states) >= 100:
             new = differs_from_previous(tallies.reshape(-1, len(states)))
             if len(firsts := new.nonzero()[0]) <= 0.9 * len(new):
                 fitted = self._fit(tallies.take(firsts, axis=-1), None, tier)
                 return fitted.take(new.cumsum() - 1)
         return self._fit(tallies, states.partial, tier)
+
+    def _with_responses(self, states: States, tier: Tier) -> Summaries:
+        """DLTs and responses are fitted apart, and each distinct set of either only once."""
+        if states.partial is None:
+            dlts, places = distinct_tallies(states.fitted_tallies)
+            toxicity = self._fit(dlts, None, tier).take(places)
+        else:
+            toxicity = self._fit(states.fitted_tallies, states.partial, tier)
+        responses, places = distinct_tallies(states.response_tallies)
+        moments = [self._response_grids[tier](responses, None)]
+        response = combined(moments, np.ones((1, 1)), "average", self._needs.response_cuts, "mean")
+        return toxicity.with_response(response.take(places))
 
     def _fit(self, tallies: Ints, partial: Partial | None, tier: Tier) -> Summaries:
         needs = self._needs
@@ -161,6 +179,12 @@ class Engine:
                 for m in self._needs.models
             ]
             self._grids[tier] = None if None in made else [each for each in made if each]
+            if curves := [m for m in self._needs.response_models if isinstance(m, ResponseModel)]:
+                cuts = logit(self._needs.response_cuts)
+                if grid := averaged_grid(curves, self.ladder, cuts, self._patients, tier):
+                    self._response_grids[tier] = grid
+                else:
+                    self._grids[tier] = None
         return self._grids[tier]
 
     def _decide_accurately(self, states: States, trials: Ints, found: Decisions) -> None:

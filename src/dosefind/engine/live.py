@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from dosefind.core.counts import Counts
 from dosefind.core.decisions import Summaries
 from dosefind.core.states import States
 from dosefind.engine.summaries import Summariser
@@ -24,6 +25,8 @@ class Verdict:
     trace: Trace
     error: float
     margin: float
+    response: Posterior | None = None
+    """That of the response rate, in a design with [efficacy]."""
 
     @property
     def stable(self) -> bool:
@@ -35,7 +38,11 @@ def reach_verdict(policy: Policy, state: States) -> Verdict:
     needs, counts, earlier = policy.needs, state.counts(), None
     for effort in range(max(model.cost.efforts for model in needs.models)):
         posterior = Posterior.of(policy.ladder, needs.models, counts, needs.combine, effort)
-        summariser = Summariser(posterior, policy)
+        response = None
+        if needs.response_models:
+            responses = Counts(tallies=state.response_tallies[..., 0].astype(int))
+            response = Posterior.of(policy.ladder, needs.response_models, responses, effort=effort)
+        summariser = Summariser(posterior, policy, response)
         summaries = summariser()
         error = float(np.max(summaries.error))
         if earlier and posterior.method == "quadrature":
@@ -54,6 +61,7 @@ def reach_verdict(policy: Policy, state: States) -> Verdict:
         trace=trace,
         error=error,
         margin=margin,
+        response=response,
     )
 
 
@@ -64,4 +72,5 @@ def _change(earlier: Summaries, later: Summaries) -> float:
     ]
     if earlier.moderate_below is not None and later.moderate_below is not None:
         pairs.append((earlier.moderate_below, later.moderate_below))
-    return max(float(np.abs(a - b).max()) for a, b in pairs)
+    change = max(float(np.abs(a - b).max()) for a, b in pairs)
+    return max(change, _change(earlier.response, later.of_response)) if earlier.response else change

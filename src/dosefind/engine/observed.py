@@ -10,6 +10,7 @@ from dosefind.core.arrays import Batched, Ints
 from dosefind.core.counts import Counts, Partial
 from dosefind.core.errors import InputError
 from dosefind.core.ladder import Dose, Ladder
+from dosefind.core.responses import Unpaired
 from dosefind.core.states import NO_DOSE, States, is_toxic
 from dosefind.core.trial import Record, Trial
 from dosefind.design.design import Design
@@ -38,6 +39,8 @@ class Observed:
     not_evaluable: Ints
     in_follow_up: tuple[Record, ...]
     """The record of each patient in `state.partial`."""
+    pending_responses: Ints | None = None
+    """With [efficacy], (3, doses, 1): in patients with a DLT, without, and with that unknown."""
 
     @property
     def counts(self) -> Counts:
@@ -83,6 +86,7 @@ def observe(design: Design, trial: Trial, also: Iterable[Dose] = ()) -> Observed
     unfinished = trial.records if design.followup else ()
     waiting = [r for r in unfinished for _ in range(r.pending)]
     left = [r for r in unfinished for _ in range(r.off_study)]
+    unpaired, pending_responses = _unpaired(trial, ladder) if design.efficacy else (None, None)
     state = States(
         tallies=tallies,
         current=np.array([current]),
@@ -95,6 +99,7 @@ def observe(design: Design, trial: Trial, also: Iterable[Dose] = ()) -> Observed
         backfill_pending=backfill_pending if backfill_pending.any() else None,
         backfill_off_study=backfill_left if left and backfill_left.any() else None,
         last_given=None if last_dose == NO_DOSE or last_dose in tested else np.array([last_dose]),
+        unpaired=unpaired,
         endpoint=endpoint,
     )
     latest = next(reversed(cohorts.values()), known)[:, None]
@@ -105,7 +110,25 @@ def observe(design: Design, trial: Trial, also: Iterable[Dose] = ()) -> Observed
         pending_backfill=backfill_pending[:, 0],
         not_evaluable=not_evaluable[:, 0],
         in_follow_up=(*waiting, *left),
+        pending_responses=pending_responses,
     )
+
+
+def _unpaired(trial: Trial, ladder: Ladder) -> tuple[Ints | None, Ints]:
+    """`States.unpaired`, and `Observed.pending_responses`."""
+    unpaired = np.zeros((len(Unpaired), len(ladder), 1), dtype=int)
+    pending = np.zeros((3, len(ladder), 1), dtype=int)
+    for record in trial.records:
+        row, unknown = ladder.rows[record.dose], record.treated - record.evaluated
+        by_dlt = record.dlts, record.evaluated - record.dlts
+        if record.response in ("yes", "no"):
+            known = Unpaired.RESPONSE if record.response == "yes" else Unpaired.NO_RESPONSE
+            unpaired[known, row] += unknown
+        else:
+            unpaired[[Unpaired.DLT, Unpaired.NO_DLT], row, 0] += by_dlt
+        if record.response == "pending":
+            pending[:, row, 0] += *by_dlt, unknown
+    return unpaired if unpaired.any() else None, pending
 
 
 def _cohorts(records: Iterable[Record]) -> dict[int | None, Ints]:

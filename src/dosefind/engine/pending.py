@@ -12,6 +12,7 @@ import numpy as np
 from dosefind.core.arrays import Bools, Floats, Ints
 from dosefind.core.counts import Partial
 from dosefind.core.decisions import Decisions
+from dosefind.core.responses import Unpaired
 from dosefind.core.states import States, at, is_toxic
 from dosefind.engine.batch import Engine
 from dosefind.engine.observed import Pending
@@ -44,10 +45,16 @@ def resolved(plan: Plan, states: States, pending: Pending, events: Ints) -> Stat
         toxic = np.where(waiting > 0, last, states.toxic_cohort)
     else:
         toxic = states.toxic_cohort | (at(by_dose[0], states.current) > 0)
+    unpaired = states.unpaired
+    if plan.efficacy:  # The end of a DLT window brings no response with it.
+        unpaired = states.unpaired_counts.copy()
+        unpaired[Unpaired.DLT] += by_dose[0]
+        unpaired[Unpaired.NO_DLT] += pending.by_dose - by_dose[0]
     left, backfill = states.awaited - pending.by_dose, states.backfill_pending
     return replace(
         states,
         backfill_pending=None if backfill is None else np.minimum(backfill, left),
+        unpaired=unpaired,
         tallies=states.tallies + np.array([pending.by_dose, *by_dose]),
         toxic_cohort=toxic,
         pending=left,

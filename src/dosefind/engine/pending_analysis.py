@@ -11,6 +11,7 @@ from dosefind.core.wording import count, listed
 from dosefind.design.design import Design
 from dosefind.engine.advice import Advice
 from dosefind.engine.batch import Engine
+from dosefind.engine.late_responses import awaits_responses, stands_for_responses
 from dosefind.engine.observed import Observed, Pending
 from dosefind.engine.pending import Resolutions, resolutions, stands
 from dosefind.policies.policy import Policy
@@ -60,13 +61,21 @@ class PendingAnalysis:
     def must_wait(self) -> bool:
         """Backfill patients do not hold up the next cohort, but a stop waits for everyone."""
         observed = self._observed
-        if self.suspended:
+        if self.suspended or self.responses_matter:
             return True
         if self._known.stops[0]:
             return bool(self._everyone.by_dose.any()) and not self._stands_for_everyone
         if self._goes_on or not observed.pending.by_dose.any():
             return False
         return not stands(self._engine, observed.state, observed.pending, self._known)[0]
+
+    @cached_property
+    def responses_matter(self) -> bool:
+        """Is the decision a stop that pending responses could change?"""
+        state, responses = self._observed.state, self._observed.pending_responses
+        if responses is None or not awaits_responses(self._known, responses):
+            return False
+        return not stands_for_responses(self._engine, state, responses, self._everyone, self._known)
 
     @cached_property
     def _stands_for_everyone(self) -> bool:
@@ -114,7 +123,16 @@ class PendingAnalysis:
 
     def reason(self) -> str:
         """Why the trial must wait."""
-        ladder = self._observed.ladder
+        ladder, responses = self._observed.ladder, self._observed.pending_responses
+        if responses is not None and self.responses_matter:
+            known = Advice.of(ladder, int(self._observed.state.last_dose[0]), self._known)
+            late = [count(int(responses.sum()), "pending response")]
+            if dlts := int(self._everyone.by_dose.sum()):
+                late.append(count(dlts, "pending DLT outcome"))
+            return (
+                f"Wait for {listed(late)}. On what is known the advice would be to "
+                f"{known.in_words(ladder)}, but that is not certain to hold however they resolve."
+            )
         awaited = self._everyone if self._known.stops[0] else self._observed.pending
         patients = count(int(awaited.by_dose.sum()), "pending outcome")
         words = list(dict.fromkeys(p.advice.in_words(ladder) for p in self.possibilities))

@@ -23,7 +23,9 @@ ERROR = 1e-4
 class Posteriors:
     def __init__(self, design: Design) -> None:
         self._design, self._policy = design, copy(design.policy)
-        self._policy.needs = replace(design.policy.needs, cuts=design.interval, estimate="mean")
+        self._policy.needs = replace(
+            design.policy.needs, cuts=design.interval, estimate="mean", response_models=()
+        )
         self._engine = Engine(design, self._policy)
 
     def _figures(self, summaries: Summaries) -> Floats:

@@ -70,10 +70,19 @@ def _moments(fit: Fit, cuts: Floats, moderate_cut: float | None) -> Moments:
     )
 
 
+def _summaries(posterior: Posterior, cuts: Sequence[float]) -> Summaries:
+    at = logit(cuts) + np.zeros((len(posterior.ladder), 1))
+    moments = [_moments(fit, at, None) for fit in posterior.fits]
+    return combined(moments, posterior.prior_weights[:, None], "average", cuts, "mean")
+
+
 class Summariser:
     """Summaries of one trial's posterior, under its own prior model weights or others."""
 
-    def __init__(self, posterior: Posterior, policy: Policy) -> None:
+    def __init__(
+        self, posterior: Posterior, policy: Policy, response: Posterior | None = None
+    ) -> None:
+        self._response = response and _summaries(response, policy.needs.response_cuts)
         self._posterior, self._estimate = posterior, policy.needs.estimate
         self._cuts = sorted({*policy.needs.cuts, *policy.plan.interval})
         at = logit(self._cuts) + np.zeros((len(posterior.ladder), 1))
@@ -86,6 +95,9 @@ class Summariser:
         prior = posterior.prior_weights[:, None] if prior is None else prior
         combine = combine or posterior.combine
         summaries = combined(self._moments, prior, combine, self._cuts, self._estimate)
+        if self._response:
+            same = np.zeros(summaries.mean.shape[1], dtype=int)
+            summaries = summaries.with_response(self._response.take(same))
         if self._estimate != "median":
             return summaries
         variants = [posterior] if own else [posterior.reweighted(w, combine) for w in prior.T]

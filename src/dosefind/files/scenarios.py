@@ -32,6 +32,7 @@ _OUTCOMES = {
     **dict.fromkeys(("dlt", "dlts", "tox", "toxicity"), "dlt"),
     **dict.fromkeys(("moderate", "moderates", "moderateevent"), "moderate"),
     **dict.fromkeys(("response", "responses", "efficacy"), "response"),
+    **dict.fromkeys(("correlation", "corr", "rho"), "correlation"),
 }
 
 
@@ -46,11 +47,17 @@ class Scenario:
     moderate: tuple[float, ...] | None = None
     """The probability of an event of grade 2 or more and no DLT."""
     response: tuple[float, ...] | None = None
+    correlation: tuple[float, ...] | None = None
+    """Of the latent normal variables behind a patient's DLT and response; by default 0."""
 
     @property
     def further(self) -> dict[str, tuple[float, ...]]:
         """The rates that it gives besides those of DLTs."""
-        rows = {"moderate": self.moderate, "response": self.response}
+        rows = {
+            "moderate": self.moderate,
+            "response": self.response,
+            "correlation": self.correlation,
+        }
         return {outcome: rates for outcome, rates in rows.items() if rates is not None}
 
 
@@ -174,7 +181,8 @@ def _from_lists(given: Any, ladder: Ladder) -> list[Scenario]:
                     "Give one for each dose."
                 )
                 continue
-            truth = _truth(list(values), [f"{place}, at {x}" for x in ladder.labels], problems)
+            places = [f"{place}, at {x}" for x in ladder.labels]
+            truth = _truth(list(values), places, problems, text_of(outcome))
             rates.append((place, text_of(outcome), truth))
         if len(rates) == len(outcomes):
             scenario = _joined(name, rates or [("scenarios", "response", ())], problems)
@@ -194,24 +202,35 @@ def _joined(
         if (outcome := _OUTCOMES.get(key_of(text))) is None:
             problems.append(
                 f"{place}: {show(text) if text else 'a blank'} is not an outcome. "
-                'Write "dlt", "moderate" or "response".'
+                'Write "dlt", "moderate", "response" or "correlation".'
             )
         elif outcome in rates:
             problems.append(f"{place}: {show(name)} has a second {outcome} row. Keep one.")
         rates[outcome or ""] = truth
     if not rates.keys() & {"dlt", ""}:
         problems.append(f"{rows[0][0]}: {show(name)} has no dlt row. Add one.")
-    return Scenario(
-        name, rates.get("dlt", ()), moderate=rates.get("moderate"), response=rates.get("response")
+    further = {outcome: rates.get(outcome) for outcome in ("moderate", "response", "correlation")}
+    return Scenario(name, rates.get("dlt", ()), None, None, **further)
+
+
+def _correlation(text: str) -> float:
+    size = text.strip().replace("−", "-").removeprefix("-")
+    if not _is_probability(size):
+        raise ValueError("where a correlation is needed. Write a number from -1 to 1.")
+    return probability(size) * (1 if size == text.strip() else -1)
+
+
+def _truth(
+    row: Sequence[object], places: Sequence[str], problems: list[str], outcome: str
+) -> tuple[float, ...]:
+    truth, read = (
+        [],
+        _correlation if _OUTCOMES.get(key_of(outcome)) == "correlation" else probability,
     )
-
-
-def _truth(row: Sequence[object], places: Sequence[str], problems: list[str]) -> tuple[float, ...]:
-    truth = []
     for cell, place in zip(row, places, strict=True):
         text = text_of(cell)
         try:
-            truth.append(probability(text))
+            truth.append(read(text))
         except ValueError as error:
             problems.append(f"{place}: {show(text) if text else 'a blank'} {error}")
     return tuple(truth)
@@ -278,13 +297,13 @@ def _from_grid(grid: Grid, ladder: Ladder) -> list[Scenario]:
         place = f"{grid.place}, row {number}"
         if grid.kind == "text" and any(cells[len(grid.header) :]):
             problems.append(f"{place}: more cells than headers. Write decimals with a point.")
-        truth = _truth(values, [f"{place}, column {header}" for header in headers], problems)
+        outcome = cells[kinds[0]] if kinds else "dlt"
+        truth = _truth(values, [f"{place}, column {x}" for x in headers], problems, outcome)
         stated = cells[names[0]] if names else ""
         if not kinds:
             found.append(Scenario(stated or f"Scenario {len(found) + 1}", truth))
             continue
         # A row without a name goes with the one above (a merged cell), unless it is of DLTs.
-        outcome = cells[kinds[0]]
         follows = name and _OUTCOMES.get(key_of(outcome)) != "dlt"
         name = stated or (name if follows else f"Scenario {len(rows) + 1}")
         rows.setdefault(name, []).append((place, outcome, truth))

@@ -23,7 +23,7 @@ from dosefind.core.errors import InputError
 from dosefind.core.ladder import Ladder
 from dosefind.core.settings import Listed, Number, Positive, Probability, require, show
 from dosefind.models.fit import PRECISIONS, RESOLVED_COHORT, Precision, Tail, WeightedCurves
-from dosefind.models.grid import MAX_CELLS, QuadratureGrid, Tier
+from dosefind.models.grid import MAX_CELLS, GridNodes, QuadratureGrid, Tier
 from dosefind.models.likelihood import log_likelihood
 from dosefind.models.model import (
     SHIFTS,
@@ -144,6 +144,14 @@ class CRM(Model):
     def tabulator(
         self, ladder: Ladder, cuts: Floats, patients: int, tier: Tier
     ) -> QuadratureGrid | None:
+        if (nodes := self.grid_nodes(ladder, cuts, patients, tier)) is None:
+            return None
+        plugin = None if nodes.parameter is None else (nodes.parameter, self.curves)
+        return QuadratureGrid(nodes.logs, nodes.log_prior, nodes.below, tier, nodes.rim, plugin)
+
+    def grid_nodes(
+        self, ladder: Ladder, cuts: Floats, patients: int, tier: Tier
+    ) -> GridNodes | None:
         # The most Fisher information on θ in one patient: max p log²p / (1 − p) for the power
         # link, and a bound on max p (1 − p) (logit p − intercept)² for the logistic.
         most = (
@@ -159,13 +167,12 @@ class CRM(Model):
             return None
         theta = step * np.arange(-count, count + 1.0)
         at_cuts = self.theta_at(np.broadcast_to(cuts, (len(ladder), len(cuts))))[0]
-        return QuadratureGrid(
-            self.logs(self.labels, theta),
-            -((theta / sd) ** 2) / 2 + log(step / sd / sqrt(2 * pi)),
-            1 - share_below(theta, at_cuts.T[:, :, None], step),
-            tier,
+        return GridNodes(
+            logs=self.logs(self.labels, theta),
+            log_prior=-((theta / sd) ** 2) / 2 + log(step / sd / sqrt(2 * pi)),
+            below=1 - share_below(theta, at_cuts.T[:, :, None], step),
             rim=np.abs(theta) > theta[-1] - max(sd / 2, 1.5 * step),
-            plugin=(theta, self.curves),
+            parameter=theta,
         )
 
     def prior_variants(self, target: float) -> Variants:

@@ -56,6 +56,17 @@ class Moments:
     """Gives the plug-in estimate, (doses, trials), for a model that has one."""
 
 
+@dataclass(frozen=True, kw_only=True, eq=False)
+class GridNodes:
+    """What a `QuadratureGrid` is made of, with the nodes on the last axis."""
+
+    logs: Sequence[Floats]
+    log_prior: Floats
+    below: Floats
+    rim: Bools
+    parameter: Floats | None = None
+
+
 Tabulator: TypeAlias = Callable[[Ints, Partial | None], Moments]
 """From the tallies, (tallies, doses, trials), and any patients in follow-up."""
 

@@ -190,7 +190,16 @@ def _same_doses(design: Design, first: Design) -> bool:
 def _unlike(labels: Sequence[str], designs: Sequence[Design]) -> Iterator[ResultWarning]:
     aims: dict[tuple[float, tuple[float, float]], str] = {}
     for label, design in zip(labels, designs, strict=True):
-        aims.setdefault((design.target, design.interval), label)
+        # The best dose is judged by the DLT limit, wherever the target lies.
+        aims.setdefault(
+            (design.dlt_limit if design.efficacy else design.target, design.interval), label
+        )
+    if len({design.efficacy for design in designs}) > 1:
+        yield ResultWarning(
+            "different-aims",
+            "The designs do not share one [efficacy] table. Each is judged by its own aim: the "
+            "best dose under its own utilities and limits, or without that table the MTD.",
+        )
     if len(aims) > 1:
         each = (
             f"{label} has {setting(target)} ({setting(low)} to {setting(high)})"

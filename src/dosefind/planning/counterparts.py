@@ -10,13 +10,15 @@ from dosefind.design.design import Design
 from dosefind.files.design_file import DesignLike, load_design
 from dosefind.policies.boin import P_TOX
 
-TYPES = ("boin", "keyboard", "i3+3", "3+3", "rolling-6")
+TYPES = ("boin", "keyboard", "i3+3", "3+3", "rolling-6", "boin12")
 _OWN_COHORTS = ("3+3", "rolling-6")
 _OF_SIZES = ("cohort_sizes", "cohort_probabilities")
 
 
 def fitting_types(design: Design) -> tuple[str, ...]:
     """The comparators that a reviewer would ask for."""
+    if design.efficacy:
+        return () if design.counting else ("boin12",)
     if len(design.ladder.drugs) > 1:
         return ("boin",) if len(design.ladder.drugs) == 2 else ()
     return "boin", "rolling-6" if overlaps(design) else "3+3"
@@ -31,8 +33,9 @@ def counterparts(design: DesignLike, types: Sequence[str] | None = None) -> tupl
 
     Args:
         design: A design, its file or its settings.
-        types: Any of "boin", "keyboard", "i3+3", "3+3" and "rolling-6". By default BOIN and 3+3,
-            with rolling six in place of 3+3 for late toxicity, and only BOIN for two drugs.
+        types: Any of "boin", "keyboard", "i3+3", "3+3", "rolling-6" and "boin12". By default BOIN
+            and 3+3, with rolling six in place of 3+3 for late toxicity; only BOIN for two drugs;
+            and only BOIN12 beside [efficacy], with the same DLT limit and utilities.
 
     Example:
         >>> [other.name for other in dosefind.counterparts("examples/bma-crm/design.toml")]
@@ -68,8 +71,11 @@ def _settings(design: Design, kind: str) -> dict[str, Any]:
         "stop": {"max_patients": design.stop.max_patients},
         "columns": written.get("columns"),
     }
-    if kind == "boin" and P_TOX * design.target >= 1:
-        settings["model"] = {"type": kind, "p_tox": (1 + design.target) / 2}
+    if kind == "boin12":
+        efficacy = {k: v for k, v in written.get("efficacy", {}).items() if k != "model"}
+        settings |= {"target": design.dlt_limit, "efficacy": efficacy}
+    if kind in ("boin", "boin12") and P_TOX * settings["target"] >= 1:
+        settings["model"] = {"type": kind, "p_tox": (1 + settings["target"]) / 2}
     if kind not in _OWN_COHORTS:
         settings |= design.plan.cohorts_as_written()
         settings["backfill"] = written.get("backfill")

@@ -11,6 +11,8 @@ from dosefind.core.decisions import NO_SUMMARIES
 from dosefind.core.errors import InputError
 from dosefind.design.design import Design
 from dosefind.files.design_file import DesignLike, load_design
+from dosefind.planning.desirability_table import DesirabilityRow, desirability_rows
+from dosefind.policies.boin12 import BOIN12Policy
 from dosefind.policies.counting import DOWN, UP, CountingPolicy, PendingRow
 from dosefind.result import Result
 from dosefind.rules.holds import MinComplete
@@ -40,15 +42,19 @@ class DecisionTable(Result):
     """BOIN's λ_e and λ_d."""
     pending_rows: tuple[PendingRow, ...] = ()
     """For TITE-BOIN and rolling six, which decide while outcomes are pending."""
+    desirability_rows: tuple[DesirabilityRow, ...] = ()
+    """For BOIN12."""
 
     def to_dict(self) -> dict[str, Any]:
         low, high = self.boundaries or (None, None)
+        scores = [asdict(row) for row in self.desirability_rows]
         return {
             "type": self.design.models[0].type,
             "lambda_e": low,
             "lambda_d": high,
             "rows": [row._asdict() for row in self.rows],
             "pending_rows": [asdict(row) for row in self.pending_rows],
+            **({"desirability_rows": scores} if scores else {}),
         }
 
 
@@ -79,7 +85,9 @@ def decision_table(design: DesignLike, *, patients: int | None = None) -> Decisi
     # Every count, as a trial that has used only the lowest dose, is put to the rules themselves.
     evaluated, dlts = (counts[1:] for counts in np.tril_indices(patients + 1))
     first = np.zeros_like(dlts)
-    states = design.plan.beginning().after(first, first, np.array([evaluated, dlts]), design.target)
+    outcomes = design.endpoint.nobody(len(dlts))
+    outcomes[:2] = evaluated, dlts
+    states = design.plan.beginning().after(first, first, outcomes, design.target)
     moves, eliminated = rules.boundaries.moves(evaluated, dlts), np.zeros(len(dlts), dtype=bool)
     if eliminate := rules.safety.get("eliminate"):
         eliminated = ~eliminate.slack(states, NO_SUMMARIES)[0].astype(bool)
@@ -106,4 +114,7 @@ def decision_table(design: DesignLike, *, patients: int | None = None) -> Decisi
         rows=thresholds,
         boundaries=rules.boundaries.rates,
         pending_rows=tuple(rules.pending_table(patients)),
+        desirability_rows=desirability_rows(rules, patients)
+        if isinstance(rules, BOIN12Policy)
+        else (),
     )

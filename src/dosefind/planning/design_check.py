@@ -102,6 +102,8 @@ def _paths(design: Design) -> Iterator[Path]:
         events = outcomes[1:].sum(axis=0)
         order = np.argsort(states.tallies[1:].sum(axis=(0, 1))[parent] + events, kind="stable")
         order = order[events[order] <= most]
+        if design.efficacy:  # Without responses a design is keenest to escalate.
+            order = order[outcomes[2, order] == 0]
         parent, outcomes = parent[order], outcomes[:, order]
         rows, sizes, dlts = rows[parent], outcomes[0], outcomes[1]
         states = states.after(parent, rows, outcomes, plan.target)
@@ -152,6 +154,8 @@ def _stalls(design: Design, path: Path) -> Flag | None:
     below_top = ladder.at_most.sum(axis=1) > 1
     patience = max(PATIENCE, design.limits.min_complete or 0)
     for length, step in enumerate(path, 1):
+        if design.efficacy and not below_top[step.row]:
+            return None  # From here on, the lack of responses decides.
         there = [s.patients for s in path[:length] if s.row == step.row]
         held = step.advice.action in ("stay", "de-escalate") or step.advice.dose is None
         if held and below_top[step.row] and len(there) > 1 and sum(there) >= patience:

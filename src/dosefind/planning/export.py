@@ -141,6 +141,7 @@ def _by_trial(design: Design, endings: Endings, truth: Truth, numbers: range) ->
         "correct": figures.correct.astype(int),
         "patients": figures.sample_size.astype(int),
         "dlts": figures.total_dlts.astype(int),
+        **({"responses": endings.tallies[2].sum(axis=0)} if design.efficacy else {}),
         **({"days": endings.days} if is_timed(design) else {}),
         **_columns(labels, by_dose),
     }
@@ -160,8 +161,11 @@ def _outcomes(design: Design, patients: Patients) -> dict[str, list[str]]:
         return {}
     opens = np.diff(patients.cohort, axis=0, prepend=-1) > 0
     levels = range(patients.dose.max() + 2)
-    words = np.array([(f" {n}" if n else "") + end for n in levels for end in "NT"] + [""], object)
-    picks = np.where(patients.dose < 0, -1, 2 * opens * (patients.dose + 1) + patients.dlt)
+    words = np.array(
+        [(f" {n}" if n else "") + end for n in levels for end in "NTEB"] + [""], object
+    )
+    letter = patients.dlt if patients.response is None else patients.dlt + 2 * patients.response
+    picks = np.where(patients.dose < 0, -1, 4 * opens * (patients.dose + 1) + letter)
     return {"outcomes": ["".join(trial)[1:] for trial in words[picks.T].tolist()]}
 
 
@@ -175,6 +179,8 @@ def _by_patient(design: Design, patients: Patients, numbers: range) -> dict[str,
         **_doses(design, each["dose"]),
         "dlt": each["dlt"].astype(int),
     }
+    if design.efficacy:
+        rows["response"] = each["response"].astype(int)
     if design.backfill:
         rows["backfill"] = each["backfill"].astype(int)
     if design.accrual and design.accrual.loses_patients:

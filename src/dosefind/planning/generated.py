@@ -6,6 +6,7 @@ drugs, the sum of its levels. So every scenario rises along the order of the lad
 
 import csv
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from io import StringIO
 from os import PathLike
 
@@ -20,6 +21,7 @@ from dosefind.design.design import Design
 from dosefind.files.design_file import DesignLike, load_design
 from dosefind.files.scenarios import MAX_SCENARIOS, Scenario, Scenarios, read_scenarios
 from dosefind.files.writing import check_output, write_file
+from dosefind.planning import generated_responses
 
 MAX_PLACES = 12
 """With more heights than this, the MTD is put at an even spread of them."""
@@ -34,6 +36,8 @@ PLATEAU = 0.5
 
 def scenarios(design: DesignLike, *, random: int = 0, seed: int = 1) -> tuple[Scenario, ...]:
     """True curves: the MTD at each dose in turn, all toxic, all safe, steep and flat.
+
+    With [efficacy] the response rises in those, and others have a plateau, a peak or no activity.
 
     Args:
         design: A design, its file or its settings.
@@ -67,7 +71,28 @@ def scenarios(design: DesignLike, *, random: int = 0, seed: int = 1) -> tuple[Sc
             response=tuple(response.tolist()) if design.uses_responses else None,
         )
 
-    return tuple(scenario(name, logits) for name, logits in curves)
+    found = tuple(scenario(name, logits) for name, logits in curves)
+    return _with_responses(design, found, random, rng) if design.efficacy else found
+
+
+def _with_responses(
+    design: Design, found: Sequence[Scenario], random: int, rng: np.random.Generator | None
+) -> tuple[Scenario, ...]:
+    """The response rises beside each standard curve. Its other shapes have the MTD at the top."""
+
+    def beside(scenario: Scenario, response: Floats) -> Scenario:
+        return replace(scenario, response=tuple(response.round(DIGITS).tolist()))
+
+    standard, drawn = found[: len(found) - random], found[len(found) - random :]
+    at_top = [each for each in standard if each.name.startswith("MTD")][-1]
+    made = [beside(each, generated_responses.rising(design)) for each in standard]
+    made += [beside(replace(at_top, name=n), r) for n, r in generated_responses.shapes(design)]
+    for each in drawn:
+        assert rng
+        correlation = round(rng.uniform(-1, 1) * generated_responses.MAX_CORRELATION, 2)
+        each = replace(each, correlation=(correlation,) * len(design.ladder))
+        made.append(beside(each, generated_responses.random_curve(design, rng)))
+    return tuple(made)
 
 
 def _edges(design: Design) -> tuple[float, float, float]:

@@ -67,11 +67,24 @@ def generated_cases(design: Design, without_dlts: Path) -> tuple[Recommendation,
                     cases.append(
                         recommend(design, trial.with_cohort(dose, step.patients, 0, events))
                     )
+            if design.efficacy:
+                cases += (_case(design, each, responders=2) for each in options[:2])
             if design.followup and place == arrivals[min(1, last)]:
                 unfinished = options[: min(2, step.patients)]
-                cases += (recommend(design, _midway(design, each)) for each in unfinished)
+                cases += (_case(design, _midway(design, each)) for each in unfinished)
         trial = trial.with_cohort(dose, step.patients, 0)
     return tuple(cases)
+
+
+def _case(design: Design, trial: Trial, responders: int = 0) -> Recommendation:
+    """With [efficacy], only so many respond: those of the last cohort who have no DLT."""
+    if design.efficacy:
+        *earlier, last = (record._replace(response="no") for record in trial.records)
+        responders = min(responders, last.evaluated - last.dlts)
+        others = last._replace(evaluated=last.evaluated - responders)
+        split = others, last._replace(evaluated=responders, dlts=0, pending=0, response="yes")
+        trial = replace(trial, records=(*earlier, *(each for each in split if each.treated)))
+    return recommend(design, trial)
 
 
 def _dlts(patients: int, most: int = MAX_DLTS) -> range:
@@ -81,10 +94,10 @@ def _dlts(patients: int, most: int = MAX_DLTS) -> range:
 def _around(design: Design, options: Sequence[Trial]) -> Iterator[Recommendation]:
     """Each outcome of a cohort and, after a single DLT, a next cohort with none and with one."""
     for dlts, trial in enumerate(options):
-        yield (case := recommend(design, trial))
+        yield (case := _case(design, trial))
         if dlts == 1 and case.action != "stop" and case.dose is not None:
             for more in _dlts(case.cohort_size, 1):
-                yield recommend(design, trial.with_cohort(case.dose, case.cohort_size, more))
+                yield _case(design, trial.with_cohort(case.dose, case.cohort_size, more))
 
 
 def _midway(design: Design, trial: Trial) -> Trial:
@@ -106,6 +119,7 @@ class Cohort(NamedTuple):
     pending: int
     followup: float | None
     """The days for which its pending patients have been followed."""
+    responses: int = 0
 
 
 def cohorts_of(case: Recommendation) -> Iterator[Cohort]:
@@ -118,10 +132,13 @@ def cohorts_of(case: Recommendation) -> Iterator[Cohort]:
             moderates=sum(record.moderates for record in records),
             pending=sum(record.pending for record in records),
             followup=next((record.followup for record in records if record.pending), None),
+            responses=sum(record.responses for record in records),
         )
 
 
 def case_to_dict(case: Recommendation) -> dict[str, Any]:
     found = case.to_dict()
     cohorts = [cohort._asdict() | {"dose": plain(cohort.dose)} for cohort in cohorts_of(case)]
+    if not case.design.efficacy:
+        cohorts = [{k: v for k, v in cohort.items() if k != "responses"} for cohort in cohorts]
     return {"cohorts": cohorts} | {key: found[key] for key in ("decision", "doses", "models")}

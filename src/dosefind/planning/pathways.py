@@ -25,6 +25,7 @@ from dosefind.files.listings.reader import AsOf, Current, Data, Events
 from dosefind.planning.pathways_chances import (
     IMPOSSIBLE,
     Evidence,
+    ResponseEvidence,
     log_grade_ways,
     log_pending_ways,
     log_shares,
@@ -51,6 +52,9 @@ class Pathway(NamedTuple):
     moderates: tuple[int | None, ...] = ()
     """Moderate events in each cohort, if the design uses grades; None once they cannot matter."""
     pending_moderates: tuple[int, ...] = ()
+    responses: tuple[int, ...] = ()
+    """With [efficacy]: the responses in each cohort, and the patients who had a DLT as well."""
+    both: tuple[int, ...] = ()
 
     def to_dict(self) -> dict[str, Any]:
         found = {
@@ -67,6 +71,8 @@ class Pathway(NamedTuple):
             found["moderates"] = list(self.moderates)
         if self.pending_moderates:
             found["pending_moderates"] = list(self.pending_moderates)
+        if self.responses:
+            found |= {"responses": list(self.responses), "both": list(self.both)}
         return found
 
 
@@ -161,7 +167,9 @@ class _Tree:
         self._plan, self.states = self._engine.policy.plan, today.observed.state
         given = int(self.states.given.sum())
         ahead = given + cohorts * self._plan.largest_cohort
-        self._evidence = Evidence(today, max(given, min(ahead, design.stop.max_patients or ahead)))
+        most = max(given, min(ahead, design.stop.max_patients or ahead))
+        self._evidence = Evidence(today, most)
+        self._of_responses = ResponseEvidence(today, most) if design.efficacy else None
         self._most = min(design.cost.pathways, MAX_CELLS // len(today.ladder))
 
         self.paths: tuple[Pathway, ...] = (Pathway((), (), (), today.advice, 1.0),)
@@ -212,6 +220,8 @@ class _Tree:
         if cohort == 1 and self._today.advice != WAIT:  # It starts before a pending DLT is known.
             sizes = np.full_like(sizes, self._today.cohort_size)
         more = np.where(graded, plan.endpoint.ways(sizes) - 1, sizes)
+        if plan.efficacy:
+            more = (sizes + 1) * (sizes + 2) * (sizes + 3) // 6 - 1
         if len(self.paths) + more.sum() > self._most:
             remedy = f"Ask for {cohort - 1}." if cohort > 1 else "Wait for the pending outcomes."
             raise InputError(
@@ -223,12 +233,17 @@ class _Tree:
         before, patients, dlts = self.states.take(parents), outcomes[0], outcomes[1]
         log_ways = BINARY.log_ways(outcomes)
         log_ways += log_grade_ways(plan, before, patients[None], outcomes[1:, None])
+        if self._of_responses:
+            log_ways = plan.endpoint.log_ways(outcomes) + self._of_responses(after)
         branches: list[list[_Branch]] = [[] for _ in sizes]
         for way, advice, chance in self._branch(after, parents, log_ways):
             moderates: tuple[int | None, ...] = ()
             if self._today.design.uses_grades:
                 moderates = (int(outcomes[2, way]) if graded[parents[way]] else None,)
             branch = _Branch(int(patients[way]), int(dlts[way]), moderates, advice, chance)
+            if plan.efficacy:
+                responses, both = outcomes[2:, way].tolist()
+                branch = branch._replace(responses=(responses,), both=(both,))
             branches[parents[way]].append(branch)
         self.paths = tuple(_extended(self.paths, iter(branches)))
 
@@ -264,6 +279,8 @@ class _Branch(NamedTuple):
     moderates: tuple[int | None, ...]
     advice: Advice
     probability: float
+    responses: tuple[int, ...] = ()
+    both: tuple[int, ...] = ()
 
 
 def _extended(paths: tuple[Pathway, ...], branches: Iterator[list[_Branch]]) -> Iterator[Pathway]:
@@ -283,4 +300,6 @@ def _extended(paths: tuple[Pathway, ...], branches: Iterator[list[_Branch]]) -> 
                 path.in_last_cohort,
                 path.moderates + branch.moderates,
                 path.pending_moderates,
+                path.responses + branch.responses,
+                path.both + branch.both,
             )

@@ -8,16 +8,20 @@ where m is the marginal likelihood. Along a path the m's cancel, so the product 
 the joint probability: each cohort is predicted with what the earlier ones showed.
 """
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 import numpy as np
-from scipy.special import betaln
+from scipy.special import betaln, logsumexp
 
 from dosefind.analysis.recommendation import Recommendation
 from dosefind.core.arrays import Floats, Ints
 from dosefind.core.endpoints import BINARY
-from dosefind.core.states import States
+from dosefind.core.states import States, distinct_tallies
 from dosefind.engine.observed import Pending
 from dosefind.models.grid import TIERS
 from dosefind.models.likelihood import with_late_dlts
+from dosefind.models.model import Model
 from dosefind.rules.plan import Plan
 
 TOLERANCE = 1e-5
@@ -29,9 +33,9 @@ UNEXPECTED = -800.0
 
 
 class Evidence:
-    def __init__(self, today: Recommendation, patients: int) -> None:
-        """For trials of at most so many patients."""
-        self._ladder, self._models = today.ladder, today.design.models
+    def __init__(self, today: Recommendation, patients: int, models: Sequence[Model] = ()) -> None:
+        """For trials of at most so many patients, by default under the toxicity models."""
+        self._ladder, self._models = today.ladder, models or today.design.models
         self._grids = [
             model.tabulator(self._ladder, np.zeros(0), patients, TIERS[-1])
             for model in self._models
@@ -51,6 +55,20 @@ class Evidence:
             for trial in doubtful.nonzero()[0].tolist():
                 found[index, trial] = model.fit(self._ladder, states.counts(trial)).log_evidence
         return found
+
+
+class ResponseEvidence:
+    """log m of the responses, averaged over the response curves. They are independent of DLTs."""
+
+    def __init__(self, today: Recommendation, patients: int) -> None:
+        models = today.policy.needs.response_models
+        self._each = Evidence(today, patients, models)
+        self._log_prior = np.log([[model.weight] for model in models])
+
+    def __call__(self, states: States) -> Floats:
+        tallies, places = distinct_tallies(states.response_tallies)
+        as_dlts = replace(States.empty(BINARY, *tallies.shape[1:]), tallies=tallies)
+        return np.asarray(logsumexp(self._each(as_dlts) + self._log_prior, axis=0)[places])
 
 
 def log_shares(log_weights: Floats, parents: Ints) -> Floats:

@@ -6,8 +6,6 @@ from functools import cached_property
 from math import log
 from typing import Any
 
-import numpy as np
-
 from dosefind.analysis.recommendation import Recommendation
 from dosefind.core.arguments import whole_number
 from dosefind.core.errors import ResultWarning
@@ -153,7 +151,9 @@ def protocol(
 
 
 def _usual_cohorts(design: Design) -> int:
-    outcomes = int(design.endpoint.ways(np.array(design.plan.largest_cohort)))
+    outcomes = design.endpoint.cohort_outcomes(min(design.plan.largest_cohort, USUAL_PATHS)).shape[
+        1
+    ]
     return min(max(int(log(USUAL_PATHS + 0.5) / log(outcomes)), 1), USUAL_COHORTS)
 
 

@@ -84,6 +84,8 @@ def simulate(
     warnings = list(design.warnings)
     if design.policy.reads_pending and not is_timed(design):
         warnings.append(_ONE_AT_A_TIME)
+    if design.efficacy:  # Two outcomes multiply the states past any hope of adding them all up.
+        trials = trials or design.cost.trials
     if design.cost.monte_carlo:
         trials = trials or design.cost.trials
         warnings.append(_SAMPLED)

@@ -1,7 +1,7 @@
 """The result of `simulate`."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from os import PathLike
 from typing import Any
@@ -19,6 +19,15 @@ from dosefind.planning.export import SimulatedTrials
 from dosefind.result import Result
 from dosefind.simulation.metrics import DAY_LEVELS, REASONS, Estimates, Metrics
 from dosefind.simulation.truth import BANDS, Truth
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrueBenefit:
+    """What a scenario says of responses."""
+
+    truth_utility: tuple[float, ...]
+    best_dose: tuple[Dose, ...]
+    """None if every dose is futile or an overdose, and several if they are equally good."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -42,6 +51,13 @@ class Characteristics(Metrics):
     standard_errors: Metrics | None
     further_truth: Mapping[str, tuple[float, ...]]
     """The true rates of `moderate` events and of `response`, as far as the scenario gives them."""
+    benefit: TrueBenefit | None = None
+    """With [efficacy]."""
+
+    @property
+    def right(self) -> tuple[Dose, ...]:
+        """The doses that it is correct to select."""
+        return self.benefit.best_dose if self.benefit else self.mtd
 
     def size_quantile(self, level: float) -> int:
         """The smallest sample size whose cumulative probability reaches the level."""
@@ -60,6 +76,8 @@ class Characteristics(Metrics):
             **_plain(self, timed),
             "sample_sizes": {"patients": sizes.tolist(), "probability": self.sizes[sizes].tolist()},
         }
+        if self.benefit:
+            found |= {key: list(values) for key, values in asdict(self.benefit).items()}
         if self.day_quantiles is not None:
             levels = map(str, DAY_LEVELS)
             found["day_quantiles"] = dict(zip(levels, self.day_quantiles.tolist(), strict=True))
@@ -120,6 +138,15 @@ class Simulation(Result):
             day_error=None if found.day_errors is None else float(found.day_errors[index]),
             error=float(found.error[index]),
             standard_errors=found.standard_errors and found.standard_errors.at(index),
+            benefit=self._benefit(index),
+        )
+
+    def _benefit(self, index: int) -> TrueBenefit | None:
+        if (benefit := self.truth.benefit) is None:
+            return None
+        return TrueBenefit(
+            truth_utility=tuple(benefit.utility[:, index].tolist()),
+            best_dose=tuple(self.design.doses[row] for row in benefit.best[:, index].nonzero()[0]),
         )
 
     def to_dict(self) -> dict[str, Any]:
@@ -136,6 +163,14 @@ class Simulation(Result):
     def to_frame(self) -> "lazy.DataFrame":
         """A row for each dose in each scenario."""
         doses, figures = self.design.doses, self.estimates.figures
+        of_responses = {}
+        if self.truth.benefit:
+            of_responses = {
+                "truth_response": self.truth.response,
+                "truth_utility": self.truth.benefit.utility,
+                "best_dose": self.truth.benefit.best,
+                "responses": figures.responses,
+            }
         return lazy.DataFrame(
             {
                 "scenario": [scenario.name for scenario in self.given for _ in doses],
@@ -147,6 +182,7 @@ class Simulation(Result):
                 "patients": figures.patients.T.ravel(),
                 "dlts": figures.dlts.T.ravel(),
                 **({"backfill": figures.backfill.T.ravel()} if self.design.backfill else {}),
+                **{name: np.ravel(np.asarray(v), "F") for name, v in of_responses.items()},
             }
         )
 

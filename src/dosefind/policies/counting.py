@@ -240,7 +240,7 @@ class CountingPolicy(Policy):
             reason = f"Wait: {self.suspension(state, row)}."
         elif status == Status.CONTINUE:
             barred = [[each.reason for each in dose if each.key != "boundaries"] for dose in found]
-            reason = " ".join(self._next_dose(state, row, barred))
+            reason = " ".join(self.next_dose_in_words(state, row, barred))
         elif status in (Status.NONE_SAFE, Status.TOO_TOXIC):
             reason = f"Stop with no dose, as every dose is barred: {found[0][0].reason}."
         else:
@@ -252,7 +252,7 @@ class CountingPolicy(Policy):
             reason = f"Stop {advice}: {cause}. {merit}"
         return Explanation(reason=reason, exclusions=found, stops=stops)
 
-    def _next_dose(self, state: States, row: int, barred: list[list[str]]) -> Iterator[str]:
+    def next_dose_in_words(self, state: States, row: int, barred: list[list[str]]) -> Iterator[str]:
         current, labels = int(state.current[0]), self.ladder.labels
         wanted = int(self.boundaries.wanted(state)[0])
         move = action(self.ladder, int(state.last_dose[0]), row)

@@ -27,6 +27,8 @@ class CountingDesign(ModelTable):
     cohort_size: ClassVar[int | None] = None
     """Its own, if it has one."""
     takes_followup: ClassVar[bool] = False
+    takes_efficacy: ClassVar[bool] = False
+    """Does it decide from responses too? It then has an [efficacy] table, written or not."""
 
     @abstractmethod
     def policy(self, plan: Plan, limits: Limits, stop: Stop) -> Policy: ...
@@ -36,6 +38,10 @@ class CountingDesign(ModelTable):
         if table == "stop":
             return {"too_toxic": False}
         return {"overdose": False, "coherent": False, "min_complete": False}
+
+    def default_interval(self, target: float) -> tuple[float, float] | None:
+        """Its own, if it has one, for a design that states no interval."""
+        return None
 
     def conflicts(self, plan: Plan) -> Iterator[tuple[str, str]]:
         """(place, sentence) for each setting that does not fit the target or the cohorts."""

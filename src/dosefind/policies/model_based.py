@@ -70,6 +70,8 @@ class ModelBased(Policy):
                 enough.slack(self.plan, states, summaries, dose) for enough in self.stop.enough
             ]
             enough = np.maximum.reduce(slacks) - caution
+            if (worth := self.worth_selecting(summaries, caution)) is not None:
+                enough = np.minimum(enough, at(worth, dose))
             if (enough > -np.inf).any():
                 free = choose(
                     score, np.where(ceiling >= 0, np.where(eligible, safe, -np.inf), safe)
@@ -83,7 +85,9 @@ class ModelBased(Policy):
             full = self.plan.is_full(states) & (status == int(Status.CONTINUE))
             status[full] = Status.FULL
             if self.select.final != "next" and full.any():
-                final = self._final(states, choose, score, safe)
+                worth = self.worth_selecting(summaries, caution)
+                among = safe if worth is None else np.minimum(safe, worth)
+                final = self._final(states, choose, score, among)
                 # The choice of a next dose can matter to a full trial only through `enough`.
                 least = np.minimum(margin, final.margin) if self.stop.enough else final.margin
                 dose, margin = np.where(full, final.row, dose), np.where(full, least, margin)
@@ -106,6 +110,10 @@ class ModelBased(Policy):
             held_down=held_down,
             caution=caution,
         )
+
+    def worth_selecting(self, summaries: Summaries, caution: float) -> Floats | None:
+        """The slack under any further test that a dose must pass, to be selected at a stop."""
+        return None
 
     def _final(self, states: States, choose: Chooser, score: Floats, safe: Floats) -> Choice:
         """The selection in a full trial, with no ceiling. Well-tried doses come first."""

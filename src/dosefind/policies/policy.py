@@ -35,6 +35,9 @@ class Needs:
     estimate: str = "mean"
     posterior: bool = True
     """False if it decides from counts alone, and the models are only there to be shown."""
+    response_models: tuple[Model, ...] = ()
+    """Of the response rate, fitted apart and averaged by posterior weight."""
+    response_cuts: tuple[float, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -128,6 +131,10 @@ class Policy(ABC):
     def own_estimate(self, state: States) -> Floats | None:
         """Estimates that a design makes without its posterior, with NaN where it has none."""
         return None
+
+    def scores(self, state: States, summaries: Summaries) -> dict[str, Floats]:
+        """With [efficacy]: what it ranks doses by, as columns of the table by dose."""
+        return {}
 
     def excluded(self, state: States, summaries: Summaries, trace: Trace) -> list[list[Exclusion]]:
         """Why each dose is not eligible."""

@@ -162,8 +162,8 @@ class ThreePlusThreePolicy(CountingPolicy):
             )
         return f"It is {self.selection}."
 
-    def _next_dose(self, state: States, row: int, barred: list[list[str]]) -> Iterator[str]:
-        yield from super()._next_dose(state, row, barred)
+    def next_dose_in_words(self, state: States, row: int, barred: list[list[str]]) -> Iterator[str]:
+        yield from super().next_dose_in_words(state, row, barred)
         is_last = row == self._top or barred[row + 1]
         if is_last and state.evaluated[row, 0] and self._needed[row] == EXPANDED:
             yield f"{self.ladder.labels[row]} needs 6 known outcomes before it can be selected."

@@ -11,7 +11,7 @@ from dosefind.core.arrays import Floats, Ints
 from dosefind.core.decisions import Summaries
 from dosefind.core.settings import Count, Increasing, Listed, Number, Probability, Settings, show
 from dosefind.core.states import NO_DOSE
-from dosefind.core.wording import listed, percent, setting
+from dosefind.core.wording import fixed, listed, percent, setting
 from dosefind.models.averaging import Combine
 from dosefind.rules.clause import Clause
 from dosefind.rules.plan import Plan
@@ -31,7 +31,7 @@ _ESTIMATES = {
 
 
 class Select(Settings):
-    rule: Literal["closest", "interval", "highest", "loss"] = Field(
+    rule: Literal["closest", "interval", "highest", "loss", "utility"] = Field(
         "closest", title="Choose the dose by"
     )
     estimate: Literal["mean", "median", "plugin"] = "mean"
@@ -72,6 +72,9 @@ class Select(Settings):
             return p_target(plan, summaries)
         if self.rule == "highest":
             return height(plan, summaries)
+        if self.rule == "utility":
+            assert plan.efficacy
+            return expected_utility(plan, summaries) / plan.efficacy.utility.steepest
         return -self.expected_loss(summaries) / float(np.ptp(self.losses or ()))
 
     def expected_loss(self, summaries: Summaries) -> Floats:
@@ -94,6 +97,8 @@ class Select(Settings):
             )
         if self.rule == "highest":
             return "it is the highest"
+        if self.rule == "utility":
+            return f"it has the highest expected utility ({_utility(row, plan, summaries)})"
         return f"it has the least expected loss ({self.expected_loss(summaries)[row, 0]:.3g})"
 
     def standing(self, row: int, plan: Plan, summaries: Summaries) -> str:
@@ -105,6 +110,8 @@ class Select(Settings):
             return f"its probability of the target interval is {chance}"
         if self.rule == "highest":
             return "it is not the highest"
+        if self.rule == "utility":
+            return f"it has a lower expected utility ({_utility(row, plan, summaries)})"
         return f"its expected loss is {self.expected_loss(summaries)[row, 0]:.3g}"
 
     def describe(self, plan: Plan) -> str:
@@ -117,6 +124,11 @@ class Select(Settings):
             )
         elif self.rule == "highest":
             best = "the highest"
+        elif self.rule == "utility" and plan.efficacy:
+            best = (
+                "the one with the highest posterior expected utility, taking DLTs and responses as "
+                f"independent. {plan.efficacy.utility.in_words().removesuffix('.')}"
+            )
         else:
             best = (
                 "the one with the least posterior expected loss. The losses are "
@@ -133,6 +145,12 @@ class Select(Settings):
             yield f"d* = arg min_{{d}} |p̂(d) − {plan.target:.10g}|"
         elif self.rule == "interval":
             yield "d* = arg max_{d} P_{target}(d)"
+        elif self.rule == "utility" and plan.efficacy:
+            u = plan.efficacy.utility
+            yield (
+                f"d* = arg max_{{d}} [{u.response:g} r (1 − p) + {u.both:g} r p + "
+                f"{u.neither:g} (1 − r)(1 − p) + {u.dlt:g} (1 − r) p], at the posterior means"
+            )
         elif self.rule == "loss":
             edges = (0, *(self.cuts or ()), 1)
             terms = (
@@ -170,6 +188,21 @@ def describe_combining(combine: Combine) -> str:
 
 def p_target(plan: Plan, summaries: Summaries) -> Floats:
     return summaries.below[plan.interval[1]] - summaries.below[plan.interval[0]]
+
+
+def expected_utility(plan: Plan, summaries: Summaries) -> Floats:
+    """The two posteriors are independent, so it is the utility at their means."""
+    assert plan.efficacy
+    return plan.efficacy.utility.expected(summaries.mean, summaries.of_response.mean)
+
+
+def _utility(row: int, plan: Plan, summaries: Summaries) -> str:
+    utility = expected_utility(plan, summaries)[:, 0]
+    return (
+        f"{fixed(utility[row], 1, near=utility.tolist())}, from a response rate of "
+        f"{percent(summaries.of_response.mean[row, 0])} and a DLT rate of "
+        f"{percent(summaries.mean[row, 0])}"
+    )
 
 
 def height(plan: Plan, summaries: Summaries) -> Floats:

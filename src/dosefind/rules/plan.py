@@ -15,6 +15,7 @@ from dosefind.core.wording import count
 from dosefind.rules.backfill import Backfill
 from dosefind.rules.clause import Clause
 from dosefind.rules.cohorts import SizeRule, Titration
+from dosefind.rules.efficacy import Efficacy
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +38,7 @@ class Plan:
     endpoint: Endpoint = BINARY
     folds_tighten_until: int = 0
     """The largest `from_moderate` of `max_fold`."""
+    efficacy: Efficacy | None = None
 
     def beginning(self, trials: int = 1, dtype: DTypeLike = int) -> States:
         """Trials before their first patient."""
@@ -143,7 +145,7 @@ class Plan:
     def branches(self, states: States, sizes: Ints) -> tuple[Ints, Ints]:
         """Each outcome of a next cohort that the design can tell apart: its parent and tallies."""
         parents, outcomes = self.endpoint.branches(sizes)
-        if self.endpoint.fitted is self.endpoint:
+        if self.endpoint.fitted is self.endpoint or self.efficacy:
             return parents, outcomes
         kept = self.grades_matter(states)[parents] | (outcomes[2] == 0)
         return parents[kept], outcomes[:, kept]

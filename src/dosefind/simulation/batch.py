@@ -24,6 +24,8 @@ class Patients(Batched):
     backfill: Bools | None = None
     evaluated: Bools | None = None
     """Both are None unless the trial ran in calendar time."""
+    response: Bools | None = None
+    """With [efficacy]."""
 
     @classmethod
     def none(cls, patients: int, trials: int) -> "Patients":

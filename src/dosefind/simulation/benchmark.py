@@ -22,12 +22,15 @@ class Benchmark(NamedTuple):
     selected: Floats
     """(doses, scenarios)"""
     correct: Floats
-    """(scenarios,). NaN where there is no MTD, since the benchmark always selects a dose."""
+    """(scenarios,). NaN where there is no MTD, since the benchmark always selects a dose; and
+    with [efficacy], since it knows nothing of responses."""
 
 
 def benchmark(truth: Truth, target: float, patients: int) -> Benchmark:
     selected = np.column_stack([_selection(rates, target, patients) for rates in truth.rates.T])
     correct = np.where(truth.mtd.any(axis=0), (selected * truth.mtd).sum(axis=0), np.nan)
+    if truth.benefit:
+        correct = np.full_like(correct, np.nan)
     return Benchmark(patients, selected, correct)
 
 

@@ -4,6 +4,7 @@ The trials of all scenarios advance in step. Each is only a pointer to its state
 states so often that few of them need a decision of their own.
 """
 
+from dataclasses import replace
 from functools import reduce
 from math import prod
 
@@ -34,6 +35,8 @@ def run_by_cohort(
     state, cursor, curve = np.zeros_like(who), who % count, who // count * doses
     places, ended = np.empty_like(who), list[Endings]()
     patients = Patients.none(most, len(who)) if keep else None
+    if patients and design.efficacy:
+        patients = replace(patients, response=np.zeros_like(patients.dlt))
     states, endpoint = plan.beginning(dtype=np.int16), plan.endpoint
     lots: Floats | None = None
     for cohort in range(most + 1):
@@ -76,6 +79,8 @@ def run_by_cohort(
                 cell = cursor[there] // count + member, who[there]
                 patients.dose[cell], patients.dlt[cell] = dose[there], drawn[0][there]
                 patients.cohort[cell] = cohort
+                if patients.response is not None:
+                    patients.response[cell] = drawn[1][there]
         cursor += widest * count if fewest == widest else size * count
 
         # Number the outcomes that occurred, and make one new state for each.

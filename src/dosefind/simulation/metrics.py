@@ -68,10 +68,23 @@ class Endings(Batched):
     def figures(self, truth: Truth) -> "Metrics":
         """Each trial's own figures, under one scenario."""
         found = Metrics.of(self.counts(), self.mostly_above_mtd(truth)[0].astype(float), truth)
+        if truth.benefit:
+            found = self._with_responses(found, truth.benefit.futile[:, 0])
         if self.backfill is None or self.not_evaluable is None:
             return found
         backfill, not_evaluable = self.backfill.astype(float), self.not_evaluable.astype(float)
         return replace(found, backfill=backfill, not_evaluable=not_evaluable)
+
+    def _with_responses(self, found: "Metrics", futile: Bools) -> "Metrics":
+        responses = self.tallies[2].astype(float)
+        return replace(
+            found,
+            responses=responses,
+            total_responses=responses.sum(axis=0),
+            patients_on_futile=futile @ found.patients,
+            selected_futile=futile @ found.selected,
+            stopped_futile=(self.conclusion == Conclusion.FUTILE).astype(float),
+        )
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -97,7 +110,7 @@ class Metrics:
     patients_by_band: Floats
     dlts_by_band: Floats
     correct: Floats
-    """The true MTD is selected or, where there is none, no dose."""
+    """The true MTD, or with [efficacy] the best dose, is selected; or no dose, if there is none."""
     patients_above_mtd: Floats
     most_above_mtd: Floats
     """More than half of the patients are treated above the true MTD."""
@@ -110,6 +123,14 @@ class Metrics:
     not_established: Floats
     """A dose is selected on too few known outcomes to be called the MTD."""
     days: Floats
+    responses: Floats | None = None
+    """(doses,). From here on, all are None without [efficacy]."""
+    total_responses: Floats | None = None
+    patients_on_futile: Floats | None = None
+    """Treated at doses whose true response rate is below `efficacy.at_least`."""
+    selected_futile: Floats | None = None
+    stopped_futile: Floats | None = None
+    """The trial ends with the conclusion `futile`."""
 
     @staticmethod
     def of(counts: Floats, most_above_mtd: Floats, truth: Truth) -> "Metrics":
@@ -133,7 +154,7 @@ class Metrics:
             selected_by_band=within(truth.bands, selected),
             patients_by_band=within(truth.bands, patients),
             dlts_by_band=within(truth.bands, dlts),
-            correct=within(truth.mtd, selected) + no_dose * ~truth.mtd.any(axis=0),
+            correct=within(truth.right, selected) + no_dose * ~truth.right.any(axis=0),
             patients_above_mtd=within(truth.above_mtd, patients),
             most_above_mtd=most_above_mtd,
             sample_size=patients.sum(axis=0),
@@ -145,7 +166,8 @@ class Metrics:
         )
 
     def arrays(self) -> dict[str, Floats]:
-        return {field.name: getattr(self, field.name) for field in fields(Metrics)}
+        found = {field.name: getattr(self, field.name) for field in fields(Metrics)}
+        return {name: values for name, values in found.items() if values is not None}
 
     def map(self, change: Callable[..., Floats], *others: "Metrics") -> "Metrics":
         """Apply a function to each figure, with the same figure of any others."""

@@ -10,6 +10,8 @@ from dosefind.core.endpoints import Endpoint
 from dosefind.core.order import highest
 from dosefind.design.design import Design
 from dosefind.files.scenarios import Scenario, check_outcomes
+from dosefind.numerics.bivariate import both_events
+from dosefind.simulation.best_dose import Benefit
 
 BANDS = ("under", "target", "over")
 _SAME = 1e-9
@@ -32,6 +34,9 @@ class Truth(Batched):
     moderate: Floats | None = None
     """The probability of an event of grade 2 or more and no DLT, if every scenario gives it."""
     response: Floats | None = None
+    both: Floats | None = None
+    """The probability of a DLT and a response. This and `benefit` need [efficacy]."""
+    benefit: Benefit | None = None
 
     @classmethod
     def under(cls, design: Design, scenarios: Sequence[Scenario]) -> "Truth":
@@ -40,11 +45,24 @@ class Truth(Batched):
         def table(rows: list[tuple[float, ...] | None]) -> Floats | None:
             return None if None in rows else np.array(rows).T
 
-        return replace(
+        truth = replace(
             cls.of(design, np.array([scenario.truth for scenario in scenarios]).T),
             moderate=table([scenario.moderate for scenario in scenarios]),
             response=table([scenario.response for scenario in scenarios]),
         )
+        if design.efficacy is None or truth.response is None:
+            return truth
+        independent = (0.0,) * len(design.ladder)
+        correlation = np.array([each.correlation or independent for each in scenarios]).T
+        both = both_events(truth.rates, truth.response, correlation)
+        return replace(
+            truth, both=both, benefit=Benefit.of(design, truth.rates, truth.response, both)
+        )
+
+    @property
+    def right(self) -> Bools:
+        """The doses that it is correct to select: the best with [efficacy], and else the MTD."""
+        return self.benefit.best if self.benefit else self.mtd
 
     def rates_for(self, endpoint: Endpoint) -> Floats:
         """As the endpoint takes them. The doses and the scenarios are the last two axes."""

@@ -44,6 +44,7 @@ ROUNDS = (
 def crosscheck(result: Recommendation, seed: int, progress: Progress) -> Verification:
     subject = Subject(result)
     checks = [*check_counts(subject), *check_likelihoods(subject)]
+    checks += subject.responses.checks() if subject.responses else ()
     agreements: list[Agreement] = []
     for done, method in enumerate(ROUTE_NAMES, 1):
         route = Recomputed(subject, method)

@@ -6,7 +6,9 @@ import numpy as np
 
 from dosefind.core.arrays import Bools, Floats
 from dosefind.policies.boin import BOIN
+from dosefind.policies.boin12 import BOIN12
 from dosefind.verification import published_moves as published
+from dosefind.verification.boin12 import check_boin12
 from dosefind.verification.check import Basis, VerificationCheck
 from dosefind.verification.subject import Subject
 
@@ -32,6 +34,9 @@ def _by_dose(subject: Subject) -> list[published.AtDose]:
 
 def check_comparator(subject: Subject) -> Iterator[VerificationCheck]:
     design, ladder, result = subject.design, subject.ladder, subject.result
+    if isinstance(design.counting, BOIN12):
+        yield from check_boin12(subject, design.counting)
+        return
     if design.counting is None or result.trial.current is None:
         return
     basis = Basis(f"The published definition of the {design.counting.label} design, applied afresh")

@@ -51,6 +51,9 @@ class Patients:
     dlts: Sequence[int]
     pending: Sequence[int]
     moderates: Sequence[int] = ()
+    responses: Sequence[int] = ()
+    """Among the evaluated, as are the patients with `both` a DLT and a response."""
+    both: Sequence[int] = ()
 
     def log_likelihood(self, logs: Callable[[int], tuple[Floats, Floats]]) -> Floats:
         """`logs` gives log p and log(1 − p) at the dose in a row, in arrays of any one shape."""
@@ -76,7 +79,7 @@ def logs_at_logit(logit: Floats) -> tuple[Floats, Floats]:
 
 
 def tally(trial: Trial, ladder: Ladder, followup: Followup | None) -> Patients:
-    evaluated, dlts, pending, moderates = ([0] * len(ladder) for _ in range(4))
+    evaluated, dlts, pending, moderates, responses, both = ([0] * len(ladder) for _ in range(6))
     followed: Counter[tuple[int, float]] = Counter()
     onsets = sorted(r.followup or 0.0 for r in trial.records for _ in range(r.dlts))
     for record in trial.records:
@@ -85,6 +88,9 @@ def tally(trial: Trial, ladder: Ladder, followup: Followup | None) -> Patients:
         dlts[row] += record.dlts
         moderates[row] += record.moderates
         pending[row] += record.pending
+        if record.response == "yes":
+            responses[row] += record.evaluated
+            both[row] += record.dlts
         if followup and record.pending + record.off_study and record.followup:
             followed[row, _weight(record.followup, followup, onsets)] += (
                 record.pending + record.off_study
@@ -95,7 +101,13 @@ def tally(trial: Trial, ladder: Ladder, followup: Followup | None) -> Patients:
         for (row, w), n in followed.items()
     ]
     return Patients(
-        groups=tuple(groups), evaluated=evaluated, dlts=dlts, pending=pending, moderates=moderates
+        groups=tuple(groups),
+        evaluated=evaluated,
+        dlts=dlts,
+        pending=pending,
+        moderates=moderates,
+        responses=responses,
+        both=both,
     )
 
 

@@ -11,6 +11,7 @@ from dosefind.core.decisions import Decisions, Summaries
 from dosefind.engine.advice import Advice
 from dosefind.models.beta import Beta
 from dosefind.verification.patients import tally
+from dosefind.verification.responses import Responses
 from dosefind.verification.routes import ROUTES, route_for
 
 FLOOR = 1e-7
@@ -31,6 +32,7 @@ class Subject:
         self.without_route = sorted({model.type for model in models} - set(ROUTES))
         self.cuts = sorted({*result.policy.needs.cuts, *self.design.interval})
         self.prior_weights = np.array([model.weight for model in self.design.models])
+        self.responses = Responses(result) if self.design.efficacy else None
 
     def of_model(self, index: int) -> str:
         """The end of a check's name. One model needs none."""
@@ -71,8 +73,14 @@ class Subject:
         same = np.zeros(mean.shape[1], dtype=int)
         # The chance of too many moderate events is the analysis's own, and has its own check.
         moderate = self.result.verdict.summaries.take(same).moderate_below
+        response = self.responses.summaries().take(same) if self.responses else None
         summaries = Summaries(
-            mean=mean, estimate=estimate, below=by_cut, error=1.0, moderate_below=moderate
+            mean=mean,
+            estimate=estimate,
+            below=by_cut,
+            error=1.0,
+            moderate_below=moderate,
+            response=response,
         )
         states = state.take(same)
         return self.result.policy.decide(states, summaries, ignore_ties=False)

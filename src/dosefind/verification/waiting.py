@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 import dosefind
 from dosefind.core.ladder import Dose
-from dosefind.core.trial import Trial
+from dosefind.core.trial import Response, Trial
 from dosefind.engine.advice import Advice
 from dosefind.verification.check import Basis, VerificationCheck
 from dosefind.verification.subject import Subject
@@ -28,6 +28,14 @@ def check_waiting(subject: Subject) -> Iterator[VerificationCheck]:
     sizes: Counter[_Group] = Counter()
     for record in awaited:
         sizes[record.dose, record.cohort, record.backfill] += record.pending
+    if (
+        design.efficacy
+        and known.action == "stop"
+        and known.conclusion != "too-toxic"
+        and any(r.response == "pending" for r in trial.records)
+    ):
+        yield from _check_late_responses(subject)
+        return
     if not sizes:
         return
     if design.policy.reads_pending and known.action != "stop":
@@ -53,6 +61,30 @@ def check_waiting(subject: Subject) -> Iterator[VerificationCheck]:
         basis = Basis(f"A fresh analysis for {tried} in which the pending outcomes could resolve")
         words = ("go on" if stands else "wait"), ("wait" if waits else "go on")
         yield basis.words("decision", "The wait rule", *words)
+
+
+def _check_late_responses(subject: Subject) -> Iterator[VerificationCheck]:
+    """A stop that is given must hold if every pending response is yes, and if none is."""
+    result, trial = subject.result, subject.result.trial
+    late = [place for place, record in enumerate(trial.records) if record.response == "pending"]
+    answers: tuple[Response, ...] = ("yes", "no")
+    complete = 2 ** len(late) <= MAX_WAYS and all(trial.records[i].treated == 1 for i in late)
+    ways = (
+        list(product(answers, repeat=len(late)))
+        if complete
+        else [(a,) * len(late) for a in answers]
+    )
+    stands = True
+    for way in ways:
+        records = list(trial.records)
+        for place, answer in zip(late, way, strict=True):
+            records[place] = records[place]._replace(response=answer)
+        then = dosefind.recommend(subject.design, replace(trial, records=tuple(records)))
+        stands &= then.advice == subject.advised
+    if complete or not (stands and result.action == "wait"):
+        basis = Basis(f"A fresh analysis for {len(ways)} ways in which the responses could resolve")
+        words = ("stop" if stands else "wait"), result.action
+        yield basis.words("decision", "The wait rule for responses", *words)
 
 
 def _outcomes(size: int, graded: bool) -> list[tuple[int, int]]:

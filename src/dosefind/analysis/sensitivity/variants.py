@@ -174,7 +174,7 @@ def sensitivity_of(today: Recommendation, others: Sequence[Recommendation] = ())
         except InputError as error:
             skipped.append(f"{name}: {error.problems[0].removeprefix('design, ')}")
     variants += [_variant(today, "design", other.design.name, other) for other in others]
-    for name, records, patients in _reversals(today):
+    for name, records, patients in (*_reversals(today), *_response_reversals(today)):
         try:
             other = recommend(today.design, replace(today.trial, records=records))
             variants.append(_variant(today, "outcome", name, other)._replace(patients=patients))
@@ -233,7 +233,7 @@ def _reweighting(
     design, prior = today.design, prior / prior.sum()
     summaries, known = today.reweighted(prior[:, None], combine)
     advice = on_known = Advice.of(today.ladder, int(today.observed.state.last_dose[0]), known)
-    if today.trial.accounting.pending:
+    if today.trial.accounting.pending or design.efficacy:
         policy = today.policy.reweighted(prior, combine)
         advice = (
             WAIT if PendingAnalysis(design, policy, today.observed, known).must_wait() else advice
@@ -278,3 +278,23 @@ def _reversals(today: Recommendation) -> Iterator[tuple[str, tuple[Record, ...],
         name = f"One DLT {'fewer' if fewer > 0 else 'more'} at {today.ladder.label(dose)}"
         name += ", in the last cohort" * in_last + (f" (day {day:g})" if day else "")
         yield name, tuple(records), tuple(trial.records[place].patient for place in places)
+
+
+def _response_reversals(
+    today: Recommendation,
+) -> Iterator[tuple[str, tuple[Record, ...], tuple[str, ...]]]:
+    """The same of responses, among the evaluated: one more or fewer at each dose."""
+    records, alike = today.trial.records, dict[tuple[Dose, bool], list[int]]()
+    for place, record in enumerate(records if today.design.efficacy else ()):
+        if record.evaluated and record.response in ("yes", "no"):
+            alike.setdefault((record.dose, record.response == "yes"), []).append(place)
+    for (dose, fewer), places in sorted(alike.items()):
+        record = records[places[0]]
+        dlt = int(record.dlts == record.evaluated)
+        rest = record._replace(evaluated=record.evaluated - 1, dlts=record.dlts - dlt)
+        one = record._replace(evaluated=1, dlts=dlt, pending=0, not_evaluable=0, off_study=0)
+        changed = list(records)
+        changed[places[0]] = one._replace(response="no" if fewer else "yes")
+        changed += [rest] if rest.treated else []
+        name = f"One response {'fewer' if fewer else 'more'} at {today.ladder.label(dose)}"
+        yield name, tuple(changed), tuple(records[place].patient for place in places)

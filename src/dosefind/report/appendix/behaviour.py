@@ -57,12 +57,16 @@ def pathways(result: Protocol, references: References) -> Iterator[Block]:
 def true_scenarios(result: Simulation) -> Iterator[Block]:
     design, total = result.design, len(result.given)
     yield Heading("True scenarios")
+    aim = (
+        f"In each, the true MTD is the dose whose rate is nearest {setting(design.target)}. There "
+        f"is none if every dose is an overdose, with a rate above {setting(design.interval[1])}."
+    )
+    aim = characteristics.correct_in_words(design) if design.efficacy else aim
     yield Paragraph(
-        f"The design is tried on {count(total, 'scenario')} of assumed true DLT rates. In each, "
-        f"the true MTD is the dose whose rate is nearest {setting(design.target)}. There is none "
-        f"if every dose is an overdose, with a rate above {setting(design.interval[1])}."
+        f"The design is tried on {count(total, 'scenario')} of assumed true rates. {aim}"
     )
     yield comparison.true_rates(result)
+    yield from comparison.true_responses(result)
     if total <= MAX_CURVES and len(design.ladder.drugs) == 1:
         yield Plot("scenarios", lambda: plots.protocol.true_curves(result), "The true scenarios.")
 
@@ -98,7 +102,8 @@ def beside_others(result: Protocol, references: References) -> Iterator[Block]:
         f"sample sizes differ; the rules that do apply close this section.{waits} "
         + comparison.method(found)
     )
-    references.cite("O'Quigley (2002)")
+    if not result.design.efficacy:
+        references.cite("O'Quigley (2002)")
     yield comparison.means_table(found)
     caption = "The probability of a correct selection"
     yield replace(comparison.by_scenario(found), caption=caption, name="compared correct")

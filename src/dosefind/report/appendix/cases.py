@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from dosefind.analysis.recommendation import DoseRow, Recommendation
 from dosefind.core.ladder import Ladder
-from dosefind.core.wording import Number, percent
+from dosefind.core.wording import Number, count, percent
 from dosefind.design.design import Design
 from dosefind.planning.hypothetical import ONSET, Cohort, cohorts_of
 from dosefind.report.appendix.rules import rule_numbers
@@ -93,6 +93,7 @@ def _outcomes(ladder: Ladder, cohorts: Sequence[Cohort]) -> str:
         if cohort.pending:
             day = "" if cohort.followup is None else f" (day {cohort.followup:g})"
             parts.append(f"{cohort.pending} pending{day}")
+        parts += [count(cohort.responses, "response")] if cohort.responses else []
         return f"{' and '.join(parts)} at {names[ladder.rows[cohort.dose]]}"
 
     size = cohorts[0].evaluated
@@ -103,6 +104,7 @@ def _outcomes(ladder: Ladder, cohorts: Sequence[Cohort]) -> str:
             or cohort.dlts
             or cohort.moderates
             or cohort.pending
+            or cohort.responses
             or row <= before
         ):
             break

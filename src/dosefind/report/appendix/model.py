@@ -13,6 +13,7 @@ from dosefind.report import plots
 from dosefind.report.appendix.references import References
 from dosefind.report.document import Block, Formula, Heading, Paragraph, Plot
 from dosefind.report.labels import dose_cells, dose_heading, dose_names
+from dosefind.report.sections import responses
 from dosefind.report.sections.borrowing import history
 from dosefind.report.sections.models import statements
 from dosefind.report.table import Table
@@ -30,6 +31,7 @@ def model(design: Design, references: References) -> Iterator[Block]:
     )
     if not design.fits_curve:
         yield from _comparator(design, references)
+        yield from responses.model(design, references.cite)
         return
     yield Heading("Dose-toxicity model and prior", 2)
     yield from _statements(design, references)
@@ -40,6 +42,7 @@ def model(design: Design, references: References) -> Iterator[Block]:
     if len(design.models) > 1:
         yield from _averaging(design, references)
     yield Paragraph(_computation(design))
+    yield from responses.model(design, references.cite)
 
 
 def source_of(design: Design) -> str:

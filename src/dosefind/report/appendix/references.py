@@ -9,6 +9,9 @@ _WORKS = (
     "Cheung YK (2005). Coherence principles in dose-finding studies. Biometrika 92, 863-873.",
     "Cheung YK, Chappell R (2000). Sequential designs for phase I clinical trials with late-onset "
     "toxicities. Biometrics 56, 1177-1182.",
+    "Lin R, Zhou Y, Yan F, Li D, Yuan Y (2020). BOIN12: Bayesian optimal interval phase I/II trial "
+    "design for utility-based dose finding in immunotherapy and targeted therapies. JCO Precision "
+    "Oncology 4, 1393-1402.",
     "Liu S, Yuan Y (2015). Bayesian optimal interval designs for phase I clinical trials. Journal "
     "of the Royal Statistical Society C 64, 507-523.",
     "Neuenschwander B, Branson M, Gsponer T (2008). Critical aspects of the Bayesian approach to "
@@ -21,6 +24,10 @@ _WORKS = (
     "titration designs for phase I clinical trials in oncology. Journal of the National Cancer "
     "Institute 89, 1138-1147.",
     "Storer BE (1989). Design and analysis of phase I clinical trials. Biometrics 45, 925-937.",
+    "Thall PF, Cook JD (2004). Dose-finding based on efficacy-toxicity trade-offs. Biometrics 60, "
+    "684-693.",
+    "Wages NA, Tait C (2015). Seamless phase I/II adaptive design for oncology trials of "
+    "molecularly targeted agents. Journal of Biopharmaceutical Statistics 25, 903-920.",
     "Yan F, Mandrekar SJ, Yuan Y (2017). Keyboard: a novel Bayesian toxicity probability interval "
     "design for phase I clinical trials. Clinical Cancer Research 23, 3994-4003.",
     "Yap C, Billingham LJ, Cheung YK, Craddock C, O'Quigley J (2017). Dose transition pathways: "

@@ -8,6 +8,7 @@ from dosefind.design.in_force import Setting, value_in_words
 from dosefind.planning.decision_table import DecisionTable
 from dosefind.report.appendix.references import References
 from dosefind.report.document import Block, Formula, Heading, Paragraph
+from dosefind.report.sections.desirability import desirability
 from dosefind.report.table import Table
 from dosefind.report.views.decisions import thresholds, with_pending
 
@@ -41,6 +42,7 @@ def rules(
             table, step=1 if design.run_in or design.larger_cohorts else design.cohort_size
         )
         yield from with_pending(table)
+        yield from desirability(table)
     yield Heading("Incomplete outcomes", 2)
     yield Paragraph(_incomplete(design))
     yield Heading("Settings", 2)
@@ -101,6 +103,8 @@ def _ending(design: Design) -> str:
             f"In rule {numbers['max_patients']}, the best dose is the one that rule "
             f"{numbers['rule']} would choose, with no limit on the step to it."
         )
+    if design.efficacy:
+        return " ".join([*said, "The selected dose is reported as the best dose, not as the MTD."])
     return " ".join(
         [
             *said,

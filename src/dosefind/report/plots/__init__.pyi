@@ -6,6 +6,7 @@ from . import models as models
 from . import pathways as pathways
 from . import patients as patients
 from . import protocol as protocol
+from . import responses as responses
 from . import sensitivity as sensitivity
 from . import tuning as tuning
 from . import verification as verification

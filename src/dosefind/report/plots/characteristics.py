@@ -58,8 +58,14 @@ def selection(result: Simulation, most: int) -> Figure:
         _by_band(ax, each, each.selected)
         bars(ax, np.append(0 * each.selected, each.no_dose), colours.GREY)
         (truth,) = ax.plot(each.truth, "o" + joined, color=colours.INK, linewidth=0.8, markersize=2)
+        entries = [(truth, "True DLT rate")]
+        if each.benefit:
+            (line,) = ax.plot(
+                each.further_truth["response"], "s--", color=colours.BLUE, lw=0.8, ms=2
+            )
+            entries.append((line, "True response rate"))
         percent_axis(ax)
-    legend(figure, [*_bands(result), (truth, "True DLT rate")])
+    legend(figure, [*_bands(result), *entries])
     return figure
 
 

@@ -58,7 +58,7 @@ def selection(result: Comparison, scenarios: int, designs: int) -> Figure:
     x = np.array([*range(len(ladder)), np.nan, len(ladder)])
     fine: dict[str, Any] = {"markersize": 2.5, "linewidth": 0.9 * (len(ladder.drugs) == 1)}
     for place, ax in enumerate(axes):
-        mtd = first.truth.mtd[:, place]
+        mtd = first.truth.right[:, place]
         bars(ax, np.append(mtd, not mtd.any()).astype(float), colours.FAINT)
         lines = []
         for index, each in enumerate(result.designs[:designs]):

@@ -7,6 +7,7 @@ from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
+from dosefind.core.responses import letters
 from dosefind.core.wording import percent
 from dosefind.engine.advice import Advice
 from dosefind.planning.pathways import Pathway, Pathways
@@ -81,9 +82,8 @@ def tree_plot(result: Pathways, stages: Sequence[Sequence[Pathway]]) -> Figure:
     heading = dose_heading(result.today.ladder)
     heading = "" if heading == "Dose" else shortened(heading, 60)
     graded = ", moderate events (M)" if result.today.design.uses_grades else ""
-    ax.set_xlabel(
-        f"DLTs/patients{graded}, then the advice. {heading}", fontsize=SIZE, color=colours.INK
-    )
+    seen_as = "Outcomes" if result.today.design.efficacy else f"DLTs/patients{graded}"
+    ax.set_xlabel(f"{seen_as}, then the advice. {heading}", fontsize=SIZE, color=colours.INK)
     legend(figure, entries, 5)
     return figure
 
@@ -95,12 +95,18 @@ def _moderates(events: int | None) -> str:
 def _kind(advice: Advice | None) -> str:
     if advice is None:
         return ""
-    return "none" if advice.conclusion == "too-toxic" else advice.action
+    return "none" if advice.conclusion in ("too-toxic", "futile") else advice.action
 
 
 def _key(path: Pathway, cohorts: int | None = None) -> tuple[object, ...]:
     pending = path.pending_dlts, path.pending_moderates, path.in_last_cohort
-    return *pending, path.dlts[:cohorts], path.moderates[:cohorts]
+    return (
+        *pending,
+        path.dlts[:cohorts],
+        path.moderates[:cohorts],
+        path.responses[:cohorts],
+        path.both[:cohorts],
+    )
 
 
 def _nodes(result: Pathways, stages: Sequence[Sequence[Pathway]]) -> dict[tuple[object, ...], Node]:
@@ -112,7 +118,7 @@ def _nodes(result: Pathways, stages: Sequence[Sequence[Pathway]]) -> dict[tuple[
         mark = KINDS.get(_kind(advice), (advice.action,))[0]
         return mark if advice.dose is None else f"{mark} {names[today.ladder.rows[advice.dose]]}"
 
-    root: tuple[object, ...] = ((), (), None, (), ())
+    root: tuple[object, ...] = ((), (), None, (), (), (), ())
     nodes = {root: Node(column=0, text=words(today.advice), advice=today.advice, parent=())}
     first = 0
     if stages[0][0].pending_dlts:
@@ -131,6 +137,10 @@ def _nodes(result: Pathways, stages: Sequence[Sequence[Pathway]]) -> dict[tuple[
             if len(path.dlts) == step:
                 text = f"{path.dlts[-1]}/{path.patients[-1]}"
                 text += _moderates(path.moderates[-1] if path.moderates else 0)
+                if path.responses:
+                    text = letters(
+                        path.patients[-1], path.dlts[-1], path.responses[-1], path.both[-1]
+                    )
                 text += f"  {words(path.advice)}"
                 nodes[_key(path)] = Node(
                     column=first + step, text=text, advice=path.advice, parent=_key(path, -1)

@@ -8,6 +8,7 @@ from dosefind.core.trial import Trial
 from dosefind.core.wording import count, percent, setting
 from dosefind.report.document import Block, Callout, Paragraph, warning_boxes
 from dosefind.report.labels import cohort_name, sentence
+from dosefind.report.sections import responses
 
 MAX_NAMED = 12
 
@@ -37,7 +38,7 @@ def accounting(result: Recommendation) -> Paragraph:
     if trial.current is not None:
         cohort = f", {cohort_name(trial.current_cohort)}" if trial.current_cohort else ""
         text += f" Now at {result.ladder.label(trial.current)}{cohort}."
-    return Paragraph(text + later, lead=f"{source}:")
+    return Paragraph(text + responses.accounting(result) + later, lead=f"{source}:")
 
 
 def _some(names: Sequence[str]) -> str:
@@ -65,16 +66,21 @@ def advice(result: Recommendation, warnings: Sequence[ResultWarning]) -> Iterato
         title = "Wait for the pending outcomes"
     elif decision.conclusion == "too-toxic":
         title = "Stop the trial: no dose is selected"
+    elif decision.conclusion == "futile":
+        title = "Stop the trial for futility: no dose is selected"
     elif decision.dose is not None:
         label = result.ladder.label(decision.dose)
         if decision.conclusion == "mtd":
             title = f"Stop the trial: the MTD is {label}"
+        elif decision.conclusion == "best-dose":
+            title = f"Stop the trial: the best dose is {label}"
         elif decision.conclusion:
             title = (
                 f"Stop the trial at {label}: the MTD was {decision.conclusion.replace('-', ' ')}"
             )
         lines.append(_at_dose(result, result.ladder.rows[decision.dose]))
-    yield Callout(title, lines, "stop" if decision.conclusion == "too-toxic" else "advice")
+    no_dose = decision.action == "stop" and decision.dose is None
+    yield Callout(title, lines, "stop" if no_dose else "advice")
     yield from warning_boxes(warnings)
 
 
@@ -95,9 +101,10 @@ def estimate_at(result: Recommendation, index: int) -> str:
 
 def _at_dose(result: Recommendation, index: int) -> str:
     text = estimate_at(result, index)
+    text += f".{responses.at_dose(result, index)}"
     if result.action == "stop":
-        return f"{text}."
-    text += f". The next cohort has {count(result.cohort_size, 'patient')}."
+        return text
+    text += f" The next cohort has {count(result.cohort_size, 'patient')}."
     if (most := result.highest_amount) and most not in result.design.doses:
         text += f" Between the planned doses, the rules allow up to {result.ladder.label(most)}."
     return text

@@ -8,6 +8,7 @@ import numpy as np
 from dosefind.core.wording import Number, count, fixed, percent, setting, significant
 from dosefind.design.accrual import MONTH
 from dosefind.design.calendar import overlaps, window_of
+from dosefind.design.design import Design
 from dosefind.planning.simulation import Characteristics, Simulation
 from dosefind.report import plots
 from dosefind.report.document import Block, Heading, Paragraph, Plot
@@ -132,20 +133,55 @@ def _stopping_columns(result: Simulation) -> list[Column]:
         ("MTD", "Not reached", lambda f: float(f.not_reached), percent),
         ("MTD", "Not established", lambda f: float(f.not_established), percent),
     ]
-    return [*map(column, np.flatnonzero(occurs).tolist()), *no_mtd]
+    return [
+        *map(column, np.flatnonzero(occurs).tolist()),
+        *([] if result.design.efficacy else no_mtd),
+    ]
 
 
 def summary_table(result: Simulation) -> Table:
     design = result.design
     notes = [
-        f"Correct: the dose whose true rate is nearest {setting(design.target)} (the true MTD) is "
-        f"selected, or no dose if all are overdoses. Overdose: a true rate above "
+        f"{correct_in_words(design)} Overdose: a true rate above "
         f"{setting(design.interval[1])}. Above the MTD: the mean number of patients treated there, "
         "and the probability that this is more than half of them."
     ]
     if len(design.ladder.drugs) > 1:
         notes.append("Target: any combination whose true rate is in the target interval.")
     return _table(result, _summary_columns(result), "Summary", notes)
+
+
+def _response_columns() -> list[Column]:
+    def column(group: str, heading: str, figure: str, written: Callable[[float], Number]) -> Column:
+        return group, heading, lambda figures: float(getattr(figures, figure)), written
+
+    return [
+        column("Selection", "Best dose", "correct", percent),
+        column("Selection", "Futile dose", "selected_futile", percent),
+        column("Selection", "Futility stop", "stopped_futile", percent),
+        column("Patients", "Responses", "total_responses", _MEAN),
+        column("Patients", "On futile doses", "patients_on_futile", _MEAN),
+    ]
+
+
+def response_tables(result: Simulation) -> Iterator[Table]:
+    if efficacy := result.design.efficacy:
+        note = f"A futile dose has a true response rate below {setting(efficacy.at_least)}."
+        yield _table(result, _response_columns(), "Responses", [note])
+
+
+def correct_in_words(design: Design) -> str:
+    """What a correct selection is: `Correct: ...`."""
+    if design.efficacy:
+        return (
+            "Correct: the best dose is selected, or no dose if there is none. It has the highest "
+            f"true utility of those with a DLT rate of at most {setting(design.dlt_limit)} and a "
+            f"response rate of at least {setting(design.efficacy.at_least)}."
+        )
+    return (
+        f"Correct: the dose whose true rate is nearest {setting(design.target)} (the true MTD) is "
+        "selected, or no dose if all are overdoses."
+    )
 
 
 def band_table(result: Simulation) -> Table:
@@ -160,7 +196,12 @@ def stopping_table(result: Simulation) -> Table:
         "DLT was seen above it. Not established: a model selects any other dose on too few known "
         "outcomes."
     )
-    return _table(result, _stopping_columns(result), "Why the trial stops", [note])
+    return _table(
+        result,
+        _stopping_columns(result),
+        "Why the trial stops",
+        [] if result.design.efficacy else [note],
+    )
 
 
 def size_table(result: Simulation) -> Table:
@@ -198,23 +239,29 @@ def by_dose_table(result: Simulation) -> Table:
     among = _among_patients(result)
     used = {"moderate": "True moderate rate"} if result.design.uses_grades else {}
     used |= {"response": "True response rate"} if result.design.uses_responses else {}
+    firsts = []
     for each in result.scenarios[:MAX_SHOWN]:
         truth = [
-            Number(rate, ("*" if dose in each.mtd else "") + f"{100 * rate:.3g}%")
+            Number(rate, ("*" if dose in each.right else "") + f"{100 * rate:.3g}%")
             for dose, rate in zip(ladder.doses, each.truth, strict=True)
         ]
+        firsts.append(len(rows))
+        utility = each.benefit.truth_utility if each.benefit else ()
         rows += [
             [each.name, *truth, None],
             *(
                 [name, *(Number(r, f"{100 * r:.3g}%") for r in each.further_truth[key]), None]
                 for key, name in used.items()
             ),
+            *([["True utility", *map(_MEAN, utility), None]] if utility else []),
             ["Selected", *map(percent, each.selected), percent(float(each.no_dose))],
             ["Patients", *map(_MEAN, each.patients), None],
             *([name, *map(_MEAN, getattr(each, key)), None] for key, name in among.items()),
             ["DLTs", *map(fixed, each.dlts), None],
         ]
-    note = "The first row of each scenario gives its true DLT rates; * marks the true MTD."
+        rows += [] if each.responses is None else [["Responses", *map(fixed, each.responses), None]]
+    right = "best dose" if result.design.efficacy else "true MTD"
+    note = f"The first row of each scenario gives its true DLT rates; * marks the {right}."
     if result.design.uses_grades:
         note += " A moderate event is grade 2 or more, and no DLT."
     if len(result.given) > MAX_SHOWN:
@@ -223,7 +270,7 @@ def by_dose_table(result: Simulation) -> Table:
         [dose_heading(ladder), *dose_names(ladder), "No dose"],
         rows,
         "Selection, and mean patients and DLTs, by dose",
-        highlight=range(0, len(rows), 4 + len(among) + len(used)),
+        highlight=firsts,
         notes=[note],
     )
 
@@ -261,6 +308,7 @@ def blocks(result: Simulation) -> Iterator[Block]:
     """Every table and plot, under headings of level 2."""
     yield Paragraph(" ".join([method(result), *assumptions(result)]))
     yield summary_table(result)
+    yield from response_tables(result)
     yield Heading("Selection and allocation", 2)
     yield selection_plot(result)
     yield allocation_plot(result)
@@ -277,6 +325,7 @@ def sheets(result: Simulation) -> Iterator[Table]:
     """Every figure of every scenario, with its standard error, in rows for a spreadsheet."""
     yield _dose_sheet(result)
     columns = [*_summary_columns(result), *_band_columns(), *_stopping_columns(result)]
+    columns += _response_columns()[1:] if result.design.efficacy else []
     header = [": ".join(filter(None, column[:2])) for column in columns]
     rows = _by_scenario(result, columns, len(result.given))
     for row, each in zip(rows, result.scenarios, strict=True):
@@ -303,15 +352,34 @@ def _dose_sheet(result: Simulation) -> Table:
     counted = {"patients": "Patients", "dlts": "DLTs"} | _among_patients(result)
     ladder, rows = result.design.ladder, list[Sequence[Cell]]()
     doses = dose_cells(ladder)
+    of_responses = ["True response rate", "True utility", "Best dose", "Responses"] * bool(
+        result.design.efficacy
+    )
     for each in result.scenarios:
         for row, dose in enumerate(ladder.doses):
             is_mtd = "yes" if dose in each.mtd else "no"
             facts: list[Cell] = [percent(each.truth[row]), each.bands[row], is_mtd]
             found = [*cells(each, row), *cells(each.standard_errors, row)]
+            if (true := each.benefit) and each.responses is not None:
+                is_best = "yes" if dose in true.best_dose else "no"
+                found += [
+                    percent(each.further_truth["response"][row]),
+                    true.truth_utility[row],
+                    is_best,
+                    each.responses[row],
+                ]
             rows.append([each.name, doses[row], *facts, *found])
         found = [*cells(each, None), *cells(each.standard_errors, None)]
-        rows.append([each.name, "No dose", None, None, None, *found])
+        rows.append([each.name, "No dose", None, None, None, *found, *[None] * len(of_responses)])
     names = ["Selected", *counted.values()]
     names += [f"{name} (SE)" for name in names if result.trials]
-    header = ["Scenario", dose_heading(ladder), "True DLT rate", "Band", "True MTD", *names]
+    header = [
+        "Scenario",
+        dose_heading(ladder),
+        "True DLT rate",
+        "Band",
+        "True MTD",
+        *names,
+        *of_responses,
+    ]
     return Table(header, rows, method(result), "doses", main=True)

@@ -1,13 +1,13 @@
 """The models: what each assumes, its weight, and its prediction beside the average."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from dosefind.analysis.recommendation import Recommendation
 from dosefind.core.wording import fixed, percent
 from dosefind.design.design import Design
-from dosefind.models.model import Statement
+from dosefind.models.model import Model, Statement
 from dosefind.report.document import Block, Formula, Heading, Paragraph
 from dosefind.report.labels import dose_cells, dose_heading, dose_names
 from dosefind.report.sections.doses import advised_rows
@@ -38,11 +38,14 @@ def short_table(result: Recommendation) -> Table:
     )
 
 
-def statements(design: Design, cite: Callable[[str], str] = lambda source: "") -> Iterator[Block]:
+def statements(
+    design: Design, cite: Callable[[str], str] = lambda source: "", models: Sequence[Model] = ()
+) -> Iterator[Block]:
     """Each form of model once, followed by the prior of every model that has that form."""
-    several = len(design.models) > 1
+    models = models or design.models
+    several = len(models) > 1
     forms: dict[Statement, list[Paragraph]] = {}
-    for each in design.models:
+    for each in models:
         statement = each.statement(design.ladder)
         lead = f"{each.name} (prior weight {each.weight:.6g})." if several else "Prior."
         forms.setdefault(replace(statement, prior=""), []).extend(

@@ -127,7 +127,8 @@ def first_decision_blocks(result: Check) -> Iterator[Block]:
     yield Table(
         ["DLTs", "Advice"],
         [[s.dlts, sentence(s.advice.in_words(ladder))] for s in found.first_cohort],
-        f"After the first cohort, {count(first.patients, 'patient')} at {ladder.labels[first.row]}",
+        f"After the first cohort, {count(first.patients, 'patient')} at {ladder.labels[first.row]}"
+        + (", with no response" if result.design.efficacy else ""),
         name="first cohort",
     )
     rows: list[list[Cell]] = []
@@ -139,7 +140,7 @@ def first_decision_blocks(result: Check) -> Iterator[Block]:
     yield Table(
         [dose_heading(ladder), "Patients", "Then"],
         rows,
-        "If no patient has a DLT",
+        "If no patient has a DLT" + (" or a response" if result.design.efficacy else ""),
         name="without DLTs",
         right=[0],
         notes=[] if ends else ["No rule has stopped the trial by then."],

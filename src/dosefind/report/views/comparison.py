@@ -1,6 +1,7 @@
 """Designs side by side. The protocol and the app use the same blocks."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -39,8 +40,8 @@ TITLES = {
     "no_dose": "No dose",
 }
 _OWN_TARGETS = (
-    "Correct: the dose whose true rate is nearest the design's own target is selected, or no dose "
-    "if all are overdoses. An overdose has a true rate above the design's own target interval."
+    "Correct: the design's own true MTD, or with [efficacy] its best dose, is selected; or no dose "
+    "if there is none. An overdose has a true rate above the design's own target interval."
 )
 _PROBABILITIES = ("correct", "overdose_selected", "no_dose")
 
@@ -100,10 +101,11 @@ def blocks(result: Comparison) -> Iterator[Block]:
     yield Plot(
         "selection-by-design",
         lambda: plots.comparison.selection(result, MAX_PLOTTED, MAX_DESIGNS),
-        "The probability of selecting each dose. The true MTD is shaded.",
+        f"The probability of selecting each dose. The {_right(result.designs[0])} is shaded.",
     )
     yield Heading("True scenarios", 2)
     yield true_rates(result.designs[0])
+    yield from true_responses(result.designs[0])
 
 
 def true_rates(result: Simulation) -> Table:
@@ -112,7 +114,7 @@ def true_rates(result: Simulation) -> Table:
         [
             each.name,
             *(
-                Number(rate, ("*" if dose in each.mtd else "") + f"{100 * rate:.6g}%")
+                Number(rate, ("*" if dose in each.right else "") + f"{100 * rate:.6g}%")
                 for dose, rate in zip(design.doses, each.truth, strict=True)
             ),
         ]
@@ -125,8 +127,24 @@ def true_rates(result: Simulation) -> Table:
         "The true DLT rate at each dose",
         name="true scenarios",
         groups=["", *[dose_heading(design.ladder)] * len(design.ladder)],
-        notes=[f"* marks the true MTD.{rest}"],
+        notes=[f"* marks the {_right(result)}.{rest}"],
     )
+
+
+def true_responses(result: Simulation) -> Iterator[Table]:
+    if result.design.efficacy:
+        rows: list[list[Cell]] = [
+            [each.name, *(Number(rate, f"{100 * rate:.6g}%") for rate in each.response or ())]
+            for each in result.given[:MAX_SHOWN]
+        ]
+        caption = "The true response rate at each dose"
+        yield replace(
+            true_rates(result), rows=rows, caption=caption, name="true responses", notes=[]
+        )
+
+
+def _right(result: Simulation) -> str:
+    return "best dose" if result.design.efficacy else "true MTD"
 
 
 def side_by_side_plot(result: Comparison) -> Plot:
@@ -155,8 +173,7 @@ def method(result: Comparison) -> str:
 def means_table(result: Comparison) -> Table:
     design = result.designs[0].design
     note = (
-        f"Correct: the dose whose true rate is nearest {setting(design.target)} is selected, or no "
-        "dose if all are overdoses. An overdose has a true rate above "
+        f"{characteristics.correct_in_words(design)} An overdose has a true rate above "
         f"{setting(design.interval[1])}."
     )
     header, months = ["Design", *TITLES.values()], result.months
@@ -180,7 +197,7 @@ def by_scenario(result: Comparison, measure: str = "correct") -> Table:
     """A row for each scenario and a column for each design; correct selection has the benchmark."""
     values = result.values[:MAX_DESIGNS, MEASURES.index(measure)]
     header, note = ["Scenario", *result.labels[:MAX_DESIGNS]], []
-    if measure == "correct":
+    if measure == "correct" and not result.designs[0].design.efficacy:
         values = np.vstack([values, result.benchmark.correct])
         header.append("Benchmark")
         note.append(

@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from dosefind.core.wording import MISSING, percent
+from dosefind.core.wording import percent
 from dosefind.planning.decision_table import MAX_TABLE_PATIENTS, DecisionTable, decision_table
 from dosefind.policies.counting import PendingRow
 from dosefind.report.document import Block, Bullets, Document, Heading, Sheets, Source
 from dosefind.report.labels import sentence
 from dosefind.report.provenance import provenance
+from dosefind.report.sections.desirability import candidates, desirability, span
 from dosefind.report.table import Cell, Table
 
 if TYPE_CHECKING:
@@ -27,6 +28,7 @@ def document(result: DecisionTable) -> Document:
     blocks: list[Block] = [
         thresholds(result),
         *with_pending(result),
+        *desirability(result),
         Heading("The rules"),
         Bullets([clause.text for clause in design.policy.describe()]),
         provenance([design], sources),
@@ -38,14 +40,16 @@ def document(result: DecisionTable) -> Document:
 def thresholds(result: DecisionTable, *, highlight: int | None = None, step: int = 1) -> Table:
     """A row for every `step` patients, and for the highlighted number."""
     design = result.design
+    if result.desirability_rows:
+        return candidates(result, highlight, step)
     header = ["Known outcomes", "Escalate", "Stay", "De-escalate", "Eliminate the dose"]
     header += ["Stop, at the lowest dose"] if design.stop.too_toxic else []
     shown = [row for row in result.rows if row.patients % step == 0 or row.patients == highlight]
 
     rows: list[list[Cell]] = []
     for n, up, down, *barring in shown:
-        stay = _span(0 if up is None else up + 1, n if down is None else down - 1)
-        rows.append([n, _span(0, up), stay, *(_span(least, n) for least in (down, *barring))])
+        stay = span(0 if up is None else up + 1, n if down is None else down - 1)
+        rows.append([n, span(0, up), stay, *(span(least, n) for least in (down, *barring))])
     notes = [
         "An eliminated dose is never given again, nor any above it; if it is the lowest, the trial "
         "stops. The trial stays where the table points to a dose that is eliminated or absent."
@@ -99,13 +103,7 @@ def _pending_lines(rows: Iterable[PendingRow]) -> Iterator[list[Cell]]:
     for (patients, _, words), group in groupby(ordered, key):
         run = list(group)
         dlts, pending = [row.dlts for row in run], [row.pending for row in run]
-        yield [patients, _span(min(dlts), max(dlts)), _span(min(pending), max(pending)), words]
-
-
-def _span(low: int | None, high: int | None) -> str:
-    if low is None or high is None or low > high:
-        return MISSING
-    return str(low) if low == high else f"{low} to {high}"
+        yield [patients, span(min(dlts), max(dlts)), span(min(pending), max(pending)), words]
 
 
 def comparator_blocks(result: "Recommendation") -> Iterator[Block]:

@@ -33,6 +33,7 @@ from dosefind.report.sections import (
     models,
     patients,
     pending,
+    responses,
 )
 
 BRIEF_ROWS = 12
@@ -62,13 +63,14 @@ def document(result: Recommendation, context: Context | None = None) -> Document
     sources = [*data_sources(trial), *context.sources]
     seed = None if not design.fits_curve else figures.SEED
     settings = [*analysis_settings(result), *context.settings]
+    awaits_dlts = result.action == "wait" and result.possibilities
     blocks = [
         *context.opening,
         advice.accounting(result),
         Brief([Paragraph(text, quiet=True) for text in advice.how_read(trial)]),
         *advice.advice(result, context.warnings),
         *backfill.in_brief(result),
-        *([pending.awaited(result, BRIEF_ROWS)] if result.action == "wait" else []),
+        *([pending.awaited(result, BRIEF_ROWS)] if awaits_dlts else []),
         Brief([*_in_brief(result), *context.since_in_brief]),
         Full(lambda: _in_full(result, context)),
         provenance(context.designs or [design], sources, seed=seed, settings=settings),
@@ -82,6 +84,7 @@ def _in_brief(result: Recommendation) -> Iterator[Block]:
     yield from doses.further_tables(result)
     if len(result.models) > 1:
         yield models.short_table(result)
+    yield from responses.in_brief(result)
     yield from borrowing.in_brief(result)
     if result.action != "wait":
         yield from pending.pending(result, BRIEF_ROWS)
@@ -109,6 +112,7 @@ def _in_full(result: Recommendation, context: Context) -> Iterator[Block]:
         yield Heading("Outcomes by dose")
         yield comparator.by_dose(result)
         yield from comparator.method(result)
+    yield from responses.in_full(result)
     yield from doses.barred(result)
     yield from backfill.by_dose(result)
     yield from doses.stopping_rules(result)

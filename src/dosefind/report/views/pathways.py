@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from dosefind.core.responses import letters
 from dosefind.core.wording import count, percent
 from dosefind.planning.pathways import Pathway, Pathways
 from dosefind.report import plots
@@ -69,7 +70,12 @@ def _chance_note(result: Pathways) -> str:
     if not today.design.fits_curve:
         basis = "a uniform prior at each dose, updated by its own patients"
     note = f"Probabilities are predictions under {basis}, not operating characteristics."
-    if today.design.endpoint.fitted is not today.design.endpoint:
+    if today.design.efficacy:
+        note += (
+            " E is a response alone, T a DLT alone, B both and N neither; the two are taken as "
+            "independent. Responses that are pending today stay unknown."
+        )
+    elif today.design.endpoint.fitted is not today.design.endpoint:
         note += (
             " Moderate events are shown while they can change a decision. Their share among "
             "patients without a DLT is taken to be the same at every dose, with a uniform prior."
@@ -94,7 +100,7 @@ def paths_table(result: Pathways) -> Table:
     header += ["In the last cohort"] if split else []
     groups = ["Pending: DLTs"] * len(header)
     for step in range(1, steps + 1):
-        header += [dose_heading(ladder), "DLTs"]
+        header += [dose_heading(ladder), "Outcomes" if result.today.design.efficacy else "DLTs"]
         groups += [
             sentence(cohort_ahead(result.today.trial, step)) if steps > 1 else "Next cohort"
         ] * 2
@@ -112,6 +118,9 @@ def paths_table(result: Pathways) -> Table:
         for step, dose in enumerate(path.doses):
             seen = f"{path.dlts[step]} of {path.patients[step]}"
             seen += also_moderate(path.moderates[step] if path.moderates else 0)
+            if path.responses:
+                counts = path.patients, path.dlts, path.responses, path.both
+                seen = letters(*(each[step] for each in counts))
             yield from (names[ladder.rows[dose]], seen)
         yield from [None] * (2 * (steps - len(path.doses)))
         yield from (words[path.advice], percent(path.probability))
@@ -149,7 +158,9 @@ def tree(result: Pathways) -> Sequence[Plot]:
     fitting = [stage for stage in result.stages[:6] if len(stage) <= MAX_LEAVES]
     if len(fitting) < 2:
         return []
-    caption = "Each box gives the DLTs seen and the advice that follows. " + _chance_note(result)
+    caption = "Each box gives the outcomes seen and the advice that follows. " + _chance_note(
+        result
+    )
     if len(fitting) < len(result.stages):
         caption += f" Only {count(len(fitting) - 1, 'cohort')} would fit; the table has all."
     return [Plot("pathways", lambda: plots.pathways.tree_plot(result, fitting), caption)]

@@ -86,10 +86,20 @@ def _sections(result: Protocol) -> Iterator[Block]:
 def _summary(result: Protocol) -> Iterator[Block]:
     design, figures = result.design, result.simulation.estimates.figures
     yield Heading("Summary")
+    aim = (
+        "the maximum tolerated dose (MTD) is selected. The design aims at the dose whose "
+        f"probability of a dose-limiting toxicity (DLT), its DLT rate, is {setting(design.target)}."
+    )
+    if design.efficacy:
+        aim = (
+            "a dose is selected. The design aims at the best balance of responses and "
+            "dose-limiting toxicities (DLTs), among doses with a DLT rate of at most "
+            f"{setting(design.dlt_limit)} and a response rate of at least "
+            f"{setting(design.efficacy.at_least)}."
+        )
     yield Paragraph(
         "This appendix specifies how the dose for each cohort is advised, when the trial stops, "
-        "and how the maximum tolerated dose (MTD) is selected. The design aims at the dose whose "
-        f"probability of a dose-limiting toxicity (DLT), its DLT rate, is {setting(design.target)}."
+        f"and how {aim}"
     )
     yield _facts(design)
 

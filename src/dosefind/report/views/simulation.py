@@ -33,6 +33,7 @@ def document(result: Simulation) -> Document:
         Paragraph(characteristics.method(result), quiet=True),
         characteristics.by_dose_table(result),
         characteristics.summary_table(result),
+        *characteristics.response_tables(result),
     ]
     blocks: list[Block] = [
         *([Callout("Note", notes, "note")] if notes else []),

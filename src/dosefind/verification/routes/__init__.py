@@ -11,6 +11,7 @@ ROUTES = {
     "crm": "dosefind.verification.routes.crm:CRMRoute",
     "blrm": "dosefind.verification.routes.blrm:BLRMRoute",
     "ordinal": "dosefind.verification.routes.ordinal:OrdinalRoute",
+    "emax": "dosefind.verification.routes.emax:EmaxRoute",
     "beta": "dosefind.verification.routes.beta:BetaRoute",
     "curves": "dosefind.verification.routes.curves:CurvesRoute",
     "combination": "dosefind.verification.routes.joint:JointRoute",

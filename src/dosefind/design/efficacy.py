@@ -1,0 +1,52 @@
+"""The [efficacy] table among a design's other settings: its models, and what it cannot go with."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from dosefind.design.checked import CheckedSettings
+
+DEFAULT_MODELS = [{"type": "plateaus", "weight": 0.7}, {"type": "umbrellas", "weight": 0.3}]
+"""Those of an [efficacy] table that names none."""
+
+
+def response_tables(written: Mapping[str, Any]) -> Any:
+    """The [[efficacy.model]] tables as written, or the default ones."""
+    table = written.get("efficacy")
+    return table.get("model", DEFAULT_MODELS) if isinstance(table, dict) else DEFAULT_MODELS
+
+
+def efficacy_conflicts(
+    design: CheckedSettings, written: Mapping[str, Any]
+) -> Iterator[tuple[str, str]]:
+    """(place, sentence) for each."""
+    if design.efficacy is None:
+        if design.select.rule == "utility":
+            yield "select.rule", '"utility" needs responses. Add an [efficacy] table.'
+        return
+    if design.counting and not design.counting.takes_efficacy:
+        yield (
+            "efficacy",
+            f"{design.counting.label} decides from DLTs alone. Remove this table, or write "
+            'type = "boin12" or a toxicity model such as "blrm".',
+        )
+    elif design.counting and "model" in written.get("efficacy", {}):
+        yield (
+            "efficacy.model",
+            f"{design.counting.label} fits no response curve. Remove this table.",
+        )
+    if len(design.ladder.drugs) > 1:
+        yield "efficacy", "its response curves are for one drug, not several. Remove this table."
+    if design.counts_moderates or any(model.type == "ordinal" for model in design.models):
+        yield (
+            "efficacy",
+            "a design cannot use both responses and moderate events, since no outcome has all "
+            "three. Remove this table, or the settings that use grades.",
+        )
+    if "backfill" in written:
+        yield (
+            "backfill",
+            "is not available with [efficacy], which itself spreads patients over the lower "
+            "doses. Remove one of the two tables.",
+        )
+    if design.select.final == "next":
+        yield "select.final", '"next" could select a futile dose. Write "tried" or "any".'

@@ -1,0 +1,1 @@
+"""Models of the response rate: the [[efficacy.model]] tables. They are fitted apart from DLTs."""
