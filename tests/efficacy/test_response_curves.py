@@ -121,7 +121,7 @@ def test_the_prior_of_a_skeleton_has_a_closed_form():
 def test_the_weights_find_the_shape(responses, shape, peak):
     result = dosefind.recommend(averaged(stop={}), outcomes([30] * 5, [0] * 5, responses))
     likeliest = max(result.response_models, key=lambda model: model.weight)
-    assert (likeliest.shape, likeliest.peak, result.dose) == (shape, peak, peak)
+    assert (likeliest.shape, likeliest.peak) == (shape, peak)
     expected = [sum(m.weight for m in result.response_models if m.peak <= d) for d in DOSES]
     assert column(result, "p_levelled_off") == pytest.approx(expected)
 

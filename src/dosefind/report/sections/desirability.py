@@ -42,7 +42,7 @@ def candidates(result: DecisionTable, highlight: int | None, step: int) -> Table
     if design.n_explore:
         note += f" From {design.n_explore} known outcomes, an untried dose above comes first."
     return Table(
-        ["Known outcomes", "Any of three", "Not up", "Down", "Eliminate", "Futile"],
+        ["Known outcomes", "Any of three", "Not up", "Down", "Eliminate", "Futile dose"],
         rows,
         "The choice of doses, by the outcomes at the current dose",
         name="decisions",
