@@ -26,7 +26,8 @@ EXPORTED = {
 FUNCTIONS = [name for name, value in EXPORTED.items() if inspect.isfunction(value)]
 MACHINERY = ("core.endpoints",
     "core.decisions", "core.ladder", "core.trial", "design.accrual", "design.columns",
-    "design.followup", "engine.live", "engine.observed", "engine.pending_analysis.PendingAnalysis",
+    "design.followup", "engine.expansion.Review",
+    "engine.live", "engine.observed", "engine.pending_analysis.PendingAnalysis",
     "models", "planning.calibration.space", "policies", "report", "rules", "simulation.truth",
     "verification.estimate",
 )  # fmt: skip

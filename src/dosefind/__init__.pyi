@@ -4,6 +4,7 @@ from .analysis.backfill import BackfillDose as BackfillDose
 from .analysis.changes import Change as Change
 from .analysis.changes import Changes as Changes
 from .analysis.changes import changes as changes
+from .analysis.expansion import Expanding as Expanding
 from .analysis.recommend import recommend as recommend
 from .analysis.recommendation import Decision as Decision
 from .analysis.recommendation import DoseRow as DoseRow
@@ -31,6 +32,7 @@ from .design.design import Design as Design
 from .design.differences import Difference as Difference
 from .design.in_force import Setting as Setting
 from .engine.advice import Advice as Advice
+from .engine.expansion import ExpansionDose as ExpansionDose
 from .engine.pending_analysis import Possibility as Possibility
 from .files.design_file import load_design as load_design
 from .files.listings.questions import Answer as Answer
@@ -62,12 +64,17 @@ from .planning.pathways import Pathways as Pathways
 from .planning.pathways import pathways as pathways
 from .planning.protocol import Protocol as Protocol
 from .planning.protocol import protocol as protocol
+from .planning.randomise import Allocation as Allocation
+from .planning.randomise import Randomisation as Randomisation
+from .planning.randomise import randomise as randomise
 from .planning.simulate import simulate as simulate
 from .planning.simulation import Characteristics as Characteristics
 from .planning.simulation import Simulation as Simulation
 from .report.document import Document as Document
 from .result import Result as Result
 from .simulation.benchmark import Benchmark as Benchmark
+from .simulation.expansion import ExpansionCharacteristics as ExpansionCharacteristics
+from .simulation.expansion import ExpansionMetrics as ExpansionMetrics
 from .simulation.metrics import Estimates as Estimates
 from .simulation.metrics import Metrics as Metrics
 from .study.amendment import Amendment as Amendment

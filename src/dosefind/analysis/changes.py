@@ -184,6 +184,7 @@ def _details(entry: _Entry, other: _Entry) -> list[str]:
         (entry.cohort, other.cohort, f"cohort {entry.cohort}"),
         (ours.start, theirs.start, f"first dosed {ours.start}"),
         (ours.backfill, theirs.backfill, "backfill" if ours.backfill else "not backfill"),
+        (ours.expansion, theirs.expansion, "expansion" if ours.expansion else "escalation"),
     ]
     if ours.dlts and theirs.dlts:
         facts.append((ours.followup, theirs.followup, f"on day {ours.followup or 0:g}"))

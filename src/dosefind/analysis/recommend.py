@@ -3,10 +3,13 @@
 from collections.abc import Sequence
 
 from dosefind.analysis.amounts import checked_amounts
+from dosefind.analysis.expansion import with_expansion
 from dosefind.analysis.recommendation import Recommendation
 from dosefind.analysis.warnings import warnings_on
 from dosefind.core.arguments import probability
 from dosefind.core.errors import InputError
+from dosefind.core.trial import Trial
+from dosefind.design.design import Design
 from dosefind.engine.advice import WAIT, Advice
 from dosefind.engine.live import reach_verdict
 from dosefind.engine.observed import observe
@@ -49,6 +52,20 @@ def recommend(
         raise InputError(f"level: {level!r} is too near 1. Write at most {HIGHEST_LEVEL}.")
     amounts = () if candidates is None else checked_amounts(design, candidates)
     trial = read_trial(design, data, current=current, as_of=as_of, sheet=sheet, events=events)
+    if trial.is_expanding and design.expansion is None:
+        raise InputError(
+            f"{design.source}: {trial.reading.source} has expansion patients, and this design has "
+            "no [expansion] table. Add one."
+        )
+    if trial.is_expanding and amounts:
+        raise InputError("candidates: the trial is in its expansion, so no new amount is advised.")
+    escalation = _next_cohort(design, trial.escalation, level, amounts)
+    return with_expansion(escalation, trial) if design.expansion else escalation
+
+
+def _next_cohort(
+    design: Design, trial: Trial, level: float, amounts: tuple[float, ...]
+) -> Recommendation:
     observed = observe(design, trial)
     policy = design.policy_on(observed.ladder)
     verdict = reach_verdict(policy, observed.state)

@@ -19,6 +19,7 @@ from dosefind.core.ladder import Dose, Ladder, plain
 from dosefind.core.trial import Trial
 from dosefind.design.design import Design
 from dosefind.engine.advice import WAIT, Advice
+from dosefind.engine.expansion import ExpansionDose, Review
 from dosefind.engine.live import Verdict
 from dosefind.engine.observed import Observed
 from dosefind.engine.pending_analysis import PendingAnalysis, Possibility
@@ -43,6 +44,8 @@ class Decision(NamedTuple):
     """The doses that are open to backfill, from the lowest up."""
     backfill_places: tuple[int, ...] = ()
     """How many more patients each of them may take."""
+    expansion: tuple[ExpansionDose, ...] = ()
+    """Under [expansion], once the escalation has ended: whether each dose goes on or pauses."""
 
 
 class DoseRow(NamedTuple):
@@ -130,6 +133,8 @@ class Recommendation(Result):
     """The decision on what is known, before the wait rule."""
     pending_analysis: PendingAnalysis
     advice: Advice
+    review: Review | None = None
+    """Of the expansion doses, once the escalation has ended."""
     _find_warnings: Callable[["Recommendation"], Iterable[ResultWarning]]
     """Called only if the warnings are asked for, since some need further analyses."""
     candidate_amounts: tuple[float, ...] = ()
@@ -141,6 +146,10 @@ class Recommendation(Result):
     @property
     def dose(self) -> Dose | None:
         return self.advice.dose
+
+    @property
+    def expansion(self) -> tuple[ExpansionDose, ...]:
+        return self.review.doses if self.review else ()
 
     @property
     def posterior(self) -> Posterior:
@@ -165,7 +174,10 @@ class Recommendation(Result):
         if rival is not None and self.dose is not None:
             tied = {self.dose, self.ladder.doses[rival[0]]}
         return Decision(
-            **self.advice._asdict(),
+            action=self.action,
+            dose=self.dose,
+            conclusion=self.advice.conclusion,
+            expansion=self.expansion,
             current=current,
             reason=reason,
             stable=stable,
@@ -312,7 +324,7 @@ class Recommendation(Result):
 
     @cached_property
     def warnings(self) -> tuple[ResultWarning, ...]:
-        return tuple(self._find_warnings(self))
+        return (*self._find_warnings(self), *(self.review.warnings if self.review else ()))
 
     def reweighted(
         self, prior: Floats, combine: Combine | None = None
@@ -334,6 +346,7 @@ class Recommendation(Result):
                 "tied": [*map(plain, decision.tied)],
                 "backfill": [*map(plain, decision.backfill)],
                 "backfill_places": [*decision.backfill_places],
+                "expansion": [each.to_dict() for each in decision.expansion],
             },
             "doses": [row.to_dict() for row in self.doses],
             "highest_amount": self.highest_amount,

@@ -45,6 +45,8 @@ class ReplayStep(NamedTuple):
         """Did the next cohort get the recomputed dose? None after the last cohort."""
         if not self.given:
             return None
+        if self.advice.expansion:
+            return set(self.given) <= set(self.advice.expansion)
         return self.advice.action != "stop" and self.given == (self.advice.dose,)
 
     def to_dict(self) -> dict[str, Any]:
@@ -119,7 +121,8 @@ def replay(
 
     It uses today's design and data, so it does not show what a meeting was told; a `Study` does.
     The last step is what `recommend` says of the same data. A backfill cohort has no step of its
-    own. With `[followup]` and dates, each step sees only the follow-up that there was by then.
+    own, and an expansion has one. With `[followup]` and dates, each step sees only the follow-up
+    that there was by then.
 
     Args:
         design, data, current, as_of, sheet, events: As in `recommend`.
@@ -167,7 +170,7 @@ def _step(design: Design, trial: Trial, rank: int | None, following: list[Record
     cohort = [r for r in trial.records if r.cohort == rank and not r.backfill]
     return ReplayStep(
         cohort=None if rank is None else trial.cohorts[rank],
-        dose=min((record.dose for record in cohort), key=amounts_of, default=None),
+        dose=min((r.dose for r in cohort if not r.expansion), key=amounts_of, default=None),
         evaluated=sum(record.evaluated for record in cohort),
         dlts=sum(record.dlts for record in cohort),
         pending=sum(record.pending for record in cohort),

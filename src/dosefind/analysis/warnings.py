@@ -24,10 +24,14 @@ def warnings_on(result: Recommendation) -> Iterator[ResultWarning]:
         yield from _models_disagree(result)
         yield from _model_dominates(result)
         yield from _fragile(result)
-    yield from _data_conflict(result)
-    yield from _prior_dominates(result)
+    yield from warnings_on_fit(result)
     yield from _outside_target(result)
     yield from _few_responses_known(result)
+
+
+def warnings_on_fit(result: Recommendation) -> Iterator[ResultWarning]:
+    yield from _data_conflict(result)
+    yield from _prior_dominates(result)
 
 
 def _unstable(result: Recommendation) -> Iterator[ResultWarning]:

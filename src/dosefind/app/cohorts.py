@@ -21,6 +21,7 @@ def next_cohort(result: Recommendation, listing: PageListing) -> list[list[str]]
         return []
     size = str(result.cohort_size)
     entries = {"pending": size, "treated": size} if "dlts" in where else {"dlt": "pending"}
+    entries["part"] = "escalation"
     if "pending" in where:
         entries |= {"patients": "0", "dlts": "0"}
     for drug, amount in zip(design.ladder.drugs, amounts_of(result.dose), strict=True):

@@ -65,6 +65,7 @@ def blank_listing(design: Design) -> PageTable:
     named = wanted_by(design).named
     doses = [dose_role(drug) for drug in design.ladder.drugs]
     roles = ["patient", "cohort", *doses, "dlt", *(["followup"] if design.followup else [])]
+    roles += ["part"] if design.expansion else []
     if "patients" in named or "dlts" in named:
         roles = ["cohort", *doses, "patients", "dlts"]
     header = (

@@ -21,6 +21,7 @@ VERBS = {
     "sensitivity": "Show whether another prior, model or outcome would change the dose.",
     "verify": "Check the installation, or repeat one analysis by independent routes.",
     "pathways": "List every outcome of the next cohorts, with its advice and its probability.",
+    "randomise": "Make the list that allocates expansion patients to doses.",
     "simulate": "Give a design's operating characteristics, exactly or by Monte Carlo.",
     "scenarios": "Make scenarios of true DLT rates to try a design on.",
     "table": "Print the decision table of a BOIN, Keyboard or 3+3 design.",

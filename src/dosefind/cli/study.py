@@ -91,7 +91,7 @@ def decide(
     *,
     dose: Annotated[
         tuple[str, ...],
-        _flag("The next dose. With --close, one carried forward; it may then be repeated."),
+        _flag("The next dose. Repeat it for an expansion's, or with --close for those carried on."),
     ] = (),
     pause: Annotated[bool, _flag("Treat nobody until the next meeting.")] = False,
     close: Annotated[bool, _flag("End the dose escalation.")] = False,

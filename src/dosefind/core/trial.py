@@ -55,6 +55,8 @@ class Record(NamedTuple):
     """Of those who are not among the evaluated, the ones with a moderate event."""
     response: Response | None = None
     """Of each of its patients. None where the data do not say."""
+    expansion: bool = False
+    """Treated in the expansion, and not in the escalation."""
 
     @property
     def treated(self) -> int:
@@ -109,7 +111,7 @@ class Trial:
 
     records: tuple[Record, ...] = ()
     current: Dose | None = None
-    """None only where there are no patients."""
+    """That of the escalation. None only where it has no patients."""
     cohorts: tuple[str, ...] = ()
     """The label of each cohort, indexed by `Record.cohort`; empty where the order is unknown."""
     reading: Reading = field(default_factory=Reading)
@@ -134,10 +136,23 @@ class Trial:
         )
 
     @property
+    def is_expanding(self) -> bool:
+        return any(record.expansion for record in self.records)
+
+    @property
+    def escalation(self) -> "Trial":
+        """The trial without its expansion patients."""
+        if not self.is_expanding:
+            return self
+        records = tuple(record for record in self.records if not record.expansion)
+        current = self.current if records else None
+        return replace(self, records=records, current=current, cohorts=self.cohorts[:-1])
+
+    @property
     def current_cohort(self) -> str | None:
         """The label of the last cohort at the current dose that is not backfill."""
         at_current = (r for r in self.records if r.dose == self.current and not r.backfill)
-        ranks = [r.cohort for r in at_current if r.cohort is not None]
+        ranks = [r.cohort for r in at_current if r.cohort is not None and not r.expansion]
         return self.cohorts[max(ranks)] if ranks else None
 
     def through(self, cohort: int) -> "Trial":

@@ -23,6 +23,7 @@ from dosefind.rules.backfill import Backfill
 from dosefind.rules.choice import MIN_PATIENTS, Select
 from dosefind.rules.cohorts import cohort_problems
 from dosefind.rules.efficacy import Efficacy
+from dosefind.rules.expansion import Expansion
 from dosefind.rules.limits_table import Limits
 from dosefind.rules.step_limits import first_unreachable
 from dosefind.rules.stopping import Stop
@@ -31,6 +32,7 @@ T = TypeVar("T", bound=Settings)
 
 _TOP = [key for table in (Heading, Doses, Goal) for key in table.model_fields]
 _TABLES: dict[str, type[Settings]] = {
+    "expansion": Expansion,
     "columns": Columns,
     "accrual": Accrual,
     "backfill": Backfill,
@@ -100,6 +102,9 @@ def check_settings(written: Mapping[str, Any], source: str) -> CheckedSettings:
         faults.add(
             "accrual.window", f"differs from followup.window, {followup.window:g}. Remove it."
         )
+    expansion = table(Expansion, "expansion") if "expansion" in written else None
+    for key, sentence in expansion.problems(ladder) if expansion and ladder else ():
+        faults.add(f"expansion.{key}", sentence)
     for key, sentence in limits.problems(ladder) if limits and ladder else ():
         faults.add(f"limits.{key}", sentence)
         limits = None
@@ -141,6 +146,7 @@ def check_settings(written: Mapping[str, Any], source: str) -> CheckedSettings:
         followup=followup,
         accrual=accrual,
         backfill=backfill,
+        expansion=expansion and expansion.with_target(aim[0]),
         columns=columns,
         efficacy=efficacy,
         response_models=tuple(each for each in curves if isinstance(each, Model)),

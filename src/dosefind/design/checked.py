@@ -17,8 +17,10 @@ from dosefind.policies.policy import Policy
 from dosefind.policies.with_efficacy import WithEfficacy
 from dosefind.rules.backfill import Backfill
 from dosefind.rules.choice import Select
+from dosefind.rules.clause import Clause
 from dosefind.rules.cohorts import SizeRule, Titration
 from dosefind.rules.efficacy import Efficacy
+from dosefind.rules.expansion import Expansion
 from dosefind.rules.limits_table import Limits
 from dosefind.rules.plan import Plan
 from dosefind.rules.stopping import Stop
@@ -45,6 +47,7 @@ class CheckedSettings:
     followup: Followup | None
     accrual: Accrual | None
     backfill: Backfill | None
+    expansion: Expansion | None
     columns: Columns
     efficacy: Efficacy | None = None
     response_models: tuple[Model, ...] = ()
@@ -128,6 +131,15 @@ class CheckedSettings:
     @cached_property
     def policy(self) -> Policy:
         return self._policy(self.plan)
+
+    @property
+    def expansion_clauses(self) -> list[Clause]:
+        return self.expansion.clauses(self.plan) if self.expansion else []
+
+    @property
+    def clauses(self) -> list[Clause]:
+        """Every rule of the trial, in the order that they apply."""
+        return [*self.policy.describe(), *self.expansion_clauses]
 
     def policy_on(self, ladder: Ladder) -> Policy:
         """The rules on a ladder that may also have unplanned doses."""

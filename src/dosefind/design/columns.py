@@ -15,6 +15,7 @@ def _as_texts(value: object) -> object:
 
 
 Values: TypeAlias = Annotated[tuple[Text, ...], BeforeValidator(_as_texts)]
+Headers: TypeAlias = Annotated[Values, Field(max_length=20)]
 Meaning: TypeAlias = Literal[
     "yes", "no", "pending", "not evaluable", "off study", "not dosed", "evaluable"
 ]
@@ -35,6 +36,7 @@ class Columns(Settings):
     dosed: Text | None = None
     status: Text | None = None
     backfill: Text | None = None
+    part: Text | None = None
     followup: Text | None = None
     start_date: Text | None = None
     last_date: Text | None = None
@@ -50,12 +52,20 @@ class Columns(Settings):
     pending: Text | None = None
     not_evaluable: Text | None = None
 
+    reduced: Text | None = None
+    """Was the dose reduced? Like the next three, it is read by `evidence` and by no rule."""
+    discontinued: Text | None = None
+    exposure: Headers = ()
+    biomarkers: Headers = ()
+
     ignore: tuple[Text, ...] = ()
     """Headers to pass over, although they look as if they mattered."""
     where: Mapping[Text, Values] = Field(default_factory=dict)
     """Only the rows that have this value, or one of these values, under each header are read."""
     meanings: Mapping[str, Meaning] = Field(default_factory=dict)
     """What the study's own words mean, in the columns of outcome and status."""
+    parts: Mapping[str, Literal["escalation", "expansion"]] = Field(default_factory=dict)
+    """The part of the trial that each of the study's own names stands for."""
     sheet: Text | tuple[Text, ...] | None = None
     """The sheet of a workbook that holds the patients, a list of them, or "all"."""
     date_order: Literal["day-first", "month-first"] | None = None
@@ -70,3 +80,8 @@ class Columns(Settings):
     """Do the counts of each cohort include those of the cohorts before it?"""
     check_dates: Flag = True
     """Should dates that seem to contradict the cohorts, or each other, be questioned?"""
+
+    @property
+    def for_evidence(self) -> tuple[str, ...]:
+        """The headers that are named for `evidence` alone."""
+        return (*filter(None, (self.reduced, self.discontinued)), *self.exposure, *self.biomarkers)

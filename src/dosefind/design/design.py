@@ -52,7 +52,11 @@ class Design(CheckedSettings):
     def warnings(self) -> tuple[ResultWarning, ...]:
         models = *self.models, *self.response_models
         found = (warning for model in models for warning in model.warnings(self.ladder))
-        return (*self.notes, *found)
+        return (
+            *self.notes,
+            *found,
+            *(self.expansion.warnings(self.plan) if self.expansion else ()),
+        )
 
     def changed(self, **settings: Any) -> "Design":
         """The design with these top-level keys or whole tables instead. None drops one."""

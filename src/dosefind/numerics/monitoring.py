@@ -5,6 +5,8 @@ count does, the entry is one more than the patients.
 """
 
 from bisect import bisect_right
+from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from scipy.special import bdtrc, betainc, betaincinv
@@ -37,13 +39,33 @@ def looks(patients: int, every: int) -> Bools:
     return np.asarray((numbers % every == 0) | (numbers == patients))
 
 
-def pocock(
-    patients: int, acceptable: float, false_stop: float, every: int = 1
-) -> tuple[Ints, float]:
-    """The Pocock-type boundary of Ivanova, Qaqish and Schell (2005), and its level α′.
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Pocock:
+    """y DLTs in n cross this boundary if P(Binomial(n, acceptable) ≥ y) ≤ level."""
 
-    y DLTs in n cross it if P(Binomial(n, acceptable) ≥ y) ≤ α′. That level is the largest at which
-    the chance of ever crossing, at the acceptable rate, is at most `false_stop`.
+    acceptable: float
+    level: float
+    stop_at: Ints
+    false_stop: float
+    """The chance of ever crossing it, at the acceptable rate."""
+
+    def crossed(self, patients: Ints, dlts: Ints) -> Bools:
+        """With a look after every patient. Past the planned number, the same level holds."""
+        if patients.max(initial=0) <= len(self.stop_at):
+            return np.asarray(dlts >= np.append(1, self.stop_at).take(patients))
+        return np.asarray(bdtrc(dlts - 1, patients, self.acceptable) <= self.level * (1 + ROUNDING))
+
+    def fewest_dlts(self, patients: int) -> int | None:
+        crossing = self.crossed(np.array(patients), np.arange(patients + 1))
+        return int(crossing.argmax()) if crossing.any() else None
+
+
+@lru_cache(maxsize=64)
+def pocock(patients: int, acceptable: float, false_stop: float, every: int = 1) -> Pocock:
+    """The Pocock-type boundary of Ivanova, Qaqish and Schell (2005).
+
+    Its level is the largest at which the chance of ever crossing, at the acceptable rate, is at
+    most `false_stop`.
     """
     n, y = np.arange(1, patients + 1)[:, None], np.arange(patients + 1)
     tails = np.where(looks(patients, every)[:, None], bdtrc(np.minimum(y - 1, n), n, acceptable), 1)
@@ -57,7 +79,12 @@ def pocock(
     limit = false_stop * (1 + ROUNDING)
     levels = [-1.0, *np.unique(tails[(y <= n) & (tails <= limit)]).tolist()]
     level = levels[bisect_right(levels, limit, key=chance) - 1]
-    return boundary(level), max(level, 0)
+    return Pocock(
+        acceptable=acceptable,
+        level=max(level, 0),
+        stop_at=boundary(level),
+        false_stop=chance(level),
+    )
 
 
 def thall_simon(

@@ -11,6 +11,7 @@ from dosefind.core.errors import ResultWarning
 from dosefind.core.ladder import Dose, plain
 from dosefind.design.design import Design
 from dosefind.files.design_file import DesignLike, load_design
+from dosefind.planning.calibration.monitoring import monitoring_of
 from dosefind.planning.design_check import DesignCheck, Flag, rehearse
 from dosefind.planning.prior_mtd import prior_mtd
 from dosefind.result import Result, rows_of
@@ -112,12 +113,13 @@ class Check(Result):
         return lazy.DataFrame(self.doses, columns=PriorRow._fields)
 
     def to_dict(self) -> dict[str, Any]:
-        ladder, first = self.design.ladder, self.first_decisions
+        ladder, first, expansion = self.design.ladder, self.first_decisions, self.design.expansion
         return {
             "name": self.design.name,
             **(self.prior.to_dict() if self.prior else {"doses": [], "ess": None}),
             "first_cohort": [step.to_dict(ladder) for step in first.first_cohort],
             "without_dlts": [step.to_dict(ladder) for step in first.without_dlts],
+            **({"expansion": monitoring_of(expansion).to_dict()} if expansion else {}),
             "warnings": self._plain_warnings(),
         }
 

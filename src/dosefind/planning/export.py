@@ -20,6 +20,7 @@ from dosefind.engine.posteriors import FIGURES, Posteriors
 from dosefind.files.writing import check_output, write_file
 from dosefind.planning.generated import as_text
 from dosefind.simulation.batch import Patients
+from dosefind.simulation.expansion import Expanded, Expander
 from dosefind.simulation.metrics import REASONS, STOPS, Endings
 from dosefind.simulation.monte_carlo import pieces, run_trials
 from dosefind.simulation.sample_size import most_patients
@@ -38,6 +39,7 @@ def check_rows(design: Design, scenarios: int, trials: int | None, patients: boo
         )
     most = most_patients(design)
     most = Calendar.of(design, most).treated if is_timed(design) else most
+    most += design.expansion.patients * len(design.expansion.doses) if design.expansion else 0
     each = scenarios * (most if patients else 1)
     if each * trials > MAX_ROWS:
         raise InputError(
@@ -92,6 +94,7 @@ class SimulatedTrials:
         if patients and self.posterior:
             raise InputError("posterior: belongs to the rows of trials, not patients. Ask for one.")
         engine, posteriors = Engine(design, rough=True), Posteriors(design)
+        expander = Expander(design) if design.expansion else None
         work = pieces(design, truth.scenarios, trials, patients=True)
         for done, (scenarios, numbers) in enumerate(work):
             progress(done / len(work))
@@ -100,10 +103,13 @@ class SimulatedTrials:
             for place, scenario in enumerate(range(truth.scenarios)[scenarios]):
                 columns = slice(place * len(numbers), (place + 1) * len(numbers))
                 own = batch.patients.take(columns)
+                endings = batch.of_scenario(place)
+                rates = truth.one(scenario).rates_for(design.endpoint)[..., 0]
+                later = expander and expander.run(endings, rates, numbers, self.seed)
                 if patients:
                     rows = _by_patient(design, own, numbers)
+                    rows = _with_expansion(design, rows, own, later, numbers) if later else rows
                 else:
-                    endings = batch.of_scenario(place)
                     rows = _by_trial(design, endings, truth.one(scenario), numbers)
                     if self.posterior:
                         states = replace(
@@ -113,6 +119,12 @@ class SimulatedTrials:
                         )
                         figures = dict(zip(FIGURES, posteriors(states), strict=True))
                         rows |= _columns(design.ladder.labels, figures)
+                    if later:
+                        by_dose = {
+                            "expansion patients": later.patients,
+                            "expansion dlts": later.dlts,
+                        }
+                        rows |= _columns(design.ladder.labels, by_dose)
                     rows |= _outcomes(design, own)
                 yield lazy.DataFrame({"scenario": names[scenario]} | rows)
 
@@ -188,3 +200,24 @@ def _by_patient(design: Design, patients: Patients, numbers: range) -> dict[str,
     if is_timed(design):
         rows |= {"start_day": each["start"], "outcome_day": each["known"]}
     return rows
+
+
+def _with_expansion(
+    design: Design, rows: dict[str, Any], first: Patients, later: Expanded, numbers: range
+) -> dict[str, Any]:
+    """Each trial's expansion patients after its others. They have no cohort and no days."""
+    trial, place = (later.dose.T >= 0).nonzero()
+    added = {
+        "trial": trial + numbers.start + 1,
+        "patient": (first.dose >= 0).sum(axis=0)[trial] + place + 1,
+        **_doses(design, later.dose[place, trial]),
+        "dlt": later.dlt[place, trial].astype(int),
+        "backfill": np.zeros(len(trial), dtype=int),
+        "response": later.response[place, trial].astype(int),
+        "evaluable": np.ones(len(trial), dtype=int),
+    }
+    blank = np.full(len(trial), np.nan)
+    both = {name: np.concatenate([rows[name], added.get(name, blank)]) for name in rows}
+    both["part"] = np.repeat(["escalation", "expansion"], [len(rows["trial"]), len(trial)])
+    order = np.argsort(both["trial"], kind="stable")
+    return {name: values[order] for name, values in both.items()}

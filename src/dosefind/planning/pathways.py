@@ -148,6 +148,12 @@ def pathways(
 
 
 def pathways_from(today: Recommendation, cohorts: int) -> Pathways:
+    if today.trial.is_expanding:
+        raise InputError(
+            "data: the trial is in its expansion, which has no cohorts and no moves between doses. "
+            "Its boundary says what further outcomes would lead to: see dosefind recommend for "
+            "where each dose stands, and dosefind check for the whole boundary."
+        )
     if today.action == "stop":
         return Pathways(today, cohorts, ((Pathway((), (), (), today.advice, 1.0),),))
     tree = _Tree(today, cohorts)

@@ -88,7 +88,7 @@ class Protocol(Result):
                 for model in design.models
             ],
             "followup": design.followup and design.followup.describe(design.fits_curve),
-            "rules": [clause.to_dict() for clause in design.policy.describe()],
+            "rules": [clause.to_dict() for clause in design.clauses],
             "settings": [setting._asdict() for setting in self.settings],
             "decision_table": self.decision_table and self.decision_table.to_dict(),
             "check": self.check.to_dict(),

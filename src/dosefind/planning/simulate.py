@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from dosefind.core.arguments import whole_number
 from dosefind.core.errors import InputError, ResultWarning
-from dosefind.core.progress import Progress, onward
+from dosefind.core.progress import Progress, onward, part_of
 from dosefind.core.settings import show
 from dosefind.design.calendar import Calendar, is_timed, needs_calendar
 from dosefind.design.design import Design
@@ -15,6 +15,7 @@ from dosefind.models.model import Cost
 from dosefind.planning.generated import scenarios as generated
 from dosefind.planning.simulation import Simulation
 from dosefind.simulation.exact import exact
+from dosefind.simulation.expansion import ExpansionCharacteristics, simulate_expansion
 from dosefind.simulation.metrics import Estimates
 from dosefind.simulation.monte_carlo import monte_carlo
 from dosefind.simulation.sample_size import most_patients
@@ -89,6 +90,13 @@ def simulate(
     if design.cost.monte_carlo:
         trials = trials or design.cost.trials
         warnings.append(_SAMPLED)
+    expansion: tuple[ExpansionCharacteristics, ...] = ()
+    if design.expansion:
+        count, first_half = trials or design.cost.trials, part_of(progress, 0, 0.5)
+        expansion = simulate_expansion(
+            engine, truth, count, seed, workers=workers, progress=first_half
+        )
+        progress = part_of(progress, 0.5, 1)
     found = None
     if trials is None and not needs_calendar(design):
         found = exact(design, truth, max_states=max_states, progress=progress, engine=engine)
@@ -107,7 +115,8 @@ def simulate(
         truth=truth,
         estimates=found,
         trials=trials,
-        seed=None if trials is None and not is_timed(design) else seed,
+        expansion=expansion,
+        seed=None if trials is None and not (is_timed(design) or expansion) else seed,
         warnings=tuple(warnings),
     )
 

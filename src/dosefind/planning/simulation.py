@@ -17,6 +17,7 @@ from dosefind.design.design import Design
 from dosefind.files.scenarios import Scenario
 from dosefind.planning.export import SimulatedTrials
 from dosefind.result import Result
+from dosefind.simulation.expansion import ExpansionCharacteristics
 from dosefind.simulation.metrics import DAY_LEVELS, REASONS, Estimates, Metrics
 from dosefind.simulation.truth import BANDS, Truth
 
@@ -53,6 +54,8 @@ class Characteristics(Metrics):
     """The true rates of `moderate` events and of `response`, as far as the scenario gives them."""
     benefit: TrueBenefit | None = None
     """With [efficacy]."""
+    expansion: ExpansionCharacteristics | None = None
+    """Under [expansion]. The other figures are those of the escalation alone."""
 
     @property
     def right(self) -> tuple[Dose, ...]:
@@ -82,6 +85,8 @@ class Characteristics(Metrics):
             levels = map(str, DAY_LEVELS)
             found["day_quantiles"] = dict(zip(levels, self.day_quantiles.tolist(), strict=True))
             found["day_error"] = self.day_error
+        if self.expansion:
+            found["expansion"] = self.expansion.to_dict()
         errors = self.standard_errors and _plain(self.standard_errors, timed)
         return found | {"error": self.error, "standard_errors": errors}
 
@@ -110,6 +115,8 @@ class Simulation(Result):
     """In each scenario; None if exact."""
     seed: int | None
     warnings: tuple[ResultWarning, ...] = ()
+    expansion: tuple[ExpansionCharacteristics, ...] = ()
+    """For each scenario, under [expansion]."""
 
     @property
     def method(self) -> str:
@@ -137,6 +144,7 @@ class Simulation(Result):
             day_quantiles=None if found.day_quantiles is None else found.day_quantiles[:, index],
             day_error=None if found.day_errors is None else float(found.day_errors[index]),
             error=float(found.error[index]),
+            expansion=self.expansion[index] if self.expansion else None,
             standard_errors=found.standard_errors and found.standard_errors.at(index),
             benefit=self._benefit(index),
         )

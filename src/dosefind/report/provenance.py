@@ -39,10 +39,11 @@ def _written_out(trial: Trial, role: str) -> Table:
         dose = " + ".join(f"{amount:.10g}" for amount in amounts_of(r.dose))
         days = None if r.followup is None else f"{'DLT on ' if r.dlts else ''}day {r.followup:g}"
         start = str(r.start) if r.start else None
-        key = (cohort, dose, "yes" if r.backfill else None, start, days)
+        part = "expansion" if r.expansion else None
+        key = (cohort, dose, "yes" if r.backfill else None, part, start, days)
         counts = (r.evaluated, r.dlts, r.pending, r.not_evaluable, r.off_study, r.moderates)
         totals[key] = [a + b for a, b in zip(totals.get(key, [0] * 6), counts, strict=True)]
-    header = ["Cohort", "Dose", "Backfill", "First dose", "Follow-up"]
+    header = ["Cohort", "Dose", "Backfill", "Part", "First dose", "Follow-up"]
     header += ["Evaluated", "DLTs", "Pending", "Not evaluable", "Off study", "Moderate"]
     table = Table(header, [[*key, *counts] for key, counts in totals.items()], f"{role} in full")
     return table.select(

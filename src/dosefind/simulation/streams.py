@@ -26,6 +26,10 @@ class Use(IntEnum):
     NOT_EVALUABLE = 10
     DROPOUT = 11
     RESPONSE = 12
+    EXPANSION = 20
+    """The tolerances of the expansion's patients."""
+    ALLOCATION = 21
+    """The order of the doses in each block of the expansion."""
 
 
 def uniforms(seed: int, use: Use, trials: range, patients: int, first: int = 0) -> Floats:

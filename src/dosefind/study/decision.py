@@ -48,7 +48,10 @@ def decide(
     if close:
         decided = _closing(doses, advice, design)
     elif pause:
-        decided = Decided(action="pause", departure=advice.action != "wait", words="pause")
+        departure = advice.action not in ("wait", "pause")
+        decided = Decided(action="pause", departure=departure, words="pause")
+    elif design.expansion and (len(doses) > 1 or advice.expansion or _is_expanding(history)):
+        decided = _expanding(doses, cohort_size, advice, design)
     else:
         decided = _dosing(doses, cohort_size, advice, design)
     if decided.departure and not reason:
@@ -94,19 +97,37 @@ def _dosing(doses: Sequence[Dose], size: int | None, advice: Advised, design: De
     )
 
 
+def _is_expanding(history: History) -> bool:
+    """Was the last decision but a pause to expand, or is that what the advice speaks of?"""
+    decided = [held.decision.decided[0].action for held in history.meetings[:-1] if held.decision]
+    last = next((action for action in reversed(decided) if action != "pause"), None)
+    return last == "expand" or history.meetings[-1].entry.advice[0].action == "pause"
+
+
+def _expanding(doses: Sequence[Dose], size: int | None, advice: Advised, design: Design) -> Decided:
+    if size is not None:
+        raise InputError("--cohort-size: an expansion has no cohorts. Leave it out.")
+    return Decided(
+        action="expand",
+        expansion=tuple(doses),
+        departure=advice.conclusion == "expansion-complete" or tuple(doses) != advice.expansion,
+        words=f"expand at {listed(map(design.ladder.label, doses))}",
+    )
+
+
 def _closing(doses: Sequence[Dose], advice: Advised, design: Design) -> Decided:
     """It follows the advice if that was to stop, and no dose is above the one selected."""
 
     def at_most_selected(dose: Dose) -> bool:
         if advice.dose is None:
-            return False
+            return dose in advice.expansion
         return all(a <= b for a, b in zip(amounts_of(dose), amounts_of(advice.dose), strict=False))
 
     names = listed(map(design.ladder.label, doses), most=len(doses)) or "no dose"
     return Decided(
         action="close",
         carried_forward=tuple(doses),
-        departure=advice.action != "stop" or not all(map(at_most_selected, doses)),
+        departure=advice.action not in ("stop", "pause") or not all(map(at_most_selected, doses)),
         words=f"close the trial and carry forward {names}",
     )
 

@@ -9,9 +9,10 @@ from typing import Annotated, Any, Literal, TypeAlias
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
-from dosefind.core.ladder import Dose, plain
+from dosefind.core.ladder import Dose
 from dosefind.core.settings import Count
 from dosefind.design.differences import Difference
+from dosefind.engine.advice import Advice
 
 FORMAT = 1
 FileName: TypeAlias = Annotated[str, Field(pattern=r"^[a-z][a-z0-9-]*(\.[a-z0-9]+)?$")]
@@ -36,20 +37,23 @@ class Advised(Stored):
     dose: Dose | None
     conclusion: str | None
     cohort_size: Count
+    expansion: tuple[Dose, ...] = ()
     tied: tuple[Dose, ...] = ()
     """Doses between which a lot is drawn. Any of them follows the advice."""
     words: str
     """As the committee read it."""
 
     def to_dict(self) -> dict[str, Any]:
-        return {"action": self.action, "dose": plain(self.dose), "conclusion": self.conclusion}
+        return Advice(self.action, self.dose, self.conclusion).expanding(self.expansion).to_dict()
 
 
 class Decided(Stored):
     arm: str | None = None
-    action: Literal["dose", "pause", "close"]
+    action: Literal["dose", "expand", "pause", "close"]
     dose: Dose | None = None
     cohort_size: Count | None = None
+    expansion: tuple[Dose, ...] = ()
+    """The doses that are to take expansion patients."""
     carried_forward: tuple[Dose, ...] = ()
     departure: bool
     words: str

@@ -176,6 +176,7 @@ def _decision(entry: DecisionEntry) -> dict[str, Any]:
         "action": decided.action,
         "dose": plain(decided.dose),
         "cohort_size": decided.cohort_size,
+        "expansion": [*map(plain, decided.expansion)],
         "carried_forward": [*map(plain, decided.carried_forward)],
         "reason": entry.reason or None,
         "recorded": entry.recorded and entry.recorded.isoformat(),

@@ -94,4 +94,8 @@ def advised(result: Recommendation) -> tuple[Advised, ...]:
     size, tied = result.cohort_size, result.decision.tied
     if tied and advice.action != "stop":
         words = f"draw lots between {listed(map(result.ladder.label, tied))}"
-    return (Advised(**advice._asdict(), cohort_size=size, tied=tied, words=words),)
+    return (
+        Advised(
+            **advice._asdict(), expansion=advice.expansion, cohort_size=size, tied=tied, words=words
+        ),
+    )

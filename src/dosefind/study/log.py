@@ -4,13 +4,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from dosefind.analysis.expansion import Expanding
 from dosefind.analysis.recommendation import Recommendation
 from dosefind.core import lazy
 from dosefind.core.errors import InputError, ResultWarning, refuse
 from dosefind.core.ladder import Dose, plain
 from dosefind.core.wording import count
+from dosefind.engine.advice import Advice
 from dosefind.study.amendment import amendment_dict
 from dosefind.study.checking import discrepancies
+from dosefind.study.entries import Advised
 from dosefind.study.history import History, StudyResult
 
 
@@ -68,13 +71,18 @@ class StudyReport(StudyLog):
     @property
     def conclusion(self) -> str | None:
         """That of the design's stop, or `closed-early` without one. None until the trial closes."""
-        advice = self._history.meetings[-1].entry.advice[0]
-        return (advice.conclusion or "closed-early") if self.closed else None
+        return (self._ending.conclusion or "closed-early") if self.closed else None
+
+    @property
+    def _ending(self) -> Advised | Advice:
+        """The escalation's last advice. After an expansion, it is that on its own patients."""
+        if isinstance(self.final, Expanding):
+            return self.final.escalation.advice
+        return self._history.meetings[-1].entry.advice[0]
 
     @property
     def mtd(self) -> Dose | None:
-        advice = self._history.meetings[-1].entry.advice[0]
-        return advice.dose if self.conclusion == "mtd" else None
+        return self._ending.dose if self.conclusion == "mtd" else None
 
     @property
     def carried_forward(self) -> tuple[Dose, ...]:

@@ -200,7 +200,8 @@ def _against_last(
             if record.dose in added and not record.backfill:
                 added[record.dose] += sign * (record.treated - record.not_evaluable)
     added = {dose: patients for dose, patients in added.items() if patients > 0}
-    if any(dose != decided.dose or n > (decided.cohort_size or 0) for dose, n in added.items()):
+    beyond = (dose != decided.dose or n > (decided.cohort_size or 0) for dose, n in added.items())
+    if added.keys() - set(decided.expansion) if decided.expansion else any(beyond):
         given = (f"{count(n, 'patient')} at {result.ladder.label(d)}" for d, n in added.items())
         yield ResultWarning(
             "not-as-decided",

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from dosefind.analysis.expansion import Expanding
 from dosefind.analysis.recommendation import Recommendation
 from dosefind.core.progress import Progress
 from dosefind.core.wording import listed
@@ -12,6 +13,7 @@ from dosefind.verification.agreement import Agreement
 from dosefind.verification.chains import run_chains
 from dosefind.verification.check import by_step
 from dosefind.verification.comparators import check_comparator
+from dosefind.verification.expansion import check_expansion
 from dosefind.verification.mcmc import Mcmc
 from dosefind.verification.recomputed import (
     ROUTE_NAMES,
@@ -64,7 +66,9 @@ def crosscheck(result: Recommendation, seed: int, progress: Progress) -> Verific
         agreements += filter(None, [agreement])
         checks += mcmc.checks if mcmc else ()
     checks += [each.check(subject) for each in agreements]
-    checks += [*check_comparator(subject), *check_waiting(subject)]
+    # In an expansion, the escalation's moves and its waiting are checked on its own patients.
+    escalation = Subject(result.escalation) if isinstance(result, Expanding) else subject
+    checks += [*check_comparator(escalation), *check_waiting(escalation), *check_expansion(result)]
     progress(1)
     return Verification(
         checks=by_step(checks),

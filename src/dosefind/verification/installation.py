@@ -18,6 +18,7 @@ COLLECTIONS = (
     "published",
     "tables",
     "peers",
+    "expansion",
 )
 """Modules of `verification.cases`, each with a function `cases()`."""
 

@@ -94,8 +94,12 @@ class Subject:
     def advised(self) -> Advice:
         """By the analysis on what is known, which is its advice unless that is to wait."""
         result = self.result
-        waits = result.action == "wait"
-        return self.advice(result.verdict.trace.decisions) if waits else result.advice
+        if result.action == "wait" or result.trial.is_expanding:
+            return self.advice(result.verdict.trace.decisions)
+        return result.advice
 
     def in_words(self, advice: Advice) -> str:
+        if self.result.trial.is_expanding:
+            highest = "no dose" if advice.dose is None else self.ladder.label(advice.dose)
+            return f"the safety limits allow {highest}"
         return advice.in_words(self.ladder)

@@ -168,6 +168,11 @@ def sensitivity(
 def sensitivity_of(today: Recommendation, others: Sequence[Recommendation] = ()) -> Sensitivity:
     variants = list(_reweightings(today))
     priors, skipped = shifted_priors(today.design)
+    if today.trial.is_expanding and len(today.design.models) > 1:
+        skipped.append(
+            "Other model weights are not tried in an expansion, where the models bear only on the "
+            "safety limits. To try some, give them as another design."
+        )
     for name, settings in priors.items():
         try:
             variants.append(_variant(today, "prior", name, recommend(settings, today.trial)))
@@ -189,11 +194,15 @@ def _units(ladder: Ladder) -> list[tuple[str, str]]:
 
 
 def _on_known(result: Recommendation) -> Advice:
+    if result.trial.is_expanding:
+        return result.advice
     current = int(result.observed.state.last_dose[0])
     return Advice.of(result.ladder, current, result.verdict.trace.decisions)
 
 
 def _changed(today: Recommendation, advice: Advice, on_known: Advice) -> bool:
+    if today.trial.is_expanding:
+        return advice.to_dict() != today.advice.to_dict()
     return advice[:2] != today.advice[:2] or on_known[:2] != _on_known(today)[:2]
 
 
@@ -214,7 +223,7 @@ def _variant(today: Recommendation, kind: str, name: str, other: Recommendation)
 
 def _reweightings(today: Recommendation) -> Iterator[Variant]:
     models, own = today.design.models, today.posterior.prior_weights
-    if len(models) == 1:
+    if len(models) == 1 or today.trial.is_expanding:
         return
     combine, one = today.design.select.combine, np.eye(len(models))
     for model, alone in zip(models, one, strict=True):
@@ -248,20 +257,25 @@ def _reweighting(
 def _reversals(today: Recommendation) -> Iterator[tuple[str, tuple[Record, ...], tuple[str, ...]]]:
     """The name, the records and the patients of each reversal that the rules can tell apart."""
     trial, design = today.trial, today.design
-    here = [r for r in trial.records if r.dose == trial.current and r.evaluated and not r.backfill]
+    here = [
+        r
+        for r in trial.escalation.records
+        if r.dose == trial.current and r.evaluated and not r.backfill
+    ]
     last = max((r.cohort or 0 for r in here), default=None) if design.limits.coherent else None
     # Adaptive weights read the day of each DLT, so then no two patients need be alike.
     timed = design.followup and design.followup.weight == "adaptive" and trial.accounting.pending
-    alike: dict[tuple[Dose, int, bool, float], list[int]] = {}
+    alike: dict[tuple[Dose, int, bool, float, bool], list[int]] = {}
     for place, record in enumerate(trial.records):
         in_last = record.dose == trial.current and not record.backfill
         in_last = in_last and record.cohort is not None and record.cohort == last
         for change, patients in ((1, record.evaluated - record.dlts), (-1, record.dlts)):
             if patients:
                 day = (record.followup or 0) if timed and change < 0 else 0
-                alike.setdefault((record.dose, -change, in_last, day), []).append(place)
+                key = record.dose, -change, in_last, day, record.expansion
+                alike.setdefault(key, []).append(place)
     for key in sorted(alike):
-        (dose, fewer, in_last, day), places = key, alike[key]
+        (dose, fewer, in_last, day, expansion), places = key, alike[key]
         records = list(trial.records)
         record = records[places[0]]
         # A DLT that nobody saw is put at the end of the window.
@@ -276,6 +290,7 @@ def _reversals(today: Recommendation) -> Iterator[tuple[str, tuple[Record, ...],
         if record.treated == 1:
             records[places[0]] = records[places[0]]._replace(followup=followup)
         name = f"One DLT {'fewer' if fewer > 0 else 'more'} at {today.ladder.label(dose)}"
+        name += ", in the expansion" if expansion else ""
         name += ", in the last cohort" * in_last + (f" (day {day:g})" if day else "")
         yield name, tuple(records), tuple(trial.records[place].patient for place in places)
 

@@ -30,7 +30,7 @@ class Tipping(NamedTuple):
 
 def tipping_points(today: Recommendation) -> tuple[Tipping, ...]:
     """The other models share the rest of the weight in their present proportions."""
-    if len(today.design.models) == 1:
+    if len(today.design.models) == 1 or today.trial.is_expanding:
         return ()
     return tuple(
         Tipping(model.name, model.weight, _tip(today, index, -1), _tip(today, index, 1))

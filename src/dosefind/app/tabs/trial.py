@@ -83,7 +83,7 @@ def show(request: Request, reply: Reply) -> None:
     reply.data(
         cohort=next_cohort(result, listing),
         advised=None if result.dose is None else result.ladder.label(result.dose),
-        doses=design.ladder.labels if going_on else [],
+        doses=design.ladder.labels if going_on and not result.trial.is_expanding else [],
         dose=rows.get(result.dose or result.trial.current or design.start, 0),
         size=result.cohort_size,
         final=not going_on,
@@ -96,6 +96,8 @@ def show(request: Request, reply: Reply) -> None:
 def show_hypothetical(request: Request, reply: Reply) -> None:
     """The advice after one more cohort. That cohort exists only here: no other task sees it."""
     design, real = request.design, trial_of(request)
+    if real.is_expanding:
+        raise InputError("An expansion has no next cohort. Its boundary says what would pause it.")
     size = dosefind.recommend(design, real).cohort_size
     if request.dose >= len(design.doses) or request.dlts > size:
         raise InputError("That cohort does not fit the design. Choose it again.")

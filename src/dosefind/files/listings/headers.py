@@ -31,6 +31,8 @@ class Wanted:
     """Does the design count moderate events? If not, a column of grades is passed over."""
     responses: bool = False
     """Does the design use responses? If not, they are read only as far as they are clear."""
+    parts: bool = False
+    """Are expansion patients told from the others? If not, to mark any is a question."""
 
     @cached_property
     def named(self) -> dict[str, str]:
@@ -47,7 +49,7 @@ class Wanted:
 
     @cached_property
     def ignored(self) -> frozenset[str]:
-        return frozenset(map(fold, self.settings.ignore))
+        return frozenset(map(fold, (*self.settings.ignore, *self.settings.for_evidence)))
 
     @cached_property
     def dose_roles(self) -> list[str]:
@@ -60,6 +62,7 @@ class Wanted:
         settled |= {"dlt", "dlts"} if settled & {"dlt", "dlts"} else set()
         settled |= set() if self.history else {"trial"}
         settled |= set() if self.grades else {"grade", "moderates"}
+        settled |= set() if self.parts else {"part"}
         found: dict[str, list[int]] = {}
         for index, text in enumerate(header):
             role = named.get(fold(text))

@@ -77,7 +77,8 @@ def check_patients_count_once(
     if has_ids or len(listing.questions) > asked or not cohort_size or "cohort" not in listing:
         return
     for (_, label, _), rows in rows_by(groups).items():
-        if len(rows) > _most_rows(cohort_size) and "exp" not in label.lower():
+        named = f"{label} {listing.cells('part')[rows[-1]]}".lower()
+        if len(rows) > _most_rows(cohort_size) and "exp" not in named:
             fault = f"has {len(rows)} rows and no ids, where a cohort has {cohort_size} patients."
             listing.ask(rows, "cohort", f"{fault} Give each row an id.", DISTINCT_ROWS)
             return

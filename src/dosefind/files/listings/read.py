@@ -45,6 +45,7 @@ class RowRead:
     """Why the row counts for nothing, if it does not."""
     patient: str = ""
     cohort: str | None = None
+    expansion: bool = False
     dose: Dose | None = None
     evaluated: int = 0
     dlts: int = 0
@@ -156,6 +157,8 @@ def _columns(listing: Listing, questions: tuple[Question, ...]) -> tuple[ColumnR
     def note(index: int, header: str) -> str:
         if header in asked:
             return "in question"
+        if fold(header) in map(fold, listing.settings.for_evidence):
+            return "only the table of evidence uses it"
         if fold(header) in listing.wanted.ignored:
             return "the design says to ignore it"
         return "" if index in roles else listing.verdicts.get(index, "not examined yet")
@@ -191,6 +194,7 @@ def _row(trial: Trial, r: Record, sheet: str | None = None, number: int | None =
         row=number,
         patient=r.patient,
         cohort=None if r.cohort is None else trial.cohorts[r.cohort],
+        expansion=r.expansion,
         dose=r.dose,
         evaluated=r.evaluated,
         dlts=r.dlts,

@@ -19,8 +19,9 @@ from dosefind.files.listings.events import add_events
 from dosefind.files.listings.followup import Calendar
 from dosefind.files.listings.headers import Wanted
 from dosefind.files.listings.listing import Listing
-from dosefind.files.listings.order import TRUST_DATES, Order, put_in_order
+from dosefind.files.listings.order import TRUST_DATES, Order
 from dosefind.files.listings.outcomes import is_outcomes, read_outcomes
+from dosefind.files.listings.parts import in_order_by_part, with_parts
 from dosefind.files.listings.questions import Answer
 from dosefind.files.listings.steps import UNDATABLE, open_listing, read_rows, select_rows
 from dosefind.files.listings.unread import check_unread
@@ -103,6 +104,7 @@ def wanted_by(design: "Design", events: Events = None) -> Wanted:
         has_events=events is not None,
         grades=design.uses_grades,
         responses=design.uses_responses,
+        parts=design.expansion is not None or design.columns.part is not None,
     )
 
 
@@ -142,12 +144,14 @@ def understand(
     select_rows(listing)
     doses = read_doses(listing, ladder, design.accepts_unplanned)
     rows = read_rows(listing, doses, calendar, design.plan.largest_cohort)
+    rows = with_parts(listing, rows)
     sound = not listing.questions  # If not, the order may be unclear only as a result.
-    order = put_in_order(listing, rows.records, rows.starts, design.cohort_size)
+    order = in_order_by_part(listing, rows, design.cohort_size)
     check_unread(listing, replace(rows, records=order.records), order.last, calendar)
     dose = None
-    if order.records and current is None and sound:
-        dose = _find_current(listing, order, ladder)
+    escalation = {row: record for row, record in order.records.items() if not record.expansion}
+    if escalation and current is None and sound:
+        dose = _find_current(listing, replace(order, records=escalation), ladder)
     listing.stop_if_asked()
 
     records = tuple(sorted(order.records.values(), key=_canonical))

@@ -82,6 +82,11 @@ ROLES = {
     "dosed": Role(headers=f"(dosed|treated|saf|safety(population|set)){_ANSWER}"),
     "status": Role(headers=f"({_WHO}|study)?status"),
     "backfill": Role(headers=f"(is)?(backfill(ed)?|bf)({_WHO}|cohort)?{_ANSWER}", layout="either"),
+    "part": Role(
+        headers="(study|trial|a)?(part|phase)(name|label)?|(study|trial)stage",
+        layout="either",
+        preferred=".*part.*",
+    ),
     "followup": Role(
         headers=f"(days?(of|in)?)?{_FOLLOWED}(time|duration)?(in)?(days?|weeks?|months?)?"
         "|daysonstudy",

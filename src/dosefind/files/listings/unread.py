@@ -12,13 +12,15 @@ from dosefind.files.listings.doubts import outcome, status, time, treatment
 from dosefind.files.listings.doubts.column import Column, Context
 from dosefind.files.listings.followup import Calendar
 from dosefind.files.listings.listing import STRUCK, Listing
+from dosefind.files.listings.parts import unmarked_expansion
 from dosefind.files.listings.roles import role_of
 from dosefind.files.listings.rows import ask_about_errors
 
-EVEN_OF_BACKGROUND = (status.outright, treatment.placebo)
+EVEN_OF_BACKGROUND = (status.outright, treatment.placebo, unmarked_expansion)
 OF_COMMENTS = (status.standing, status.same_patient, time.in_comment, treatment.in_comment)
 CHECKS = (
     treatment.placebo,
+    unmarked_expansion,
     treatment.another_dose,
     treatment.another_unit,
     treatment.several_arms,

@@ -20,6 +20,7 @@ from dosefind.numerics.monitoring import (
 )
 from dosefind.planning.calibration.arguments import Problems, number
 from dosefind.result import Result
+from dosefind.rules.expansion import Expansion
 
 MAX_RATES = 100
 MAX_PRIOR_PATIENTS = 10_000
@@ -136,7 +137,8 @@ def monitoring(
         method = "thall-simon"
         boundary, rule = _bayesian(patients, every, standard, prior, margin, cutoff)
     else:
-        method, (boundary, level) = "pocock", pocock(patients, acceptable, false_stop, every)
+        found = pocock(patients, acceptable, false_stop, every)
+        method, boundary, level = "pocock", found.stop_at, found.level
         rule = (
             "The boundary is of Pocock's type (Ivanova, Qaqish and Schell 2005): the dose is "
             f"paused if so many DLTs have a probability of at most {level:.4g} at a rate of "
@@ -154,6 +156,13 @@ def monitoring(
         false_stop_limit=false_stop,
         level=level,
         rates=tuple(others),
+    )
+
+
+def monitoring_of(expansion: Expansion) -> Monitoring:
+    """The boundary of a design's [expansion]."""
+    return monitoring(
+        expansion.patients, expansion.boundary.acceptable, expansion.toxicity.false_stop
     )
 
 

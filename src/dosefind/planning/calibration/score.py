@@ -66,6 +66,8 @@ def score(job: tuple[Task, Variation], workers: int | None, progress: Progress) 
     task, changes = job
     try:
         design, trials, seed = changed(task.base, changes), task.trials, task.seed
+        # The score is the escalation's, on which an expansion has no bearing.
+        design = design.changed(expansion=None) if design.expansion else design
         return Score.of(simulate(design, task.scenarios, trials=trials, seed=seed, workers=workers))
     except InputError as error:
         return str(error)

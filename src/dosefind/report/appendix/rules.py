@@ -21,7 +21,7 @@ _ESTIMATES = {
 
 def rule_numbers(design: Design) -> dict[str, int]:
     """The number of the first rule with each key."""
-    clauses = list(enumerate(design.policy.describe(), 1))
+    clauses = list(enumerate(design.clauses, 1))
     return {clause.key: number for number, clause in reversed(clauses)}
 
 
@@ -31,7 +31,7 @@ def rules(
     yield Heading("Rules")
     yield from _terms(design)
     yield Heading("The rules, in the order that they apply", 2)
-    for number, clause in enumerate(design.policy.describe(), 1):
+    for number, clause in enumerate(design.clauses, 1):
         lead = f"Rule {number}: {clause.title}{references.cite(clause.source)}."
         yield Paragraph(clause.text, lead=lead)
         yield from map(Formula, clause.formulas)
@@ -87,7 +87,7 @@ def _terms(design: Design) -> Iterator[Block]:
 
 
 def _ending(design: Design) -> str:
-    numbers, clauses = rule_numbers(design), design.policy.describe()
+    numbers, clauses = rule_numbers(design), design.clauses
     ceilings = [str(n) for n, clause in enumerate(clauses, 1) if clause.stage == "ceiling"]
     said = []
     if ceilings:

@@ -35,7 +35,9 @@ def accounting(result: Recommendation) -> Paragraph:
     if result.design.uses_grades:
         events = int(result.observed.state.moderate_events[0])
         text += f" {events:,} had a moderate event (grade 2 or more, and no DLT)."
-    if trial.current is not None:
+    if trial.is_expanding:
+        text += f" In the expansion: {sum(r.treated for r in trial.records if r.expansion):,}."
+    elif trial.current is not None:
         cohort = f", {cohort_name(trial.current_cohort)}" if trial.current_cohort else ""
         text += f" Now at {result.ladder.label(trial.current)}{cohort}."
     return Paragraph(text + responses.accounting(result) + later, lead=f"{source}:")
@@ -78,6 +80,7 @@ def advice(result: Recommendation, warnings: Sequence[ResultWarning]) -> Iterato
             title = (
                 f"Stop the trial at {label}: the MTD was {decision.conclusion.replace('-', ' ')}"
             )
+        title = title.replace("the trial", "the escalation") if result.review else title
         lines.append(_at_dose(result, result.ladder.rows[decision.dose]))
     no_dose = decision.action == "stop" and decision.dose is None
     yield Callout(title, lines, "stop" if no_dose else "advice")

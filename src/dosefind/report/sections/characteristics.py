@@ -13,6 +13,7 @@ from dosefind.planning.simulation import Characteristics, Simulation
 from dosefind.report import plots
 from dosefind.report.document import Block, Heading, Paragraph, Plot
 from dosefind.report.labels import dose_cells, dose_heading, dose_names, sentence
+from dosefind.report.sections import simulated_expansion
 from dosefind.report.table import Cell, Table
 from dosefind.simulation.metrics import DAY_LEVELS, REASONS, Metrics
 from dosefind.simulation.truth import BANDS
@@ -319,6 +320,7 @@ def blocks(result: Simulation) -> Iterator[Block]:
     yield size_table(result)
     if (result.estimates.sizes.max(axis=0) < 0.99).any():
         yield size_plot(result)
+    yield from simulated_expansion.blocks(result)
 
 
 def sheets(result: Simulation) -> Iterator[Table]:
@@ -339,6 +341,7 @@ def sheets(result: Simulation) -> Iterator[Table]:
         for patients in np.flatnonzero(each.sizes).tolist()
     ]
     yield Table(["Scenario", "Patients", "Probability"], sizes, name="sample size")
+    yield from simulated_expansion.sheets(result)
 
 
 def _dose_sheet(result: Simulation) -> Table:

@@ -36,7 +36,7 @@ def _in_full(result: Amendment) -> Iterator[Block]:
     if result.before and result.after and result.design.fits_curve:
         yield changes.changed_estimates(result.after, changes.by_dose(result.before), "Before")
     old, new = (
-        [clause.text for clause in design.policy.describe()]
+        [clause.text for clause in design.clauses]
         for design in (result.earlier_design, result.design)
     )
     for title, rules, others in (("Rules that go", old, new), ("Rules that come in", new, old)):

@@ -21,6 +21,7 @@ from dosefind.report.document import (
 )
 from dosefind.report.labels import dose_heading, dose_names, sentence
 from dosefind.report.provenance import provenance
+from dosefind.report.sections import expansion
 from dosefind.report.table import Cell, Table
 
 
@@ -32,6 +33,7 @@ def document(result: Check) -> Document:
         *([Heading("The prior"), *prior_blocks(design, result.prior)] if result.prior else []),
         Heading("First decisions"),
         *first_decision_blocks(result),
+        *expansion.planned(design),
         provenance([design], sources),
     ]
     return Document("Checks before the first patient", blocks, design.name, sources)

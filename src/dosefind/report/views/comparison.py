@@ -24,7 +24,7 @@ from dosefind.report.document import (
 )
 from dosefind.report.labels import dose_heading, dose_names
 from dosefind.report.provenance import provenance
-from dosefind.report.sections import characteristics
+from dosefind.report.sections import characteristics, simulated_expansion
 from dosefind.report.sections.characteristics import MAX_PLOTTED, MAX_SHOWN
 from dosefind.report.table import Cell, Table
 from dosefind.report.views.simulation import scenario_sources
@@ -50,6 +50,14 @@ def written(measure: str, value: float) -> Number:
     return percent(value) if measure in _PROBABILITIES else fixed(value, 1)
 
 
+def expansions(result: Comparison) -> Iterator[Block]:
+    """Every other figure is of the escalation alone."""
+    for label, each in zip(result.labels, result.designs, strict=True):
+        if each.expansion:
+            caption = f"{label}: the expansion, which the other figures leave out"
+            yield replace(simulated_expansion.summary_table(each), caption=caption)
+
+
 def document(result: Comparison) -> Document:
     designs = [each.design for each in result.designs]
     files = dict.fromkeys(Source("Design", d.source, d.sha256) for d in designs if d.sha256)
@@ -59,6 +67,7 @@ def document(result: Comparison) -> Document:
         means_table(result),
         by_scenario(result),
         *durations(result),
+        *expansions(result),
     ]
     if any(each.trials for each in result.designs) and result.differences:
         brief.append(differences_table(result))
@@ -95,6 +104,7 @@ def blocks(result: Comparison) -> Iterator[Block]:
     for measure in MEASURES[:4]:
         yield by_scenario(result, measure)
     yield from durations(result)
+    yield from expansions(result)
     if result.differences:
         yield differences_table(result)
     yield Heading("Selection by dose", 2)

@@ -5,7 +5,9 @@ Once the trial stops, the same document is its final report.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
+from dosefind.analysis.expansion import Expanding
 from dosefind.analysis.recommendation import Recommendation
 from dosefind.core.errors import ResultWarning
 from dosefind.core.wording import setting
@@ -29,6 +31,8 @@ from dosefind.report.sections import (
     combination,
     comparator,
     doses,
+    expansion,
+    expansion_meeting,
     figures,
     models,
     patients,
@@ -64,18 +68,26 @@ def document(result: Recommendation, context: Context | None = None) -> Document
     seed = None if not design.fits_curve else figures.SEED
     settings = [*analysis_settings(result), *context.settings]
     awaits_dlts = result.action == "wait" and result.possibilities
+    closing = provenance(context.designs or [design], sources, seed=seed, settings=settings)
+    if isinstance(result, Expanding):
+        in_full = partial(expansion_meeting.in_full, result, context.since, context.history)
+        first = [*context.opening, *expansion_meeting.opening(result, context.warnings)]
+        blocks = [*first, Brief(context.since_in_brief), Full(in_full), closing]
+        return Document(context.title or "Expansion meeting", blocks, design.stated_name, sources)
     blocks = [
         *context.opening,
         advice.accounting(result),
         Brief([Paragraph(text, quiet=True) for text in advice.how_read(trial)]),
         *advice.advice(result, context.warnings),
         *backfill.in_brief(result),
+        *expansion.opening(result),
         *([pending.awaited(result, BRIEF_ROWS)] if awaits_dlts else []),
         Brief([*_in_brief(result), *context.since_in_brief]),
         Full(lambda: _in_full(result, context)),
-        provenance(context.designs or [design], sources, seed=seed, settings=settings),
+        closing,
     ]
     title = "Final report" if result.action == "stop" else "Dose escalation meeting"
+    title = "End of the escalation" if result.advice.expansion else title
     return Document(context.title or title, blocks, design.stated_name, sources)
 
 
@@ -135,7 +147,8 @@ def _in_full(result: Recommendation, context: Context) -> Iterator[Block]:
         if result.design.followup
         else []
     )
-    yield Bullets([*followup, *(clause.text for clause in result.policy.describe())], True)
+    clauses = [*result.policy.describe(), *result.design.expansion_clauses]
+    yield Bullets([*followup, *(clause.text for clause in clauses)], True)
 
 
 def _models(result: Recommendation) -> Iterator[Block]:

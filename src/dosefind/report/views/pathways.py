@@ -42,6 +42,9 @@ def document(result: Pathways) -> Document:
         summary = [endings_table(result)] if several else []
         blocks.append(Brief([listing, *summary]))
         blocks.append(Full(lambda: [*summary, *tree(result), Full(lambda: [paths_table(result)])]))
+    if today.design.expansion:
+        note = "The paths end with the escalation. dosefind check gives the expansion's boundary."
+        blocks.append(Paragraph(note, quiet=True))
     settings = [("Cohorts", str(result.cohorts)), *data_settings(today.trial, today.ladder)]
     blocks.append(provenance([today.design], sources, settings=settings))
     return Document("Dose transition pathways", blocks, today.design.stated_name, sources)

@@ -28,7 +28,7 @@ from dosefind.report.document import (
     warning_boxes,
 )
 from dosefind.report.provenance import provenance
-from dosefind.report.sections import characteristics
+from dosefind.report.sections import characteristics, expansion
 from dosefind.report.table import Table
 from dosefind.report.views import comparison
 from dosefind.report.views.check import prior_blocks
@@ -73,6 +73,7 @@ def _sections(result: Protocol) -> Iterator[Block]:
         yield from prior_blocks(design, result.check.prior)
         yield from model.priors_by_model(design)
     yield from rules.rules(design, result.decision_table, result.settings, references)
+    yield from expansion.planned(design)
     yield from behaviour.checks(result)
     yield from cases.hypothetical(design, result.cases)
     yield from behaviour.pathways(result, references)
@@ -149,6 +150,9 @@ def _facts(design: Design) -> Facts:
     if design.backfill:
         cap = count(design.backfill.cap, "patient")
         pairs.append(("Backfill", f"Up to {cap} at a dose, beyond the maximum sample size"))
+    if design.expansion:
+        doses = design.expansion.doses_in_words(ladder)
+        pairs.append(("Expansion", f"{design.expansion.patients} more at each of: {doses}"))
     return Facts([(label, value.strip()) for label, value in pairs])
 
 

@@ -53,7 +53,7 @@ def document(result: Sensitivity) -> Document:
 
 def _words(result: Sensitivity, variant: Variant) -> str:
     ladder = result.today.ladder
-    if variant.advice == WAIT:
+    if variant.advice == WAIT != variant.on_known:
         return f"wait (so far: {variant.on_known.in_words(ladder)})"
     return variant.advice.in_words(ladder)
 
@@ -76,7 +76,7 @@ def _verdict(result: Sensitivity) -> Callout:
             )
         elif variants:
             lines.append(f"None of the {kind} ({len(variants)} tried) would change it.")
-    if result.today.advice == WAIT:
+    if result.today.advice == WAIT != result.base.on_known:
         lines.append('"So far" is the advice on the known outcomes, which is not to be acted on.')
     return Callout(f"Today's advice: {_words(result, result.base)}", lines)
 
@@ -110,6 +110,7 @@ def summary(result: Sensitivity) -> Table:
 def _table(result: Sensitivity, variants: Sequence[Variant], name: str, first: str) -> Table:
     """Each one's advice, and its estimates at the dose that today's analysis points to."""
     today, dose = result.today, result.base.on_known.dose
+    dose = today.expansion[-1].dose if today.trial.is_expanding else dose
     row = int(today.ladder.bottom[0]) if dose is None else today.ladder.rows[dose]
     shown, at = [result.base, *variants], f"At {today.ladder.labels[row]}"
     limit = today.design.limits.overdose

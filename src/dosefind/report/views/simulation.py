@@ -16,7 +16,7 @@ from dosefind.report.document import (
     Source,
 )
 from dosefind.report.provenance import provenance
-from dosefind.report.sections import characteristics
+from dosefind.report.sections import characteristics, simulated_expansion
 
 
 def scenario_sources(result: Simulation) -> list[Source]:
@@ -34,6 +34,7 @@ def document(result: Simulation) -> Document:
         characteristics.by_dose_table(result),
         characteristics.summary_table(result),
         *characteristics.response_tables(result),
+        *simulated_expansion.in_brief(result),
     ]
     blocks: list[Block] = [
         *([Callout("Note", notes, "note")] if notes else []),
@@ -53,4 +54,4 @@ def _in_full(result: Simulation) -> Iterator[Block]:
         if result.design.followup
         else []
     )
-    yield Bullets([*followup, *(clause.text for clause in result.design.policy.describe())], True)
+    yield Bullets([*followup, *(clause.text for clause in result.design.clauses)], True)

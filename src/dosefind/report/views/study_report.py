@@ -6,6 +6,7 @@ What was advised and decided comes from the record. The replay is a recomputatio
 from collections.abc import Iterator
 from dataclasses import replace
 
+from dosefind.analysis.expansion import Expanding
 from dosefind.analysis.recommendation import Recommendation
 from dosefind.analysis.replay import replay
 from dosefind.core.errors import InputError
@@ -24,7 +25,7 @@ from dosefind.report.document import (
 )
 from dosefind.report.labels import sentence
 from dosefind.report.provenance import data_sources, provenance
-from dosefind.report.sections import advice, comparator, doses, figures, models, record
+from dosefind.report.sections import advice, comparator, doses, expansion, figures, models, record
 from dosefind.report.sections.combination import heat_maps
 from dosefind.report.sections.participants import dlt_listing, flow
 from dosefind.report.views.meeting import analysis_settings
@@ -110,6 +111,12 @@ def _in_full(result: StudyReport) -> Iterator[Block]:
     yield flow(final)
     plots = figures.course(final) if final.trial.records else ()
     yield from (plot for plot in plots if plot.name != "followup" or final.design.followup)
+    if isinstance(final, Expanding):
+        yield Heading("The expansion")
+        yield from expansion.escalation_ended(final)
+        yield replace(expansion.by_dose(final), main=False)
+        yield expansion.parts(final)
+        yield Paragraph("The other tables and figures pool both parts.")
     yield Heading("Dose-limiting toxicities")
     yield from dlt_listing(final)
     yield from _estimates(final)
@@ -157,7 +164,7 @@ def _methods(result: StudyReport) -> Iterator[Block]:
     )
     yield Heading("The rules", 2)
     yield Paragraph("The design's rules applied in this order.")
-    yield Bullets([clause.text for clause in design.policy.describe()], True)
+    yield Bullets([clause.text for clause in design.clauses], True)
 
 
 def _estimates(final: Recommendation) -> Iterator[Block]:

@@ -1,0 +1,156 @@
+"""A randomisation list for the expansion, in permuted blocks of random size."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from dosefind.analysis.recommend import recommend
+from dosefind.core import lazy
+from dosefind.core.arguments import whole_number
+from dosefind.core.errors import InputError
+from dosefind.core.ladder import Dose, amounts_of, plain
+from dosefind.core.settings import show
+from dosefind.core.wording import listed
+from dosefind.design.design import Design
+from dosefind.files.design_file import DesignLike, load_design
+from dosefind.files.listings.doses import parse_dose
+from dosefind.files.listings.reader import AsOf, Current, Data, Events
+from dosefind.numerics.monitoring import MAX_MONITORED
+from dosefind.result import Result
+
+MAX_STRATA = 100
+
+
+@dataclass(frozen=True, kw_only=True)
+class Allocation:
+    stratum: str | None
+    number: int
+    """From 1 in each stratum, like `block`."""
+    block: int
+    dose: Dose
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Randomisation(Result):
+    """The result of `randomise`: the `allocations`, in the order in which to use them."""
+
+    view = "randomisation"
+
+    design: Design
+    doses: tuple[Dose, ...]
+    patients: int
+    """At each dose, in each stratum."""
+    seed: int
+    allocations: tuple[Allocation, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "doses": [*map(plain, self.doses)],
+            "patients": self.patients,
+            "seed": self.seed,
+            "allocations": [asdict(row) | {"dose": plain(row.dose)} for row in self.allocations],
+        }
+
+    def to_frame(self) -> "lazy.DataFrame":
+        """A row for each allocation."""
+        return lazy.DataFrame(map(vars, self.allocations))
+
+
+def randomise(
+    design: DesignLike,
+    data: Data = None,
+    *,
+    seed: int,
+    doses: Sequence[Current] | None = None,
+    patients: int | None = None,
+    strata: Sequence[str] = (),
+    current: Current = None,
+    as_of: AsOf = None,
+    sheet: str | None = None,
+    events: Events = None,
+) -> Randomisation:
+    """Allocate expansion patients equally between doses. A block has each dose once or twice.
+
+    Args:
+        design, current, as_of, sheet, events: As in `recommend`.
+        data: The patients so far. The list is for the doses that `recommend` then has open.
+        seed: The same seed gives the same list. It has no default, since whoever knows it can
+            foresee every allocation.
+        doses: In place of `data`, and of any amounts under `[expansion]`.
+        patients: At each dose; by default `expansion.patients`. Add some for replacements.
+        strata: Names, each of which gets a whole list of its own.
+
+    Example:
+        >>> made = dosefind.randomise("examples/expansion/design.toml", seed=7, doses=[40, 80])
+        >>> sum(row.dose == 40 for row in made.allocations), len(made.allocations)
+        (20, 40)
+    """
+    design, seed = load_design(design), whole_number("seed", seed, 0, 2**63 - 1)
+    if patients is None and design.expansion is None:
+        raise InputError(f"{design.source}: has no [expansion]. Add one, or give the patients.")
+    if patients is None and design.expansion:
+        patients = design.expansion.patients
+    patients = whole_number("patients", patients, 1, 2 * MAX_MONITORED)
+    names = list(strata) if isinstance(strata, list | tuple) else [strata]
+    named = all(isinstance(name, str) and name.strip() for name in names)
+    if not named or len(set(names)) < len(names) or len(names) > MAX_STRATA:
+        raise InputError(f"strata: {show(strata)} cannot be used. Give up to 100 different names.")
+    if doses is not None and data is not None:
+        raise InputError("Both the data and the doses say which doses are open. Leave one out.")
+    if data is not None:
+        today = recommend(design, data, current=current, as_of=as_of, sheet=sheet, events=events)
+        chosen = [each.dose for each in today.expansion if each.action == "continue"]
+        if len(chosen) < 2:
+            raise InputError(
+                "data: two expansion doses must be open, but the advice is to "
+                f"{today.advice.in_words(today.ladder)}. See dosefind recommend."
+            )
+    else:
+        chosen = _stated(design, doses)
+    allocations = [
+        Allocation(stratum=name, number=number, block=block, dose=chosen[arm])
+        for place, name in enumerate(map(str, names) if names else [None])
+        for number, (block, arm) in enumerate(_blocks(len(chosen), patients, seed, place), 1)
+    ]
+    return Randomisation(
+        design=design,
+        doses=tuple(chosen),
+        patients=patients,
+        seed=seed,
+        allocations=tuple(allocations),
+    )
+
+
+def _stated(design: Design, doses: Sequence[Current] | None) -> list[Dose]:
+    if doses is None and (design.expansion is None or design.expansion.is_relative):
+        raise InputError(
+            "doses: the design does not give them as amounts. Give the patients so far, or the "
+            "doses themselves."
+        )
+    values = design.expansion.doses if doses is None and design.expansion else doses
+    found = set()
+    for value in values if isinstance(values, list | tuple | np.ndarray) else [values]:
+        try:
+            dose = parse_dose(value, design.ladder)
+        except ValueError as error:
+            raise InputError(f"doses: {show(value)} {error}") from None
+        if dose not in design.ladder.rows:
+            amounts = listed(design.ladder.labels, "or")
+            raise InputError(f"doses: {show(value)} is not a dose of the design. Write {amounts}.")
+        found.add(dose)
+    if len(found) < 2:
+        raise InputError(f"doses: {show(values)} leaves nothing to randomise. Give at least two.")
+    return sorted(found, key=amounts_of)
+
+
+def _blocks(arms: int, patients: int, seed: int, stratum: int) -> Iterator[tuple[int, int]]:
+    """(block, arm) for each place. It uses raw bits, which no release of NumPy changes."""
+    bits = np.random.PCG64(np.random.SeedSequence(seed, spawn_key=(stratum,)))
+    block = 0
+    while patients:
+        each = min(1 + int(bits.random_raw()) % 2, patients)
+        block, patients = block + 1, patients - each
+        for place in np.argsort(bits.random_raw(each * arms), kind="stable").tolist():
+            yield block, place % arms
