@@ -3,6 +3,9 @@
 Each value of log β is a row, with Gauss-Legendre panels on the posterior of α given β. In a row,
 p ≤ c is a half-line in α. Rows are summed by the trapezoid rule, after a sinh map that thins them
 in the tails; the sums over the odd and the even rows differ by more than the error of the whole.
+
+Where α is all but known, a row lies wholly on one side of a cut or the other, and the sum over rows
+converges slowly. Tail areas then come from rows that run the other way, one for each value of α.
 """
 
 from collections.abc import Callable, Iterator
@@ -29,6 +32,8 @@ WIDEST_PANEL = 6.5
 """In α. About twice π, the distance from the real line to the poles of the logistic function."""
 FIRST_ROWS = 69
 """Odd, so that every other row makes a coarser rule with the same ends."""
+NARROW = 1.0
+"""α is all but known if its whole range is under this, as with a standard deviation of 0.07."""
 
 
 def slopes(log_slope: Floats) -> Floats:
@@ -89,6 +94,38 @@ class Ridge:
         )
 
 
+def _sums(rows: int) -> Floats:
+    """Ones, and alternating signs: sums over rows with them are a result and its error."""
+    return np.column_stack([np.ones(rows), (-1.0) ** np.arange(rows)])
+
+
+class CrossRows:
+    """A row for each of evenly spaced values of α, with panels on the posterior of log β."""
+
+    def __init__(self, ridge: Ridge, alphas: Floats) -> None:
+        self._alphas, self._sums = alphas, _sums(len(alphas))
+        span, precision, panels = ridge.log_slopes, ridge.precision, 8
+        low, high = span.low.repeat(len(alphas)), span.high.repeat(len(alphas))
+        while True:
+            log_slope = panel_nodes(span.low, span.high, panels)[0]
+            values = ridge.log_density(log_slope, np.tile(alphas, (len(log_slope), 1))).T
+            peak = float(values.max())
+            self._panels = Panels(low, high, np.exp(np.maximum(values - peak, -300)))
+            floor = precision.floor(peak, ridge.counts.patients)
+            if self._panels.error <= max(precision.tolerance, floor) or 2 * values.size > MAX_NODES:
+                break
+            panels *= 2
+
+    def below(self, x: Floats, levels: Floats) -> tuple[Floats, Floats]:
+        """For a column of each: P(α + β x ≤ level) with its error, and the density there."""
+        gaps, at_reference = levels - self._alphas, x == 0
+        edges = np.maximum(gaps / np.where(at_reference, 1, x), 1e-300)
+        area, height = self._panels.up_to(np.arange(len(self._alphas)), np.log(edges))
+        sums = np.where(x > 0, area, self._panels.areas - area) @ self._sums
+        sums[:, 1:] = np.where(at_reference, np.inf, np.abs(sums[:, 1:]) + self._panels.error)
+        return sums, (height / np.maximum(np.abs(gaps), 1e-300)).sum(axis=1)
+
+
 class RowSet:
     """One set of rows along the ridge."""
 
@@ -103,9 +140,7 @@ class RowSet:
         u, step = np.linspace(low, high, rows, retstep=True)
         self.log_slope = centre + scale * np.sinh(u)
         self.slope = slopes(self.log_slope)
-        self.sums = np.ones((rows, 2))
-        """Ones, and alternating signs: sums over rows with them are a result and its error."""
-        self.sums[1::2, 1] = -1
+        self.sums = _sums(rows)
 
         precision = ridge.precision
         alphas = ridge.alphas(self.log_slope)
@@ -126,7 +161,16 @@ class RowSet:
         """Of the panels, the range and rounding: all but the spacing of the rows."""
         constant = 2 * pi * ridge.prior.prior_sd[1] * ridge.prior.alpha_given_slope[1]
         self.log_evidence = peak + log(self.panels.total * scale * step / constant)
-        self._x, self._negligible = ridge.x, floor / 2
+        self._ridge, self._x, self._negligible = ridge, ridge.x, floor / 2
+        self._alphas = float(low[matter].min()), float(high[matter].max())
+
+    @cached_property
+    def across(self) -> CrossRows | None:
+        """As many rows the other way, if α is all but known."""
+        low, high = self._alphas
+        if high - low >= NARROW:
+            return None
+        return CrossRows(self._ridge, np.linspace(low, high, len(self.slope)))
 
     @property
     def is_largest(self) -> bool:
@@ -216,6 +260,10 @@ class BLRMFit(WeightedCurves):
             for part in blocks(cuts.size, ORDER * len(rows), 1 << 16):
                 area, height = row_set.panels.up_to(rows, levels[part] - x[part] * row_set.slope)
                 sums[part], density[part] = area @ row_set.sums, height.sum(axis=1)
+                if row_set.across:
+                    other, height = row_set.across.below(x[part], levels[part])
+                    better = other[:, 1] < np.maximum(np.abs(sums[part, 1]), self._tolerance)
+                    sums[part][better], density[part][better] = other[better], height[better]
             return sums.reshape(*cuts.shape, 2)
 
         below = self._checked(total, self._row_sets, tolerance)
