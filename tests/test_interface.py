@@ -29,7 +29,7 @@ MACHINERY = ("core.endpoints",
     "design.followup", "engine.expansion.Review",
     "engine.live", "engine.observed", "engine.pending_analysis.PendingAnalysis",
     "models", "planning.calibration.space", "policies", "report", "rules", "simulation.truth",
-    "verification.estimate",
+    "verification.estimate", "arms.waiting", "design.arms", "files.listings.arms",
 )  # fmt: skip
 """Results hold these for the reports' sake. No function returns one, and they may change."""
 

@@ -25,6 +25,9 @@ from .analysis.steps import curve as curve
 from .analysis.steps import likelihood as likelihood
 from .analysis.steps import model_average as model_average
 from .analysis.steps import model_weights as model_weights
+from .arms.listing import ArmsChanges as ArmsChanges
+from .arms.listing import ArmsReplay as ArmsReplay
+from .arms.recommend import ArmsRecommendation as ArmsRecommendation
 from .core.errors import InputError as InputError
 from .core.errors import ResultWarning as ResultWarning
 from .core.trial import Details as Details

@@ -13,6 +13,7 @@ from dosefind.core.ladder import Dose, Ladder
 from dosefind.core.trial import Record, Trial
 from dosefind.core.wording import count, listed
 from dosefind.design.differences import Difference, differences
+from dosefind.files.by_arms import counterpart
 from dosefind.result import Result
 
 
@@ -96,6 +97,8 @@ def changes(before: Recommendation, now: Recommendation) -> Changes:
         ['new']
     """
     for name, result in (("before", before), ("now", now)):
+        if isinstance(result, Result) and result.view == "arms.meeting":
+            return counterpart("arms.listing:changes")(before, now)  # type: ignore[no-any-return]
         if not isinstance(result, Recommendation):
             raise InputError(
                 f"{name}: a {type(result).__name__} is not a result. Pass recommend(design, data)."

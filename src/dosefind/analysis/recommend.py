@@ -14,12 +14,20 @@ from dosefind.engine.advice import WAIT, Advice
 from dosefind.engine.live import reach_verdict
 from dosefind.engine.observed import observe
 from dosefind.engine.pending_analysis import PendingAnalysis
+from dosefind.files.by_arms import by_arms
 from dosefind.files.design_file import DesignLike, load_design
 from dosefind.files.listings.reader import AsOf, Current, Data, Events, read_trial
 
 HIGHEST_LEVEL = 0.999999
 
 
+def checked_level(level: float) -> float:
+    if (level := probability("level", level)) > HIGHEST_LEVEL:
+        raise InputError(f"level: {level!r} is too near 1. Write at most {HIGHEST_LEVEL}.")
+    return level
+
+
+@by_arms("arms.recommend:recommend")
 def recommend(
     design: DesignLike,
     data: Data = None,
@@ -47,9 +55,7 @@ def recommend(
         >>> dosefind.recommend("examples/bma-crm/design.toml", "1NNN").action
         'escalate'
     """
-    design, level = load_design(design), probability("level", level)
-    if level > HIGHEST_LEVEL:
-        raise InputError(f"level: {level!r} is too near 1. Write at most {HIGHEST_LEVEL}.")
+    design, level = load_design(design), checked_level(level)
     amounts = () if candidates is None else checked_amounts(design, candidates)
     trial = read_trial(design, data, current=current, as_of=as_of, sheet=sheet, events=events)
     if trial.is_expanding and design.expansion is None:

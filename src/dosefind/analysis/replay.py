@@ -9,12 +9,14 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from dosefind.analysis.recommend import recommend
+from dosefind.analysis.recommendation import Recommendation
 from dosefind.core import lazy
 from dosefind.core.errors import InputError, ResultWarning
 from dosefind.core.ladder import Dose, Ladder, amounts_of, plain
 from dosefind.core.trial import Record, Trial
 from dosefind.design.design import Design
 from dosefind.engine.advice import Advice
+from dosefind.files.by_arms import by_arms
 from dosefind.files.design_file import DesignLike, load_design
 from dosefind.files.listings.followup import as_it_stood, is_dated
 from dosefind.files.listings.reader import AsOf, Current, Data, Events, read_trial
@@ -108,6 +110,7 @@ class Replay(Result):
         }
 
 
+@by_arms("arms.listing:replay")
 def replay(
     design: DesignLike,
     data: Data = None,
@@ -166,7 +169,12 @@ def replay(
 
 
 def _step(design: Design, trial: Trial, rank: int | None, following: list[Record]) -> ReplayStep:
-    result = recommend(design, trial)
+    return step_of(recommend(design, trial), rank, following)
+
+
+def step_of(result: Recommendation, rank: int | None, following: list[Record]) -> ReplayStep:
+    """The advice after the cohort of this rank, beside the patients who came next."""
+    trial = result.trial
     cohort = [r for r in trial.records if r.cohort == rank and not r.backfill]
     return ReplayStep(
         cohort=None if rank is None else trial.cohorts[rank],

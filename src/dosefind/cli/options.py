@@ -51,12 +51,11 @@ class DataOptions:
 
     def read(self, design: "Design", file: Path | None) -> "Trial":
         """The trial in the file or in `--outcomes`; with neither, one that has no patients yet."""
-        from dosefind.files.listings.outcomes import read_outcomes
-        from dosefind.files.listings.reader import read_trial
+        from dosefind.files.listings.reader import only_outcomes, read_trial
 
         if file is not None and self.outcomes is not None:
             raise InputError(f"Both {file} and --outcomes give the patients. Leave one out.")
-        data = file if self.outcomes is None else read_outcomes(self.outcomes, design.ladder)
+        data = file if self.outcomes is None else only_outcomes(design, self.outcomes)
         return read_trial(
             design,
             data,

@@ -1,6 +1,7 @@
 """`dosefind recommend`."""
 
 from dataclasses import dataclass, replace
+from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Any, TypeAlias
 
@@ -73,8 +74,8 @@ class _Replayed(Result):
 
     def document(self) -> "dosefind.Document":
         from dosefind.report.document import Brief
-        from dosefind.report.views.replay import section
 
+        section = import_module(f"dosefind.report.views.{self.replay.view}").section
         document = self.result.document()
         return replace(document, blocks=[*document.blocks, Brief(list(section(self.replay)))])
 

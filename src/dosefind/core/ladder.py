@@ -60,13 +60,15 @@ class Ladder:
 
     drugs: tuple[Drug, ...]
     unplanned: frozenset[Dose] = frozenset()
+    listed: frozenset[tuple[float, ...]] | None = None
+    """The planned combinations, where they are not all those of the drugs' amounts."""
 
     def __len__(self) -> int:
         return len(self.doses)
 
     @cached_property
     def doses(self) -> tuple[Dose, ...]:
-        planned = (dose for dose in product(*(drug.doses for drug in self.drugs)) if any(dose))
+        planned = self.listed or filter(any, product(*(drug.doses for drug in self.drugs)))
         return tuple(map(dose_of, sorted([*planned, *map(amounts_of, self.unplanned)])))
 
     @cached_property
@@ -121,7 +123,7 @@ class Ladder:
     def including(self, doses: Iterable[Dose]) -> "Ladder":
         """This ladder with a row for each of these snapped doses."""
         extra = {dose for dose in doses if dose not in self.rows}
-        return Ladder(self.drugs, self.unplanned | extra) if extra else self
+        return Ladder(self.drugs, self.unplanned | extra, self.listed) if extra else self
 
     def label(self, dose: Dose) -> str:
         """`20 mg`, or `A 6 mg + B 400 mg`."""

@@ -50,7 +50,13 @@ OVERDOSE = 0.25
 RESPONSE = "efficacy.model"
 
 
-def check_settings(written: Mapping[str, Any], source: str) -> CheckedSettings:
+def check_settings(
+    written: Mapping[str, Any],
+    source: str,
+    arm_ladder: Ladder | None = None,
+    arm_models: tuple[Model, ...] = (),
+) -> CheckedSettings:
+    """One arm of a design brings its ladder and the design's models, both checked already."""
     faults = Faults(source, _HOMES)
     known = [*_TOP, "model", *_TABLES]
     for key in written:
@@ -69,10 +75,10 @@ def check_settings(written: Mapping[str, Any], source: str) -> CheckedSettings:
         return faults.check(kind, defaults | values if isinstance(values, dict) else values, key)
 
     heading, doses, goal = top(Heading), top(Doses), top(Goal)
-    ladder = doses.ladder(faults) if doses else None
+    ladder = arm_ladder or (doses.ladder(faults) if doses else None)
     start = doses.first_dose(ladder, faults) if doses and ladder else None
     aim = goal.resolved(faults) if goal else None
-    tables = _models(written.get("model"), "model", written, ladder, faults)
+    tables = arm_models or check_models(written.get("model"), "model", written, ladder, faults)
     counting = next((each for each in tables if isinstance(each, CountingDesign)), None)
     models = tuple(each for each in tables if isinstance(each, Model))
     if heading and counting and counting.cohort_size and "cohort_size" not in written:
@@ -83,7 +89,7 @@ def check_settings(written: Mapping[str, Any], source: str) -> CheckedSettings:
     efficacy = table(Efficacy, "efficacy") if uses_responses else None
     curves: tuple[ModelTable, ...] = ()
     if efficacy and models and ladder and len(ladder.drugs) == 1:
-        curves = _models(response_tables(written), RESPONSE, written, ladder, faults)
+        curves = check_models(response_tables(written), RESPONSE, written, ladder, faults)
     select = table(Select, "select", **({"rule": "utility"} if efficacy and models else {}))
     limits = table(
         Limits,
@@ -125,6 +131,8 @@ def check_settings(written: Mapping[str, Any], source: str) -> CheckedSettings:
     has_plugin = all(model.has_plugin for model in models)
     if select and select.estimate == "plugin" and not has_plugin:
         faults.add("select.estimate", '"plugin" is for crm models only. Write "mean" or "median".')
+    if not tables:
+        raise InputError(*faults.found)
     if not (heading and ladder and start and aim and select and limits and stop and columns):
         raise InputError(*faults.found)
 
@@ -179,7 +187,7 @@ def _controls_overdose(select: Select, models: tuple[Model, ...]) -> bool:
     return any(model.overdose_control for model in models)
 
 
-def _models(
+def check_models(
     written: Any, key: str, design: Mapping[str, Any], ladder: Ladder | None, faults: Faults
 ) -> tuple[ModelTable, ...]:
     """The tables that are `written` under that key: "model", or "efficacy.model"."""

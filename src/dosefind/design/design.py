@@ -25,6 +25,8 @@ class Design(CheckedSettings):
     notes: tuple[ResultWarning, ...]
     """Warnings from reading those files."""
     _written: dict[str, Any]
+    has_arms = False
+    """If so, it is an `ArmsDesign`."""
 
     def __init__(
         self,

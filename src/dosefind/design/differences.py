@@ -34,6 +34,7 @@ _TITLES = {
     "from_dlts": "from this many DLTs",
 }
 """For keys whose own table gives them no title, or one that reads well only in a form."""
+_OF_ALL_ARMS = ("model", "select", "followup", "target", "interval")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,7 +57,10 @@ class _Described(NamedTuple):
 
 def differences(before: Design, now: Design) -> tuple[Difference, ...]:
     """In the doses, models and rules. The name and [columns] bear on no decision."""
-    old, new = dict(_described(before)), dict(_described(now))
+    both = before.has_arms and now.has_arms
+    old, new = (
+        dict(_by_arm(each, both) if each.has_arms else _described(each)) for each in (before, now)
+    )
     found = []
     for key, (title, _) in {**new, **old}.items():
         was, has = (side[key].words if key in side else "not set" for side in (old, new))
@@ -94,6 +98,26 @@ def _models(
             if key != "name":
                 words = _history(value) if key == "history" else _in_words(value, design)
                 yield f"{place}.{key}", _Described(f"{name}, {_title(model, key)}", words)
+
+
+def _by_arm(design: Any, name_first: bool) -> Iterator[tuple[str, _Described]]:
+    """When a design first gains arms, its first arm is the trial that it was."""
+    yield "arms", _Described("arms", listed(arm.name for arm in design.arms))
+    first = dict(_described(design.arms[0].design))
+    for arm in design.arms:
+        own = dict(_described(arm.design))
+        if len(arm.design.ladder.drugs) > 1:
+            labels = arm.design.ladder.labels
+            own["combinations"] = _Described("combinations", listed(labels, most=len(labels)))
+        for key in ("behind", "as_intense_as", "scale", "pace"):
+            if (value := getattr(arm.table, key)) not in ((), (1,), 1):
+                own[key] = _Described(key.replace("_", " "), _in_words(value, arm.design))
+        for key, (title, words) in own.items():
+            shared = key.startswith(_OF_ALL_ARMS) and first.get(key) == own[key]
+            if shared or (arm is design.arms[0] and not name_first):
+                yield key, own[key]
+            else:
+                yield f"{arm.name}.{key}", _Described(f"{arm.name}, {title}", words)
 
 
 def _title(table: Settings | None, key: str) -> str:

@@ -37,12 +37,19 @@ RESPONSE_MODELS = {
     "emax": "dosefind.models.response.emax:Emax",
 }
 """The types of [[efficacy.model]] table."""
+ARM_MODELS = {
+    "crm": "dosefind.models.arms.crm:ArmsCRM",
+    "blrm": "dosefind.models.arms.shift:ShiftBLRM",
+    "hierarchical": "dosefind.models.arms.exchangeable:HierarchicalArms",
+    "combination": "dosefind.models.arms.exchangeable:CombinationArms",
+}
+"""What a type stands for in a design with [[arm]] tables, which takes no other type."""
 
 
 def model_class(name: str, tables: Container[str] = ()) -> type[ModelTable]:
     """Imported on first use, so that a design pays only for its own models."""
     variants = (path for (kind, key), path in VARIANTS.items() if kind == name and key in tables)
-    return _imported(next(variants, MODELS[name]))
+    return _imported(next(variants, (ARM_MODELS if "arm" in tables else MODELS)[name]))
 
 
 def response_model_class(name: str) -> type[ModelTable]:

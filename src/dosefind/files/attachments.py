@@ -35,6 +35,10 @@ def inline_history(
             raise InputError(f'history: {source} names no history file. Add history = "file.csv".')
         return []
     faults = Faults(source, {})
+    if (
+        "arm" in written and "drug" not in written
+    ):  # Only the unit matters, and arms may list doses.
+        written = {"doses": [1], "unit": written.get("unit", "")}
     doses = faults.check(Doses, {k: v for k, v in written.items() if k in Doses.model_fields}, "")
     ladder = doses.ladder(faults) if doses else None
     refuse(faults.found)

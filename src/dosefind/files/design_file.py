@@ -41,7 +41,12 @@ def load_design(design: DesignLike, *, history: object = None) -> Design:
     if not isinstance(design, Upload):
         folder = Path() if isinstance(design, Mapping) else Path(design).parent
     read = inline_history(written, source, folder, history)
-    return Design(
+    kind = Design
+    if "arm" in written:
+        from dosefind.design.arms import ArmsDesign
+
+        kind = ArmsDesign
+    return kind(
         written,
         source=source,
         sha256=checksum,

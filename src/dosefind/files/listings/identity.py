@@ -58,7 +58,7 @@ def check_patients_count_once(
 ) -> None:
     has_ids = listing.filled("patient")
     if has_ids:
-        _check_ids(listing)
+        check_ids(listing)
         _check_suffixes(listing, cohort_size)
     for index in listing.unread():
         sizes = [text for text in listing.columns[index] if text.isdecimal()]
@@ -90,7 +90,7 @@ def _ask_if_counts(listing: Listing, index: int) -> None:
     listing.ask_about(text, as_counts, listing.ignoring(index), columns=[index])
 
 
-def _check_ids(listing: Listing) -> None:
+def check_ids(listing: Listing) -> None:
     keys, trials = list(map(id_key, listing.cells("patient"))), listing.cells("trial")
     if "" in keys and not listing.settings.distinct_rows:
         outcomes = listing.cells("dlt")

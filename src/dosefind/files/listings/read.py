@@ -9,6 +9,7 @@ from dosefind.core.errors import ResultWarning
 from dosefind.core.ladder import Dose, plain
 from dosefind.core.trial import Details, Record, Trial
 from dosefind.design.design import Design
+from dosefind.files.by_arms import by_arms
 from dosefind.files.design_file import DesignLike, load_design
 from dosefind.files.listings.cells import fold
 from dosefind.files.listings.listing import SHEET, SHEET_ROW, Listing
@@ -97,6 +98,7 @@ class ListingRead(Result):
         return lazy.DataFrame([row.to_dict() for row in self.rows], columns=[*RowRead().to_dict()])
 
 
+@by_arms("arms.listing:read")
 def read(
     design: DesignLike,
     data: Data,
@@ -134,11 +136,11 @@ def read(
         except OpenQuestions as error:
             questions, records = error.questions, {}
         source, sha256 = listing.grid.name, listing.grid.sha256
-        columns, rows = _columns(listing, questions), _rows(listing, trial, records)
+        columns, rows = columns_read(listing, questions), _rows(listing, trial, records)
     else:
         trial = read_trial(design, data, current=current, as_of=as_of, events=events)
         source, sha256 = trial.reading.source, trial.reading.sha256
-        columns, rows = (), tuple(_row(trial, record) for record in trial.records)
+        columns, rows = (), tuple(row_read(trial, record) for record in trial.records)
     return ListingRead(
         design=design,
         source=source,
@@ -150,7 +152,7 @@ def read(
     )
 
 
-def _columns(listing: Listing, questions: tuple[Question, ...]) -> tuple[ColumnRead, ...]:
+def columns_read(listing: Listing, questions: tuple[Question, ...]) -> tuple[ColumnRead, ...]:
     roles = {index: role for role, index in listing.where.items()}
     asked = {header for question in questions for header in question.columns}
 
@@ -182,13 +184,15 @@ def _rows(
     for place in sorted(notes):
         sheet, number = listing.origin(place)
         if trial and place in counted:
-            rows.append(_row(trial, counted[place], sheet, number))
+            rows.append(row_read(trial, counted[place], sheet, number))
         else:
             rows.append(RowRead(sheet=sheet, row=number, note=notes[place]))
     return tuple(rows)
 
 
-def _row(trial: Trial, r: Record, sheet: str | None = None, number: int | None = None) -> RowRead:
+def row_read(
+    trial: Trial, r: Record, sheet: str | None = None, number: int | None = None
+) -> RowRead:
     return RowRead(
         sheet=sheet,
         row=number,

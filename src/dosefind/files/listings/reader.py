@@ -13,6 +13,7 @@ from dosefind.core.errors import InputError, ResultWarning
 from dosefind.core.ladder import Dose, Ladder, amounts_of, dose_of, plain
 from dosefind.core.trial import Record, Trial
 from dosefind.core.wording import listed
+from dosefind.files.by_arms import by_arms
 from dosefind.files.listings.dates import read_as_of
 from dosefind.files.listings.doses import read_current, read_doses, unplanned_warning
 from dosefind.files.listings.events import add_events
@@ -56,6 +57,7 @@ AsOf: TypeAlias = date | str | None
 _CURRENT = "The current dose "
 
 
+@by_arms("files.listings.arms:read_arms")
 def read_trial(
     design: "Design",
     data: Data = None,
@@ -89,6 +91,12 @@ def read_trial(
     if day and trial.records and trial.reading.as_of != day:
         raise InputError(f"{trial.reading.source}: {UNDATABLE}")
     return trial if current is None else _with_current(trial, current, design.ladder)
+
+
+@by_arms("files.listings.arms:arms_from_outcomes")
+def only_outcomes(design: "Design", text: str) -> Trial:
+    """An outcome string, which is never taken for the name of a file."""
+    return read_outcomes(text, design.ladder, responses=design.uses_responses)
 
 
 def is_table(data: Data) -> bool:
@@ -141,7 +149,8 @@ def understand(
     if not listing.grid.header and not listing.grid.rows:
         return Trial(), {}
     events_file = None if events is None else add_events(listing, events)
-    select_rows(listing)
+    if "arm" not in listing:  # One arm's rows come from a listing that has been through this.
+        select_rows(listing)
     doses = read_doses(listing, ladder, design.accepts_unplanned)
     rows = read_rows(listing, doses, calendar, design.plan.largest_cohort)
     rows = with_parts(listing, rows)

@@ -76,6 +76,8 @@ class Study:
     amounts: tuple[tuple[float, ...], ...]
     patients: tuple[int, ...]
     dlts: tuple[int, ...]
+    weights: tuple[float, ...] = ()
+    """Where some are in follow-up: the share of the window that each row's patients have passed."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -110,10 +112,12 @@ class Hierarchy:
     parts: tuple[Part, ...]
     history: tuple[Study, ...] = ()
     seed: int = 0
+    arms: int = 0
+    """So many of the last in `history` are other arms of this trial, and their θ is kept."""
 
     @cached_property
     def without_history(self) -> "Hierarchy":
-        return replace(self, history=())
+        return replace(self, history=(), arms=0)
 
     @cached_property
     def rows(self) -> list[slice]:
@@ -152,10 +156,11 @@ class Hierarchy:
 
     def integrate(
         self, trial: int, populations: dict[int, Population], size: int, rng: np.random.Generator
-    ) -> tuple[Floats, Floats]:
+    ) -> tuple[Floats, Floats, Floats]:
         """An earlier trial's log likelihood given μ, τ and ρ, by a rule of this size.
 
-        Also, for each of its doubted parts, the share of it that the exchangeable side gives.
+        Also, for each of its doubted parts, the share of it that the exchangeable side gives;
+        and, for another arm, its θ at one point of the rule, drawn in proportion to the likelihood.
         """
         sites, earlier = self.sites[trial], self.history[trial]
         parts = sites.parts
@@ -163,6 +168,8 @@ class Hierarchy:
         count = populations[parts[0]].mean.shape[1]
         patients, dlts = np.array([earlier.patients, earlier.dlts], dtype=np.float32)
         logs, shares = np.empty(count), np.empty((len(doubted), count))
+        is_arm = trial >= len(self.history) - self.arms
+        drawn = np.empty((self.surface.size * is_arm, count), np.float32)
         for block in blocks(count, size * len(patients), 1 << 17):
             width = len(logs[block])
             scores = normal_rules(rng, 2 * len(parts), size, width)
@@ -186,6 +193,9 @@ class Hierarchy:
             # The binary likelihood, as y logit p − n log(1 + odds): the fewest passes.
             terms = dlts @ logits
             np.exp(logits, out=logits)
+            if earlier.weights:  # 1 − w p = (1 + (1 − w) odds) / (1 + odds)
+                still_to_come = 1 - np.array(earlier.weights, np.float32)[:, None]
+                terms += patients @ np.log1p(still_to_come * logits)
             logits += 1
             terms = (terms - patients @ np.log(logits, out=logits)).reshape(size, width)
             peak = terms.max(axis=0)
@@ -194,12 +204,15 @@ class Hierarchy:
             logs[block] = peak + np.log(total / size)
             for row, chosen in zip(shares, together, strict=True):
                 row[block] = (terms * chosen).sum(axis=0) / total
-        return logs, shares
+            if is_arm:
+                picks = (terms.cumsum(axis=0)[:-1] < total * rng.random(width)).sum(axis=0)
+                drawn[:, block] = [row[picks, np.arange(width)] for row in theta]
+        return logs, shares, drawn
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Stratum:
-    """A `numerics.importance.Density`. It keeps θ, each τ, and the shares of `integrate`."""
+    """A `numerics.importance.Density`. It keeps θ, each τ, any other arm's θ, and the shares."""
 
     hierarchy: Hierarchy
     exchangeable: tuple[bool, ...]
@@ -284,14 +297,16 @@ class Stratum:
         logs, populations = self._unpack(points)
         kept = [points[: hierarchy.surface.size]]
         kept += [populations[index].tau for index in sorted(hierarchy.informed)]
+        shares = []
         for trial, size in enumerate(self.rules):
-            likelihood, shares = hierarchy.integrate(trial, populations, size, rng)
+            likelihood, share, drawn = hierarchy.integrate(trial, populations, size, rng)
             logs += likelihood
-            kept.append(shares)
+            kept.append(drawn)
+            shares.append(share)
         if self.data:
             sites, counts = self.data
             logs += log_likelihood(counts, *log_p_and_q(sites.logits(kept[0])))
-        return logs, np.vstack(kept)
+        return logs, np.vstack(kept + shares)
 
     def steadied(self, points: Floats, rng: np.random.Generator) -> "Stratum":
         """With rules large enough that, at these points, their noise costs few effective draws."""

@@ -1,6 +1,7 @@
 """Many trials at once under a sampled model: one sample given the history, reweighted by each."""
 
 from dataclasses import replace
+from typing import Self
 
 import numpy as np
 
@@ -30,11 +31,15 @@ class ReweightedSample(FixedCurves):
     """A `Tabulator`. Its error is 2 / √(effective size): four standard errors of a probability
     of ½ from that many independent draws."""
 
-    def __init__(self, hierarchy: Hierarchy, sample: Sample, amounts: Floats, cuts: Floats) -> None:
-        logits = hierarchy.surface.at(amounts).logits(sample.values).clip(-MAX_LOGIT, MAX_LOGIT)
-        log_prior = np.log(sample.masses * len(sample.masses))
+    def __init__(self, logits: Floats, masses: Floats, cuts: Floats) -> None:
+        """`logits` is (doses, points)."""
+        logits, log_prior = logits.clip(-MAX_LOGIT, MAX_LOGIT), np.log(masses * len(masses))
         below = [logits <= cut for cut in cuts]
         super().__init__(log_p_and_q(logits), log_prior, below, np.float32, LOG_RANGE, sample=True)
+
+    @classmethod
+    def of(cls, hierarchy: Hierarchy, sample: Sample, amounts: Floats, cuts: Floats) -> Self:
+        return cls(hierarchy.surface.at(amounts).logits(sample.values), sample.masses, cuts)
 
     def __call__(self, tallies: Ints, partial: Partial | None) -> Moments:
         sums = self._reweigh(tallies, partial, ceiling=self.endpoint.best_log_likelihood(tallies))
@@ -73,7 +78,7 @@ class Resampling:
                 evidence = log_evidence(hierarchy, found, counts, GOALS[0])[0]
                 gain = evidence - log_likelihood(seen, *log_p_and_q(logits))
                 found = replace(found, masses=found.masses * np.exp(np.minimum(gain, 30)))
-            self._built[place] = ReweightedSample(hierarchy, found, self._amounts, self._cuts)
+            self._built[place] = ReweightedSample.of(hierarchy, found, self._amounts, self._cuts)
         return self._built[place]
 
     def __call__(self, tallies: Ints, partial: Partial | None) -> Moments:
@@ -81,14 +86,14 @@ class Resampling:
         for place in range(1, len(self._anchors)):
             if len(thin := np.flatnonzero(moments.error > TRY_OTHERS)):
                 some = tallies[..., thin], partial and partial.take(thin)
-                _improve(moments, thin, self._reweighting(place)(*some))
+                improve(moments, thin, self._reweighting(place)(*some))
         known: dict[tuple[object, ...], Moments] = {}
         for trial in np.flatnonzero(moments.error > DRAW_AFRESH).tolist():
             following = partial.of_trial(trial) if partial else ()
             counts = Counts(tallies=tallies[..., trial].astype(int), partial=following)
             if (key := (*counts.tallies.flat, following)) not in known:
                 known[key] = self._afresh(counts)
-            _improve(moments, np.array([trial]), known[key])
+            improve(moments, np.array([trial]), known[key])
         return moments
 
     def _afresh(self, counts: Counts) -> Moments:
@@ -96,12 +101,12 @@ class Resampling:
         found = posterior_sample(hierarchy, self._amounts, counts, AFRESH)
         # The sample has seen the trial already, so it is reweighted by nobody.
         nobody = BINARY.nobody(len(self._amounts), 1)
-        moments = ReweightedSample(hierarchy, found, self._amounts, self._cuts)(nobody, None)
+        moments = ReweightedSample.of(hierarchy, found, self._amounts, self._cuts)(nobody, None)
         evidence = log_evidence(hierarchy, found, counts, GOALS[0])[0]
         return replace(moments, log_evidence=np.array([evidence]))
 
 
-def _improve(moments: Moments, trials: Ints, other: Moments) -> None:
+def improve(moments: Moments, trials: Ints, other: Moments) -> None:
     """In place, for those of the trials for which the other has the smaller error."""
     better = other.error < moments.error[trials]
     for field in ("log_evidence", "mean", "below", "error"):

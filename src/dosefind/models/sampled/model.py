@@ -97,7 +97,7 @@ class Sampled(Model):
         goal = replace(goal, most=min(goal.most, most))
         if last:
             return Resampling(hierarchy, ladder, cuts, goal)
-        return ReweightedSample(hierarchy, prior_sample(hierarchy, goal), ladder.amounts, cuts)
+        return ReweightedSample.of(hierarchy, prior_sample(hierarchy, goal), ladder.amounts, cuts)
 
     def history_in_words(self) -> list[str]:
         if not self.history:

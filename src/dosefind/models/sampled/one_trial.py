@@ -41,9 +41,8 @@ class SampledFit(WeightedCurves):
         self.sample = sample = posterior_sample(hierarchy, amounts, counts, goal)
         self.curves, self.masses = curves_of(hierarchy, sample, amounts), sample.masses
         self.atoms = (self.curves, self.masses)
-        self.log_evidence, doubt = log_evidence(
-            hierarchy, sample, counts, goal if averaged else GOALS[0]
-        )
+        self._goal = goal if averaged else GOALS[0]
+        doubt = self._evidence[1] if averaged else 0
         self._means = sample.by_batch(self.curves)
         shares = sample.values[len(sample.values) - len(hierarchy.doubted) :]
         sides = np.array([stratum.exchangeable for stratum in hierarchy.strata()])
@@ -55,8 +54,16 @@ class SampledFit(WeightedCurves):
         self.error = STANDARD_ERRORS * max(
             sample.standard_error(np.vstack([self._means, self._exchangeable])),
             1 / sample.effective_size,
-            doubt / 4 if averaged else 0,
+            doubt / 4,
         )
+
+    @cached_property
+    def _evidence(self) -> tuple[float, float]:
+        return log_evidence(self.hierarchy, self.sample, self._counts, self._goal)
+
+    @property
+    def log_evidence(self) -> float:  # type: ignore[override]
+        return self._evidence[0]
 
     @cached_property
     def mean(self) -> Floats:

@@ -69,7 +69,7 @@ class FrozenPrior(Calibrated):
         tried = np.eye(len(ladder), dtype=int)[:, rows]
         hierarchy = model.hierarchy(ladder)
         sample = prior_sample(hierarchy, GOALS[1])
-        reweigh = ReweightedSample(hierarchy, sample, ladder.amounts, logit([cut]))
+        reweigh = ReweightedSample.of(hierarchy, sample, ladder.amounts, logit([cut]))
         tallies = np.array([size * tried, outcomes * tried])
         derived = reweigh(tallies, None).below[0]
         frozen = [

@@ -1,6 +1,7 @@
 """What a sampled model adds to a report: its parameters, its history and what it borrows."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 from dosefind.analysis.recommendation import ModelRow, Recommendation
@@ -28,6 +29,17 @@ def sampled_models(result: Recommendation) -> Iterator[Block]:
                 yield _borrowed(result, row)
                 yield from _earlier_exchangeable(row, _of(row, result.design))
         yield from history(result.design)
+
+
+def of_arm(result: Recommendation) -> Iterator[Block]:
+    """For one arm, whose history takes in the other arms."""
+    for row in _sampled(result):
+        yield _parameters(row, "")
+        if "borrowing" in row.parameters:
+            table = _borrowed(result, row)
+            header = [table.header[0], "Others", "This arm", *table.header[3:]]
+            notes = [*table.notes, "Here the history is the other arms, and any earlier trials."]
+            yield replace(table, header=header, caption="What it borrows", notes=notes)
 
 
 def in_brief(result: Recommendation) -> Iterator[Block]:

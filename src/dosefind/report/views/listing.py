@@ -28,7 +28,7 @@ def document(result: ListingRead) -> Document:
         sources.append(Source("Adverse events", *result.trial.reading.events))
     settings = data_settings(result.trial, result.design.ladder) if result.trial else []
     closing = provenance([result.design], sources, settings=settings)
-    blocks = [*_verdict(result), *_tables(result), closing]
+    blocks = [*_verdict(result), *tables(result), closing]
     return Document("How the listing was read", blocks, result.design.name, sources)
 
 
@@ -55,7 +55,7 @@ def _verdict(result: ListingRead) -> Iterator[Block]:
             yield Preformatted("\n".join(question.remedies))
 
 
-def _tables(result: ListingRead) -> Iterator[Block]:
+def tables(result: ListingRead) -> Iterator[Block]:
     if result.columns:
         cells = [
             [column.header, column.role or "not read", column.note] for column in result.columns

@@ -1,0 +1,85 @@
+"""What the documents of a design with arms share."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from dosefind.design.arms import ArmsDesign
+from dosefind.report.document import (
+    Block,
+    Brief,
+    Bullets,
+    Callout,
+    Full,
+    Heading,
+    Paragraph,
+    Plot,
+    Sheets,
+)
+from dosefind.report.table import Table
+
+
+def of_arm(name: str, blocks: Iterable[Block]) -> Iterator[Block]:
+    """A single trial's blocks, each saying whose it is, and named apart from other arms'."""
+    for block in blocks:
+        if isinstance(block, Heading):
+            yield Heading(f"{name}: {block.text[:1].lower()}{block.text[1:]}", 2)
+        elif isinstance(block, Table):
+            yield _table_of(name, block)
+        elif isinstance(block, Plot):
+            yield replace(block, name=f"{name} {block.name}", caption=f"{name}. {block.caption}")
+        elif isinstance(block, Callout):
+            title = block.title.replace("Stop the trial", "Stop the arm")
+            yield replace(block, title=f"{name}. {title}")
+        elif isinstance(block, Brief):
+            yield Brief([*of_arm(name, block.blocks)])
+        elif isinstance(block, Full):
+            yield replace(block, build=lambda full=block: of_arm(name, full.blocks))  # type: ignore[misc]
+        elif isinstance(block, Sheets):
+            yield Sheets(lambda sheets=block: [_table_of(name, t) for t in sheets.blocks])  # type: ignore[misc]
+        else:
+            yield block
+
+
+def _table_of(name: str, table: Table) -> Table:
+    caption = f"{name}. {table.caption}" if table.caption else name
+    return replace(table, name=table.name and f"{name} {table.name}", caption=caption, main=False)
+
+
+def joined(tables: dict[str, Table], name: str) -> Table:
+    """Tables with the same columns, one under another, after a column of arms."""
+    first = next(iter(tables.values()))
+    return Table(
+        ["Arm", *first.header],
+        [[arm, *row] for arm, table in tables.items() for row in table.rows],
+        name=name,
+        main=True,
+        groups=["", *first.groups] if first.groups else (),
+    )
+
+
+def scales(design: ArmsDesign) -> Iterator[Paragraph]:
+    for arm in design.stack.arms:
+        if set(arm.scale) != {1}:
+            factors = ", ".join(f"{factor:.10g}" for factor in dict.fromkeys(arm.scale))
+            if len(set(arm.scale)) > 1:
+                pairs = zip(arm.scale, arm.ladder.drugs, strict=True)
+                factors = ", ".join(f"{factor:.10g} for {drug.name}" for factor, drug in pairs)
+            yield Paragraph(f"The model takes each dose of {arm.name} multiplied by {factors}.")
+
+
+ACROSS_ARMS = (
+    "One posterior, from the patients of all arms, serves every arm. Each arm applies its own "
+    "rules to its own doses and patients, so in them “the trial” means that arm. They are applied "
+    "afresh at each meeting, and the patients of one arm can change the stop or the selection of "
+    "another. The wait rule takes in the pending outcomes of every arm."
+)
+
+
+def rules(design: ArmsDesign) -> Iterator[Block]:
+    yield Heading("The rules, in the order that they apply")
+    yield Paragraph(ACROSS_ARMS)
+    if design.followup:
+        yield Paragraph(design.followup.describe())
+    for index, arm in enumerate(design.arms):
+        yield Heading(f"The rules of {arm.name}", 2)
+        yield Bullets([clause.text for clause in design.rules_on(arm=index).describe()], True)

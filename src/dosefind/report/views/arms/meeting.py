@@ -1,0 +1,216 @@
+"""One meeting report for all the arms. Its first page has the advice for each."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from dosefind.analysis.recommendation import Recommendation
+from dosefind.arms.recommend import ArmsRecommendation
+from dosefind.core.wording import count, fixed, percent, setting
+from dosefind.report.document import (
+    Block,
+    Brief,
+    Document,
+    Full,
+    Heading,
+    Paragraph,
+    Sheets,
+    Signatures,
+    warning_boxes,
+)
+from dosefind.report.labels import sentence
+from dosefind.report.provenance import data_sources, provenance
+from dosefind.report.sections import advice, arms, borrowing, combination, doses, figures, models
+from dosefind.report.sections.patients import patients
+from dosefind.report.sections.pending import TITLE
+from dosefind.report.table import Cell, Table
+from dosefind.report.views.meeting import BRIEF_ROWS, Context
+
+MAX_POSSIBILITIES = 64
+_SYMBOLS = {"theta": "θ", "alpha": "α", "log_beta": "log β"}
+
+
+def document(result: ArmsRecommendation, context: Context | None = None) -> Document:
+    design, everyone = result.design, result.trial.pooled
+    context = context or Context(warnings=result.warnings)
+    sources = [*data_sources(everyone), *context.sources]
+    if everyone.records and not everyone.reading.sha256:  # It was no file, so it is written out.
+        each = ((name, arm.trial) for name, arm in result.arms.items() if arm.trial.records)
+        sources[:1] = [replace(data_sources(t)[0], role=f"Patients of {name}") for name, t in each]
+    blocks = [
+        *context.opening,
+        *_first_page(result),
+        *warning_boxes(context.warnings),
+        Brief([*_in_brief(result), *context.since_in_brief]),
+        Full(lambda: _in_full(result, context)),
+        Sheets(lambda: [_all_doses(result)]),
+        provenance(
+            context.designs or [design],
+            sources,
+            seed=figures.SEED,
+            settings=[*analysis_settings(result), *context.settings],
+        ),
+    ]
+    ended = all(arm.action == "stop" for arm in result.arms.values())
+    title = "Final report" if ended else "Dose escalation meeting"
+    return Document(context.title or title, blocks, design.stated_name, sources)
+
+
+def analysis_settings(result: ArmsRecommendation) -> list[tuple[str, str]]:
+    settings = [("Interval level", setting(result.level))]
+    for name, arm in result.arms.items():
+        if arm.trial.current is not None:
+            settings.append((f"Current dose of {name}", arm.ladder.label(arm.trial.current)))
+    day = result.trial.reading.as_of
+    return [*settings, *([("As of", str(day))] if day else [])]
+
+
+def _first_page(result: ArmsRecommendation) -> Iterator[Block]:
+    everyone = result.trial.pooled
+    totals, reading = everyone.accounting, everyone.reading
+    if totals.treated:
+        source = reading.source + (f", as of {reading.as_of}" if reading.as_of else "")
+        text = f"{count(totals.treated, 'patient')} treated, with {count(totals.dlts, 'DLT')}."
+        yield Paragraph(text, lead=f"{source}:")
+        yield Brief([Paragraph(text, quiet=True) for text in advice.how_read(everyone)])
+    for name, arm in result.arms.items():
+        yield from arms.of_arm(name, advice.advice(arm, ()))
+        counted = advice.accounting(arm).text if arm.trial.records else "No patients yet."
+        yield Paragraph(counted, lead=f"{name}:")
+
+
+def _in_brief(result: ArmsRecommendation) -> Iterator[Block]:
+    for name, arm in result.arms.items():
+        yield from arms.of_arm(name, [doses.short_table(arm)])
+    yield from _weights(result)
+    yield from _shifts(result)
+    yield from _pending(result, 2 * BRIEF_ROWS)
+
+
+def _in_full(result: ArmsRecommendation, context: Context) -> Iterator[Block]:
+    yield from _pending(result, MAX_POSSIBILITIES)
+    yield from context.since
+    for name, arm in result.arms.items():
+        yield Heading(f"Arm {name}")
+        yield from arms.of_arm(name, _one_arm(arm))
+    first = next(iter(result.arms.values()))
+    yield Heading("Models" if len(first.models) > 1 else "Model")
+    yield from models.statements(first.design)
+    yield from arms.scales(result.design)
+    yield from _weights(result)
+    yield from _parameters(result)
+    yield from borrowing.history(first.design)
+    yield Paragraph(
+        "For what the next cohorts could lead to, and for other priors and outcomes, run dosefind "
+        "pathways and dosefind sensitivity.",
+        quiet=True,
+    )
+    yield from context.history or ()
+    yield Heading("The committee's decision")
+    yield Signatures(
+        ["Chair", "Investigator", "Medical monitor", "Statistician"],
+        [
+            *(f"Decision for {name}, with dose and cohort size" for name in result.arms),
+            "Other evidence considered",
+            "Reason for any departure from the advice",
+        ],
+    )
+    yield from arms.rules(result.design)
+
+
+def _one_arm(arm: Recommendation) -> Iterator[Block]:
+    if sum(len(set(amounts)) > 1 for amounts in arm.ladder.amounts.T) > 1:
+        yield from combination.heat_maps(arm)
+    yield figures.posterior(arm)
+    yield figures.intervals(arm)
+    if arm.trial.records:
+        yield from patients(arm)
+        yield from figures.course(arm)
+    yield Heading("The posterior by dose")
+    yield doses.by_dose(arm)
+    if len(arm.models) > 1:
+        yield models.short_table(arm)
+    yield from doses.barred(arm)
+    yield from doses.stopping_rules(arm)
+    yield from doses.numerics(arm)
+
+
+def _all_doses(result: ArmsRecommendation) -> Table:
+    return arms.joined({name: doses.by_dose(arm) for name, arm in result.arms.items()}, "doses")
+
+
+def _weights(result: ArmsRecommendation) -> Iterator[Table]:
+    rows = next(iter(result.arms.values())).models
+    if len(rows) > 1:
+        cells: list[list[Cell]] = [
+            [m.name, percent(m.prior_weight), percent(m.weight)] for m in rows
+        ]
+        yield Table(["Model", "Prior weight", "Posterior weight"], cells, name="models")
+
+
+def _shifts(result: ArmsRecommendation) -> Iterator[Paragraph]:
+    for name, arm in result.arms.items():
+        for model in arm.models:
+            if shift := model.parameters.get("shift"):
+                under = f" under {model.name}" if len(arm.models) > 1 else ""
+                yield Paragraph(
+                    f"The shift of {name}{under} has a posterior mean of {fixed(shift['mean'])} "
+                    f"(SD {fixed(shift['sd'])}) on the logit scale. Above 0 is more toxic."
+                )
+
+
+def _parameters(result: ArmsRecommendation) -> Iterator[Block]:
+    if result.design.cost.monte_carlo:
+        for name, arm in result.arms.items():
+            yield from arms.of_arm(name, borrowing.of_arm(arm))
+        return
+    rows: list[list[Cell]] = [
+        [model.name, symbol, fixed(found["mean"], 3), fixed(found["sd"], 3)]
+        for model in next(iter(result.arms.values())).models
+        for key, symbol in _SYMBOLS.items()
+        if (found := model.parameters.get(key))
+    ]
+    yield Table(["Model", "Parameter", "Posterior mean", "SD"], rows, name="parameters")
+    yield from _shifts(result)
+
+
+def _pending(result: ArmsRecommendation, most: int) -> Iterator[Block]:
+    """Each way that the pending outcomes could resolve; past so many, each set of advice once."""
+    ways, named = result.possibilities, list(result.arms.items())
+    if not ways:
+        return
+    waiting = [(a, row) for a, (_, arm) in enumerate(named) for row in _awaited(arm)]
+    header = [
+        f"{named[a][0]} {named[a][1].ladder.labels[row]} (of {named[a][1].doses[row].pending})"
+        for a, row in waiting
+    ]
+    rows: list[tuple[Any, ...]] = list(
+        dict.fromkeys(
+            (
+                *(way.arms[a].dlts[row] for a, row in waiting),
+                *(
+                    sentence(own.advice.in_words(arm.ladder))
+                    for own, (_, arm) in zip(way.arms, named, strict=True)
+                ),
+            )
+            for way in ways
+        )
+    )
+    notes = [] if result.waiting.complete else ["There are too many ways to list: here are two."]
+    if len({row[: len(waiting)] for row in rows}) < len(rows):
+        notes.append("Where the counts repeat, the advice depends on who has the events.")
+    if len(rows) > most:
+        rows = list({row[len(waiting) :]: row for row in reversed(rows)}.values())[::-1]
+        notes.append("Each set of advice is shown once, with the fewest DLTs that lead to it.")
+    yield Heading(TITLE)
+    yield Table(
+        [*header, *result.arms],
+        rows,
+        name="pending",
+        groups=["Further DLTs"] * len(header) + ["Advice"] * len(named),
+        notes=notes,
+    )
+
+
+def _awaited(arm: Recommendation) -> list[int]:
+    return [index for index, row in enumerate(arm.doses) if row.pending]
