@@ -1,7 +1,6 @@
 """One meeting report for all the arms. Its first page has the advice for each."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 from dosefind.analysis.recommendation import Recommendation
@@ -19,7 +18,7 @@ from dosefind.report.document import (
     warning_boxes,
 )
 from dosefind.report.labels import sentence
-from dosefind.report.provenance import data_sources, provenance
+from dosefind.report.provenance import data_source, data_sources, provenance
 from dosefind.report.sections import advice, arms, borrowing, combination, doses, figures, models
 from dosefind.report.sections.patients import patients
 from dosefind.report.sections.pending import TITLE
@@ -36,7 +35,7 @@ def document(result: ArmsRecommendation, context: Context | None = None) -> Docu
     sources = [*data_sources(everyone), *context.sources]
     if everyone.records and not everyone.reading.sha256:  # It was no file, so it is written out.
         each = ((name, arm.trial) for name, arm in result.arms.items() if arm.trial.records)
-        sources[:1] = [replace(data_sources(t)[0], role=f"Patients of {name}") for name, t in each]
+        sources[:1] = [data_source(t, f"Patients of {name}") for name, t in each]
     blocks = [
         *context.opening,
         *_first_page(result),
