@@ -32,8 +32,8 @@ def backfill_doses(
         return ()
     responded = np.zeros((len(ladder), 1), dtype=bool)
     responded[[ladder.rows[r.dose] for r in trial.records if r.response == "yes"]] = True
-    tolerated = policy.tolerated(state, known)
-    places = backfill.room(ladder, state, responded) * policy.open_to_backfill(state, known)
+    tolerated = policy.open_to_backfill(state, lambda _: known)
+    places = backfill.room(ladder, state, responded) * tolerated
 
     def closed_by(row: int) -> str:
         reasons = {

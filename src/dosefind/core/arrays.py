@@ -1,14 +1,30 @@
 """Array types. Wherever there is a dose axis it comes before that of the trials, which is last."""
 
 from collections.abc import Sequence
-from typing import Any, Self, TypeAlias
+from typing import Any, Self, TypeAlias, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Ints: TypeAlias = NDArray[np.signedinteger[Any]]
 Bools: TypeAlias = NDArray[np.bool_]
+
+
+Scalar = TypeVar("Scalar", bound=np.generic)
+FEW = 2000
+"""For fewer elements than this, the plainest call is also the quickest."""
+
+
+def where(mask: Bools | bool, if_true: ArrayLike, otherwise: ArrayLike) -> NDArray[Any]:
+    """`np.where`, by arithmetic on the bits. With no branch to guess, it is much faster."""
+    if np.size(mask) < FEW:
+        return np.where(mask, if_true, otherwise)
+    dtype = np.result_type(if_true, otherwise)
+    yes, no = (np.asarray(each, dtype).view(f"i{dtype.itemsize}") for each in (if_true, otherwise))
+    bits: NDArray[Any] = (yes ^ no) * mask
+    bits ^= no
+    return bits.view(dtype)
 
 
 class Batched:

@@ -9,7 +9,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from dosefind.core.arrays import Batched, Bools, Floats, Ints
+from dosefind.core.arrays import Batched, Bools, Floats, Ints, where
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -112,9 +112,9 @@ class Decisions(Batched):
 
 def conclusions(stops: Bools, dose: Ints, not_reached: Bools, few: Bools | bool = False) -> Ints:
     """The `Conclusion` of each trial. `few` marks a selected dose with too few known outcomes."""
-    found = np.where(few, np.int8(Conclusion.NOT_ESTABLISHED), np.int8(Conclusion.MTD))
-    found = np.where(not_reached, np.int8(Conclusion.NOT_REACHED), found)
-    return np.asarray(np.where(dose < 0, np.int8(Conclusion.TOO_TOXIC), found) * stops)
+    found = where(few, np.int8(Conclusion.NOT_ESTABLISHED), np.int8(Conclusion.MTD))
+    found = where(not_reached, np.int8(Conclusion.NOT_REACHED), found)
+    return np.asarray(where(dose < 0, np.int8(Conclusion.TOO_TOXIC), found) * stops)
 
 
 def efficacy_conclusions(stops: Bools, dose: Ints, futile: Bools) -> Ints:

@@ -4,21 +4,18 @@ Arrays are (doses, trials) or (trials,). A dose is its row in the ladder; −1 i
 """
 
 from dataclasses import dataclass, replace
-from functools import cache
-from typing import TypeVar
+from functools import cache, cached_property
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from dosefind.core.arrays import Batched, Bools, Ints
+from dosefind.core.arrays import Batched, Bools, Ints, Scalar
 from dosefind.core.counts import Counts, Partial
 from dosefind.core.endpoints import BINARY, Endpoint
 from dosefind.core.ladder import RELATIVE, Ladder
 from dosefind.core.responses import Unpaired
 
 NO_DOSE = -1
-
-Scalar = TypeVar("Scalar", bound=np.generic)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -123,21 +120,33 @@ class States(Batched):
     @property
     def in_cohorts(self) -> Ints:
         """(trials,): those patients over all doses, without backfill."""
-        total = _total(self.given if self.backfill is None else self.given - self.backfill)
-        return total if self.backfill_off_study is None else total - _total(self.backfill_off_study)
+        patients = total(self.given if self.backfill is None else self.given - self.backfill)
+        return (
+            patients
+            if self.backfill_off_study is None
+            else patients - total(self.backfill_off_study)
+        )
 
     @property
     def evaluated_in_cohorts(self) -> Ints:
         """Those of them with a known outcome."""
         if self.backfill is None:
-            return _total(self.evaluated)
+            return total(self.evaluated)
         pending = 0 if self.backfill_pending is None else self.backfill_pending
-        return _total(self.evaluated - self.backfill + pending)
+        return total(self.evaluated - self.backfill + pending)
 
     @property
     def last_dose(self) -> Ints:
         """The dose of the last cohort, as it was given. An action is a move from this."""
         return self.current if self.last_given is None else self.last_given
+
+    @cached_property
+    def _current_cells(self) -> Ints:
+        return np.multiply(self.current, len(self), dtype=int) + np.arange(len(self))
+
+    def here(self, by_dose: NDArray[Scalar]) -> NDArray[Scalar]:
+        """Each trial's value at its current dose."""
+        return by_dose.take(self._current_cells)
 
     def counts(self, trial: int = 0) -> Counts:
         """One of the trials, as a model takes it."""
@@ -174,16 +183,17 @@ class States(Batched):
         they can share one posterior. A hash brings them together, but the counts decide equality: a
         clash can only leave two equal states apart.
         """
-        counts = self.tallies.reshape(-1, len(self))
+        counts, last = self.tallies.reshape(-1, len(self)), 2 * self.current + self.toxic_cohort
+        hashes, last_bits = _hashes(counts), (2 * len(self.dlts)).bit_length()
         optional = [self.pending, self.off_study, self.moderate_so_far, self.last_given]
         optional += [self.backfill, self.backfill_pending, self.backfill_off_study]
         optional += [] if self.unpaired is None else [*self.unpaired]
         if others := [each for each in optional if each is not None]:
-            counts = np.vstack([counts, *others], dtype=counts.dtype)
-        last = 2 * self.current + self.toxic_cohort
+            rest = np.vstack(others, dtype=counts.dtype)
+            last = last << 8 | (_hashes(rest) >> 56).view(np.int64)
+            counts, last_bits = np.vstack([counts, rest]), last_bits + 8
         # One sort of plain integers: the hash, then `last`, then the trial's own index.
-        index_bits, last_bits = len(self).bit_length(), (2 * len(self.dlts)).bit_length()
-        hashes = np.einsum("c,ct->t", _multipliers(len(counts)), counts).view(np.uint64)
+        index_bits = len(self).bit_length()
         keys = hashes >> (index_bits + last_bits) << last_bits | last.astype(np.uint64)
         keys = keys << index_bits | np.arange(len(self), dtype=np.uint64)
         keys.sort()
@@ -195,8 +205,13 @@ class States(Batched):
         return self.take(order[first]), places
 
 
-def _total(by_dose: Ints) -> Ints:
+def total(by_dose: Ints) -> Ints:
+    """Over the doses. Narrow numbers stay narrow, which is several times faster."""
     return np.asarray(by_dose.sum(axis=0, dtype=by_dose.dtype))
+
+
+def _hashes(counts: Ints) -> NDArray[np.uint64]:
+    return np.asarray(np.einsum("c,ct->t", _multipliers(len(counts)), counts)).view(np.uint64)
 
 
 @cache
@@ -229,4 +244,4 @@ def is_toxic(evaluated: Ints | int, dlts: Ints | int, target: float) -> Bools:
 
 def at(values: NDArray[Scalar], rows: Ints) -> NDArray[Scalar]:
     """Each trial's value at its own row."""
-    return values[rows, np.arange(len(rows))]
+    return values.take(np.multiply(rows, values.shape[1], dtype=int) + np.arange(len(rows)))

@@ -20,7 +20,8 @@ class Followup(Settings):
         pieces, and w rises by 1 / (z + 1) across each. Both arrays have the trials on their last
         axis; pad `onsets` with infinity.
         """
-        days = np.minimum(days, self.window)
+        if days.max(initial=0) > self.window:
+            days = np.minimum(days, self.window)
         if self.weight == "linear":
             return days / self.window
         passed, before = np.zeros(days.shape), np.zeros(days.shape)

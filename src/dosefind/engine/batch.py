@@ -30,6 +30,8 @@ from dosefind.policies.policy import Policy
 BLOCK_CELLS = 1 << 17
 SECONDS_A_STATE, SECONDS_A_DOSE, SECONDS_A_FIT = 3e-7, 4e-8, 2e-3
 """On a desktop core: the rules on one state, and a model that has no grid."""
+MANY_TRIALS, SNUG = 4000, 1.15
+"""For so many trials, a grid has room for only this multiple of their patients."""
 ROUGH = 0.05
 """The largest sampling error at which a rough engine keeps a decision."""
 
@@ -71,7 +73,7 @@ class Engine:
             conclusion=np.empty(trials, np.int8),
             margin=np.empty(trials),
         )
-        self._fit_grids_to(int(states.given.sum(axis=0).max(initial=0)))
+        self._fit_grids_to(int(states.given.sum(axis=0).max(initial=0)), trials)
         doubtful = np.arange(trials)
         for level, tier in enumerate(TIERS):
             if not len(doubtful) or self._tabulators(tier) is None:
@@ -161,9 +163,13 @@ class Engine:
     def _width(self, tier: Tier) -> int:
         return 1 + (len(self._median_cuts(tier)) + len(self._needs.models)) // 8
 
-    def _fit_grids_to(self, patients: int) -> None:
-        if patients > self._patients:
-            roomy = max(2 * patients, 60)
+    def _fit_grids_to(self, patients: int, trials: int = 0) -> None:
+        """Grids grow with the patients. For many trials it pays to make them no larger."""
+        roomy = max(2 * patients, 60)
+        snug = trials >= MANY_TRIALS and not self.design.cost.monte_carlo
+        if snug:
+            roomy = round(SNUG * patients) + 1
+        if patients > self._patients or (snug and self._patients > 2 * roomy):
             most = self.design.stop.max_patients or roomy
             most += self.design.backfill.most(len(self.ladder)) if self.design.backfill else 0
             self._patients = max(patients, min(roomy, most))

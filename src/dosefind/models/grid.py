@@ -4,7 +4,7 @@ A model spaces its grid by the most information that so many patients could carr
 outcomes, so one error bound serves every trial; the mass at the rim is added to it trial by trial.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial as bind
 from typing import Any, TypeAlias
@@ -86,17 +86,19 @@ class FixedCurves:
         sample: bool = False,
     ) -> None:
         """`logs` has each outcome's log probability, (doses, nodes). p is put before `columns`."""
-        self.nodes, self._doses = len(log_prior), len(logs[0])
+        self.nodes, self._doses, self._dtype = len(log_prior), len(logs[0]), dtype
         p = np.exp(np.maximum(logs[0], 2 - log_range))
         self._nodes = Nodes(logs, log_prior, [p, *columns], dtype, log_range, sample)
 
-    def _factors(self, partial: Partial, trials: Ints | slice) -> Iterator[Floats]:
-        """For each slot in use, (1 + doses, trials): 1 − w p, as multiples of 1 and of each p."""
-        for rows, weights in zip(partial.rows[:, trials], partial.weights[:, trials], strict=True):
-            if weights.any():
-                factor = np.zeros((1 + self._doses, len(rows)))
-                factor[0], factor[1 + rows, np.arange(len(rows))] = 1, no_dlt_yet(weights, 1) - 1
-                yield factor
+    def _factors(self, partial: Partial, trials: Ints | slice) -> Floats:
+        """(slots in use, 1 + doses, trials): 1 − w p, as multiples of 1 and of each p."""
+        some = partial.take(trials)
+        used = some.weights.any(axis=1)
+        slopes = (no_dlt_yet(some.weights[used], 1) - 1).astype(self._dtype)
+        at_dose = some.rows[used, None] == np.arange(-1, self._doses, dtype=np.int16)[:, None]
+        factors: Floats = at_dose * slopes[:, None]
+        factors[:, 0] = 1
+        return factors
 
     def _reweigh(self, tallies: Ints, partial: Partial | None, **options: Any) -> Sums:
         factors = bind(self._factors, partial) if partial else None
@@ -129,7 +131,9 @@ class QuadratureGrid(FixedCurves):
         """Roughly what one trial costs on a desktop core: an exponential, and each column."""
 
     def __call__(self, tallies: Ints, partial: Partial | None) -> Moments:
-        sums, curve_at = self._reweigh(tallies, partial, neglect=self._tier.error), self._curve_at
+        # The total is some ten times the peak's mass or more, so this adds little to the error.
+        sums = self._reweigh(tallies, partial, neglect=4 * self._tier.error)
+        curve_at = self._curve_at
         log_evidence, (rim, parameter) = sums.shift + np.log(sums.total), sums.means[-2:]
         rounding = 8 * np.finfo(self._tier.dtype).eps * np.abs(sums.shift)
         error = self._tier.error + 10 * rim + sums.clipped + rounding

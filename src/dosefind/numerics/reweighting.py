@@ -8,6 +8,7 @@ That is two matrix products and an exponential, for a quadrature grid and for a 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from math import log
 from typing import Any, Literal
 
 import numpy as np
@@ -20,6 +21,8 @@ MANY_NODES = 400
 """From here on it pays to leave out the nodes on which a block of similar trials has no mass."""
 BLOCK_NODES = 2048
 """A sample is taken so many nodes at a time, which keeps their masses in the cache."""
+BLOCK_CELLS = 1 << 17
+"""So many masses stay in the cache."""
 LEAST_LOG = -1e6
 """Lower terms are raised to this, so that they stay finite in single precision."""
 
@@ -39,7 +42,7 @@ class Sums:
 
     @cached_property
     def means(self) -> Floats:
-        return self.columns / self.total
+        return self.columns / self.total.astype(self.columns.dtype)
 
 
 class Nodes:
@@ -89,48 +92,88 @@ class Nodes:
         """`counts` has an array of (terms, trials) for each of `log_terms`.
 
         `factors` gives, for some of the trials, arrays of (1 + k, trials). Each multiplies the
-        masses by that combination of 1 and the first k columns. A sample needs a `ceiling` on each
-        log-likelihood. A grid finds each peak, and may leave out a share `neglect` of the mass.
+        masses by 1 plus a combination of the first k columns. A sample needs a `ceiling` on each
+        log-likelihood. A grid finds each peak, and may leave out `neglect` times its mass.
         """
         dtype, trials, (logs, columns) = self._dtype, counts[0].shape[1], self._blocks[0]
         terms = np.vstack([*counts, np.ones(trials), np.zeros(trials)], dtype=dtype)
         sparse = neglect > 0 and self.count >= MANY_NODES and trials > 1
-        shift, faint = np.empty(trials, dtype) if ceiling is None else ceiling, -self._range
+        shift, lost = np.empty(trials, dtype) if ceiling is None else ceiling, np.zeros(trials)
         if sparse:
             alike = self._rough_peaks(terms, shift).argsort(kind="stable")
-            faint = max(float(np.log(neglect / self.count)), faint)
         if sparse or ceiling is not None:
             terms[-1] = -shift
         sums = np.empty((columns.shape[1], trials), dtype if ceiling is None else float)
         squares, least, most = np.zeros(trials), dtype(-self._range), dtype(self._range)
-        for part in blocks(trials, min(len(logs), 1 << 12), 1 << (18 if sparse else 17)):
-            some = alike[part] if sparse else part
-            multipliers = [each.astype(dtype) for each in factors(some)] if factors else []
+        order = "F" if sparse else self._order
+        for part in blocks(trials, min(len(logs), 1 << (10 if sparse else 12)), BLOCK_CELLS):
+            some = np.sort(alike[part]) if sparse else part
+            multipliers, own = np.asarray(factors(some) if factors else [], dtype), terms[:, some]
             for place, (logs, columns) in enumerate(self._blocks):
-                masses = np.matmul(logs, terms[:, some], order=self._order)
                 if sparse:
-                    kept = np.flatnonzero((masses > faint).any(axis=1))
-                    masses, columns = masses.take(kept, axis=0), columns.take(kept, axis=0)
-                elif ceiling is None:
+                    used = own.any(axis=1)
+                    own, across = own[used], self._across[used]
+                    kept, lost[some] = self._that_matter(_greatest(across, own), neglect)
+                    logs, columns = across.take(kept, axis=1).T, columns.take(kept, axis=0)
+                masses = np.matmul(logs, own, order=order)
+                if not sparse and ceiling is None:
                     masses -= masses.max(axis=0, out=shift[part])
+                    if neglect and len(multipliers) > 1 and own.shape[1] >= MANY_NODES:
+                        kept, lost[some] = self._that_matter(masses.max(axis=1), neglect)
+                        masses, columns = masses.take(kept, axis=0), columns.take(kept, axis=0)
                 np.exp(masses.clip(least, most, out=masses), out=masses)
-                for each in multipliers:
-                    masses *= np.matmul(columns[:, : len(each)], each, order=self._order)
+                if len(multipliers):
+                    _multiply(masses, columns, multipliers)
                 block = columns.T @ masses
                 sums[:, some] = sums[:, some] + block if place else block
                 if ceiling is not None:
                     squares[some] += np.vecdot(masses.T, masses.T)
         total = np.maximum(sums[0], np.finfo(dtype).tiny, dtype=float)
-        clipped = self.count * np.exp(faint) / total  # Faint masses were raised, or left out.
+        clipped = (lost + self.count * np.exp(-self._range)) / total  # Faint masses were raised.
         if sparse:  # And any far above the rough peak was lowered.
             clipped += sums[0] * np.exp(3 - self._range)
         return Sums(columns=sums[1:], total=total, shift=shift, squares=squares, clipped=clipped)
 
+    def _that_matter(self, logs: Floats, neglect: float) -> tuple[Ints, float]:
+        """From each node's greatest log mass: those to keep, and the most mass of the rest."""
+        # A hundredth of the allowance goes to the many nodes that are too faint to rank.
+        faint = neglect / 100
+        nodes = np.flatnonzero(logs >= min(log(faint / self.count), logs.max()))
+        greatest = np.exp(np.minimum(logs.take(nodes), 0))
+        ranked = np.sort(greatest)
+        running = np.append(faint, ranked).cumsum()
+        dropped = min(int(running.searchsorted(neglect)), len(nodes)) - 1
+        return nodes[greatest >= ranked[dropped]], running[dropped]
+
+    @cached_property
+    def _across(self) -> Floats:
+        """A grid's log terms, (terms, nodes)."""
+        return np.ascontiguousarray(self._blocks[0][0].T)
+
     def _rough_peaks(self, terms: Floats, peaks: Floats) -> Ints:
         """Fill in each trial's greatest log mass on a few of the nodes, and return its place."""
-        few, places = self._blocks[0][0][:: min(self.count // 100, 11) | 1].T.copy(), []
-        for part in blocks(len(peaks), few.shape[1], 1 << 17):
+        few, places = self._across[:, :: min(self.count // 100, 11) | 1].copy(), []
+        for part in blocks(len(peaks), few.shape[1], BLOCK_CELLS):
             logs = terms[:, part].T @ few
             places.append(logs.argmax(axis=1))
             peaks[part] = logs[np.arange(len(logs)), places[-1]]
-        return np.concatenate(places)
+        return np.concatenate(places, dtype=np.min_scalar_type(-few.shape[1]))
+
+
+def _greatest(across: Floats, terms: Floats) -> Floats:
+    """Each node's greatest log mass over these trials. A few nodes at a time stay in the cache."""
+    parts, trials = (
+        blocks(across.shape[1], terms.shape[1], BLOCK_CELLS),
+        np.ascontiguousarray(terms.T),
+    )
+    return np.concatenate([(trials @ across[:, part]).max(axis=0) for part in parts])
+
+
+def _multiply(masses: Floats, columns: Floats, factors: Floats) -> None:
+    """In place, by each factor. Trials before the first that a factor changes are passed over."""
+    changes = factors[:, 1:] != 0
+    used = np.flatnonzero(np.append(True, changes.any(axis=(0, 2))))
+    firsts = changes.any(axis=1).argmax(axis=1).tolist()
+    basis, product = columns.take(used, axis=1), np.empty_like(masses)
+    for factor, first in zip(factors.take(used, axis=1), firsts, strict=True):
+        masses[:, first:] *= np.matmul(basis, factor[:, first:], out=product[:, first:])

@@ -50,7 +50,7 @@ class RateBoundaries(PooledBoundaries):
         high = dlts >= self.lambda_d * (1 - RELATIVE) * evaluated
         if self.stay_on_1_of_3:
             high = high & ((evaluated != 3) | (dlts != 1))
-        return np.subtract(low, high, dtype=int)
+        return np.subtract(low, high, dtype=np.int8)
 
     def finding(self, evaluated: int, dlts: int) -> str:
         rate, move = dlts / evaluated, self.moves(np.array(evaluated), np.array(dlts))

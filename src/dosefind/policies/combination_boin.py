@@ -108,7 +108,7 @@ class GridPolicy(IntervalPolicy):
         """The rows, in the order in which a tie goes to them."""
 
     # Pooling needs a single line of doses.
-    tolerated, describe_tolerated = Policy.tolerated, Policy.describe_tolerated
+    open_to_backfill, describe_tolerated = Policy.open_to_backfill, Policy.describe_tolerated
 
     def _best(self, scores: Floats, candidates: Bools) -> tuple[Ints, Ints]:
         """The first and the last in precedence of the candidates that tie for the best score."""

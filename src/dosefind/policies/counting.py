@@ -80,7 +80,7 @@ class Boundaries(Limit[None]):
 
     def at_current(self, states: States) -> Ints:
         """The move that the current dose's own patients call for."""
-        return self.moves(at(states.evaluated, states.current), at(states.dlts, states.current))
+        return self.moves(states.here(states.evaluated), states.here(states.dlts))
 
     def slack(self, states: States, summaries: Summaries) -> Bools:
         return np.arange(len(self.ladder))[:, None] <= np.maximum(self.wanted(states), 0)

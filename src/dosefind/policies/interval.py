@@ -1,7 +1,7 @@
 """What the interval designs share: elimination, the early stop and the isotonic selection."""
 
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import ClassVar, TypeAlias
 
@@ -101,12 +101,16 @@ class IntervalPolicy(CountingPolicy):
         """The isotonic estimates; NaN at a dose that is eliminated or has no known outcome."""
         return estimates(states.evaluated, states.dlts, safe & (states.evaluated > 0))
 
-    def tolerated(self, states: States, decisions: Decisions) -> Bools:
+    def open_to_backfill(self, states: States, decide: Callable[[States], Decisions]) -> Bools:
         """As in BF-BOIN. Pending patients never keep a dose from being eliminated here."""
         safe = self.not_eliminated(states)
         if self.reads_pending:
             safe &= self.not_eliminated(replace(states, pending=None))
-        return safe & ~self._table.closed(states)
+        is_open = safe & ~self._table.closed(states) & ~self.plan.is_full(states)
+        # With a dose that is not eliminated, only these can call for a stop.
+        if len(unsure := np.flatnonzero(self.ends(states, states.current, safe))):
+            is_open[:, unsure] &= ~decide(states.take(unsure)).stops
+        return is_open
 
     def describe_tolerated(self) -> str:
         return (

@@ -6,7 +6,7 @@ minimum and "any of" a maximum, and the slack that is left at the end is the dec
 
 import numpy as np
 
-from dosefind.core.arrays import Bools, Floats, Ints
+from dosefind.core.arrays import Bools, Floats, Ints, where
 from dosefind.core.decisions import Decisions, Status, Summaries, conclusions
 from dosefind.core.errors import InputError
 from dosefind.core.order import any_above, highest, least_up_to
@@ -58,11 +58,11 @@ class ModelBased(Policy):
         safe = self.slack("safety", states, summaries, caution)
         ceiling = self.slack("ceiling", states, summaries, caution)
         if self.ladder.unplanned:
-            safe = np.where(self._selectable(states, ceiling), safe, -np.inf)
+            safe = where(self._selectable(states, ceiling), safe, -np.inf)
         allowed = np.minimum(safe, ceiling)
         eligible, chosen = self._choose(states, summaries, choose, score, allowed, caution)
         dose, margin = chosen.row, chosen.margin
-        status = np.where(dose < 0, int(Status.NONE_SAFE), int(Status.CONTINUE))
+        status = where(dose < 0, int(Status.NONE_SAFE), int(Status.CONTINUE))
 
         held_down = np.zeros(len(dose), dtype=bool)
         if self.stop.enough:
@@ -73,11 +73,9 @@ class ModelBased(Policy):
             if (worth := self.worth_selecting(summaries, caution)) is not None:
                 enough = np.minimum(enough, at(worth, dose))
             if (enough > -np.inf).any():
-                free = choose(
-                    score, np.where(ceiling >= 0, np.where(eligible, safe, -np.inf), safe)
-                )
+                free = choose(score, where(ceiling >= 0, where(eligible, safe, -np.inf), safe))
                 held_down = (free.row != dose) & (dose >= 0)
-                enough = np.minimum(enough, np.where(held_down, -free.margin, free.margin))
+                enough = np.minimum(enough, where(held_down, -free.margin, free.margin))
                 status[(enough >= 0) & ~held_down & (dose >= 0)] = Status.ENOUGH
                 margin = np.minimum(margin, np.abs(enough))
 
@@ -90,14 +88,14 @@ class ModelBased(Policy):
                 final = self._final(states, choose, score, among)
                 # The choice of a next dose can matter to a full trial only through `enough`.
                 least = np.minimum(margin, final.margin) if self.stop.enough else final.margin
-                dose, margin = np.where(full, final.row, dose), np.where(full, least, margin)
+                dose, margin = where(full, final.row, dose), where(full, least, margin)
 
         if self.stop.too_toxic:
             slack = self.stop.too_toxic.slack(self.plan, summaries) - caution
             toxic = slack < 0
-            certain = np.maximum(-slack, np.where(dose < 0, margin, 0))
-            margin = np.where(toxic, certain, np.where(dose < 0, margin, np.minimum(margin, slack)))
-            dose = np.where(toxic, NO_DOSE, dose)
+            certain = np.maximum(-slack, where(dose < 0, margin, 0))
+            margin = where(toxic, certain, where(dose < 0, margin, np.minimum(margin, slack)))
+            dose = where(toxic, NO_DOSE, dose)
             status[toxic] = Status.TOO_TOXIC
 
         decisions = self._conclude(states, summaries, dose, status, margin)
@@ -120,11 +118,11 @@ class ModelBased(Policy):
         if self.select.final == "any":
             return choose(score, safe)
         if self.select.well_tried == 1:
-            return choose(score, np.where(states.given > 0, safe, -np.inf))
-        first = choose(score, np.where(states.evaluated >= self.select.well_tried, safe, -np.inf))
+            return choose(score, where(states.given > 0, safe, -np.inf))
+        first = choose(score, where(states.evaluated >= self.select.well_tried, safe, -np.inf))
         if first.row.min() >= 0:
             return first
-        return first.or_else(choose(score, np.where(states.given > 0, safe, -np.inf)))
+        return first.or_else(choose(score, where(states.given > 0, safe, -np.inf)))
 
     def _selectable(self, states: States, ceiling: Floats) -> Bools:
         """An unplanned dose is never advised, unless the trial is at it with nowhere else to go."""
@@ -148,7 +146,7 @@ class ModelBased(Policy):
         eligible, chosen = above_floor >= 0, choose(score, above_floor)
         gives_way = chosen.row < 0
         if gives_way.any():
-            eligible = np.where(gives_way, highest(self.ladder, slack >= 0), eligible)
+            eligible = where(gives_way, highest(self.ladder, slack >= 0), eligible)
             chosen = chosen.or_else(choose(height(self.plan, summaries), slack))
         return eligible, chosen
 
@@ -161,7 +159,7 @@ class ModelBased(Policy):
         if stops.any():
             none_above = stops & (dose >= 0) & ~at(any_above(self.ladder, states.dlts > 0), dose)
             under = self.plan.interval[0] + TIE - at(summaries.mean, dose)
-            margin = np.where(none_above, np.minimum(margin, np.abs(under)), margin)
+            margin = where(none_above, np.minimum(margin, np.abs(under)), margin)
             few = at(states.evaluated, dose) < self.select.min_patients
             conclusion = conclusions(stops, dose, none_above & (under >= 0), few)
         margin = np.minimum(margin, summaries.weight_gap)
@@ -192,10 +190,10 @@ class ModelBased(Policy):
                 "overdose = false turns it off."
             )
         return Decisions(
-            dose=np.where(new, start, decisions.dose),
-            status=np.where(new, int(Status.START), decisions.status),
+            dose=where(new, start, decisions.dose),
+            status=where(new, int(Status.START), decisions.status),
             conclusion=decisions.conclusion * ~new,
-            margin=np.where(new, margin, decisions.margin),
+            margin=where(new, margin, decisions.margin),
         )
 
     def explain(self, state: States, summaries: Summaries, trace: Trace) -> Explanation:

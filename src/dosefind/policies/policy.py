@@ -1,7 +1,7 @@
 """What decides a trial's next dose. Meetings, pathways and simulation all ask the same policy."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
@@ -107,16 +107,14 @@ class Policy(ABC):
         other.needs = replace(self.needs, models=models, combine=combine)
         return other
 
-    def open_to_backfill(self, states: States, decisions: Decisions) -> Bools:
-        """(doses, trials): where `decisions`, on what is known, leave backfill allowed."""
-        return self.tolerated(states, decisions) & ~decisions.stops
+    def open_to_backfill(self, states: States, decide: Callable[[States], Decisions]) -> Bools:
+        """(doses, trials): those safe enough for backfill; none in a trial that would stop.
 
-    def tolerated(self, states: States, decisions: Decisions) -> Bools:
-        """The doses that are safe enough for backfill.
-
-        The chosen dose passes every safety limit, and so does every dose below it.
+        `decide` gives the decisions on the known outcomes. The chosen dose passes every safety
+        limit, and so does every dose below it.
         """
-        return no_higher_than(self.ladder, decisions.dose)
+        decisions = decide(states)
+        return no_higher_than(self.ladder, decisions.dose) & ~decisions.stops
 
     def describe_tolerated(self) -> str:
         return (

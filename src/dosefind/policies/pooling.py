@@ -10,7 +10,7 @@ One thing differs from the paper: pooling never gives a higher dose than d's own
 
 import numpy as np
 
-from dosefind.core.arrays import Bools, Ints
+from dosefind.core.arrays import Bools, Ints, where
 from dosefind.core.states import NO_DOSE, States, at
 from dosefind.policies.counting import DOWN, STAY, UP, Boundaries
 from dosefind.rules.clause import Clause
@@ -21,13 +21,11 @@ class PooledBoundaries(Boundaries):
         """The row of the highest backfilled dose that is in conflict, or −1."""
         if states.backfill is None:
             return np.full(len(states.current), NO_DOSE)
-        rows, moves = (
-            np.arange(len(self.ladder))[:, None],
-            self.moves(states.evaluated, states.dlts),
-        )
+        rows = np.arange(len(self.ladder), dtype=np.int16)[:, None]
+        moves, current = self.moves(states.evaluated, states.dlts), states.current.astype(np.int16)
         conflicts = (moves == DOWN) | ((moves == STAY) & (self.at_current(states) == UP))
-        conflicts &= (states.backfill > 0) & (states.evaluated > 0) & (rows < states.current)
-        return np.asarray(np.where(conflicts, rows, NO_DOSE).max(axis=0))
+        conflicts &= (states.backfill > 0) & (states.evaluated > 0) & (rows < current)
+        return np.asarray(where(conflicts, rows, NO_DOSE).max(axis=0), dtype=int)
 
     def wanted(self, states: States) -> Ints:
         wanted = super().wanted(states)
@@ -35,11 +33,16 @@ class PooledBoundaries(Boundaries):
             return wanted
         conflict = self.conflict(states)
         trials = (conflict >= 0).nonzero()[0]
+        if not len(trials):
+            return wanted
         first, current = conflict[trials], states.current[trials]
         rows = np.arange(len(self.ladder))[:, None]
         pooled = (rows >= first) & (rows <= current)
-        up_to = self.moves(*(states.tallies[:2, :, trials] * pooled).cumsum(axis=1))
-        tolerated = np.where(pooled & (up_to != DOWN), rows, first - 1).max(axis=0, initial=-1)
+        pools = states.tallies[:2].take(trials, axis=-1) * pooled
+        for row in range(1, len(self.ladder)):
+            pools[:, row] += pools[:, row - 1]
+        up_to = self.moves(*pools)
+        tolerated = where(pooled & (up_to != DOWN), rows, first - 1).max(axis=0, initial=-1)
         wanted[trials] = np.minimum(wanted[trials], tolerated + (at(up_to, current) == UP))
         return wanted
 

@@ -45,7 +45,7 @@ class RollingBoundaries(CohortBoundaries):
 
     def at_current(self, states: States) -> Ints:
         by_dose = states.evaluated, states.dlts, states.awaited
-        return self.pending_moves(*(at(counts, states.current) for counts in by_dose))
+        return self.pending_moves(*(states.here(counts) for counts in by_dose))
 
     def own_words(self, state: States) -> str:
         row = int(state.current[0])

@@ -16,7 +16,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from dosefind.core.arrays import Bools, Floats, Ints
+from dosefind.core.arrays import Bools, Floats, Ints, where
 from dosefind.core.ladder import RELATIVE
 from dosefind.core.states import States, at
 from dosefind.core.wording import count, fixed, percent, setting
@@ -39,12 +39,12 @@ class TimedBoundaries(RateBoundaries):
     def counts(self, states: States) -> tuple[Ints, Ints, Ints, Floats]:
         """n, y, c and STFT at the current dose."""
         current, partial = states.current, states.partial
-        patients = at(states.given, current)
-        pending = patients - at(states.evaluated, current)
+        patients = states.here(states.given)
+        pending = patients - states.here(states.evaluated)
         stft = np.zeros(len(states))
         if partial is not None:
-            stft = (partial.weights * (partial.rows == current)).sum(axis=0)
-        return patients, at(states.dlts, current), pending, stft
+            stft = (partial.weights * (partial.rows == current.astype(np.int16))).sum(axis=0)
+        return patients, states.here(states.dlts), pending, stft
 
     def odds(self, patients: Ints, dlts: Ints, pending: Ints) -> Floats:
         """p / (1 − p): the DLTs imputed for each window of follow-up that is still to come."""
@@ -63,13 +63,13 @@ class TimedBoundaries(RateBoundaries):
         under_target = dlts < self.plan.target * (1 - RELATIVE) * patients
         up = under_target & (expected <= self.lambda_e * (1 + RELATIVE) * patients)
         down = ~under_target & (expected >= self.lambda_d * (1 - RELATIVE) * patients)
-        imputed = np.subtract(up, down, dtype=int) * (2 * pending <= patients)
-        return np.where((at_best == DOWN) | (pending == 0), at_best, imputed)
+        imputed = np.subtract(up, down, dtype=np.int8) * (2 * pending <= patients)
+        return where((at_best == DOWN) | (pending == 0), at_best, imputed)
 
     def at_current(self, states: States) -> Ints:
         if states.pending is None and states.off_study is None:
             return super().at_current(states)
-        off_study = 0 if states.off_study is None else at(states.off_study, states.current)
+        off_study = 0 if states.off_study is None else states.here(states.off_study)
         return self.timed_moves(*self.counts(states), off_study)
 
     def own_words(self, state: States) -> str:
@@ -131,9 +131,7 @@ class TimedPolicy(IntervalPolicy):
     def suspends(self, states: States, dose: Ints) -> Bools | None:
         if states.pending is None:
             return None
-        counts = (
-            at(each, states.current) for each in (states.evaluable, states.dlts, states.pending)
-        )
+        counts = (states.here(each) for each in (states.evaluable, states.dlts, states.pending))
         waits = self.boundaries.mostly_pending(*counts) & (dose >= states.current)
         return waits | self._barred_on_known(states, dose)
 

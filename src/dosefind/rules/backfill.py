@@ -49,14 +49,10 @@ class Backfill(Settings):
 
     def first(self, is_open: Bools) -> Ints:
         """The row that the next backfill patient gets, or −1."""
-        found = np.full(is_open.shape[1], NO_DOSE)
-        for row in reversed(self.in_order(len(is_open))):
-            found[is_open[row]] = row
-        return found
-
-    def in_order(self, doses: int) -> range:
-        """The rows, in the order in which they are filled."""
-        return range(doses) if self.order == "lowest" else range(doses - 1, -1, -1)
+        rows = np.arange(len(is_open))
+        last_first = rows if self.order == "highest" else rows[::-1]
+        ranks = is_open[last_first] * (rows[:, None] + 1).astype(np.int16)
+        return np.asarray(np.append(NO_DOSE, last_first).take(ranks.max(axis=0)))
 
     def most(self, doses: int) -> int:
         """A bound on the backfill patients of one trial who are evaluated or pending."""

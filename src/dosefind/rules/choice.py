@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from dosefind.core.arrays import Floats, Ints
+from dosefind.core.arrays import Floats, Ints, where
 from dosefind.core.decisions import Summaries
 from dosefind.core.settings import Count, Increasing, Listed, Number, Probability, Settings, show
 from dosefind.core.states import NO_DOSE
@@ -218,8 +218,8 @@ class Choice:
     def or_else(self, other: "Choice") -> "Choice":
         """The other choice, wherever this one found no dose."""
         none = self.row < 0
-        margin = np.where(none, np.minimum(self.margin, other.margin), self.margin)
-        return Choice(row=np.where(none, other.row, self.row), margin=margin)
+        margin = where(none, np.minimum(self.margin, other.margin), self.margin)
+        return Choice(row=where(none, other.row, self.row), margin=margin)
 
 
 class Chooser:
@@ -231,19 +231,19 @@ class Chooser:
         doses = len(plan.ladder)
         rows = np.arange(doses, dtype=np.int16)[:, None]
         # Among tied doses the largest rank wins; rank 0 is no dose.
-        self._ranks = np.where(mean < plan.target - TIE, doses + 1 + rows, doses - rows)
+        self._ranks = where(mean < plan.target - TIE, doses + 1 + rows, doses - rows)
         self._rows = np.array([NO_DOSE, *range(doses - 1, -1, -1), *range(doses)])
         self._tie, self._ignore_ties = max(TIE, caution), ignore_ties
 
     def __call__(self, score: Floats, slack: Floats) -> Choice:
         allowed = slack >= 0
-        gap = np.where(allowed, score, -np.inf).max(axis=0) - score
+        gap = where(allowed, score, -np.inf).max(axis=0) - score
         tied = allowed & (gap <= self._tie)
         ranks = self._ranks * tied
         winner = ranks.max(axis=0)
         # A rival must both gain slack and close the gap; the winner must only lose its slack.
-        to_change = np.where(
+        to_change = where(
             tied, np.inf if self._ignore_ties else self._tie - gap, np.maximum(-slack, gap)
         )
-        to_change = np.where(self._ranks == winner, slack, to_change)
+        to_change = where(self._ranks == winner, slack, to_change)
         return Choice(row=self._rows[winner], margin=to_change.min(axis=0))

@@ -95,7 +95,7 @@ class MinComplete(Limit[int]):
         return np.where(plan.in_run_in(states), plan.run_in or 0, plan.full_size(states.current, 0))
 
     def slack(self, states: States, summaries: Summaries) -> Bools:
-        complete = at(states.evaluated, states.current) >= self.needed(states)
+        complete = states.here(states.evaluated) >= self.needed(states)
         return no_higher_than(self.ladder, states.current) | complete
 
     def reason(self, row: int, state: States, summaries: Summaries) -> str:

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Generic, Literal, TypeVar
 
 import numpy as np
 
-from dosefind.core.arrays import Bools, Floats
+from dosefind.core.arrays import Bools, Floats, where
 from dosefind.core.decisions import Summaries
 from dosefind.core.states import States
 from dosefind.rules.clause import Clause
@@ -93,4 +93,4 @@ def joint_slack(slacks: Sequence[Bools | Floats], shape: tuple[int, ...], cautio
             allowed &= slack
         else:
             least = np.minimum(least, slack - caution)
-    return np.where(allowed, least, -np.inf)
+    return where(allowed, least, -np.inf)

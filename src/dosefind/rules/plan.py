@@ -10,7 +10,7 @@ from numpy.typing import DTypeLike
 from dosefind.core.arrays import Bools, Ints
 from dosefind.core.endpoints import BINARY, Endpoint
 from dosefind.core.ladder import RELATIVE, Dose, Ladder
-from dosefind.core.states import States, at
+from dosefind.core.states import States, at, total
 from dosefind.core.wording import count
 from dosefind.rules.backfill import Backfill
 from dosefind.rules.clause import Clause
@@ -157,7 +157,7 @@ class Plan:
 
     def enrolled(self, states: States) -> Ints:
         """The patients who count towards `max_patients`. Under [backfill], its patients do not."""
-        return states.in_cohorts if self.backfill else states.given.sum(axis=0)
+        return states.in_cohorts if self.backfill else total(states.given)
 
     def evaluated(self, states: States) -> Ints:
         """Those of them who have a known outcome."""

@@ -83,7 +83,8 @@ class Arrivals:
     def _onsets(self, uniforms: Floats, rates: Floats, otherwise: float) -> Floats:
         """As a share of the window, for the patients who have the event."""
         shares, has = np.full(len(rates), float(otherwise)), (uniforms < rates).nonzero()[0]
-        shares[has] = self._accrual.onsets(uniforms[has].astype(float), rates[has].astype(float))
+        uniforms, rates = (each.take(has).astype(float) for each in (uniforms, rates))
+        shares[has] = self._accrual.onsets(uniforms, rates)
         return shares
 
     def _next(self, trials: Ints) -> Floats:

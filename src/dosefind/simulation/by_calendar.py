@@ -30,6 +30,8 @@ from dosefind.simulation.truth import Truth
 
 BACKFILL = -1
 """In place of a cohort's number."""
+NEARLY_ALL = 0.9
+"""It is quicker to analyse every trial than to pick out more than this share of them."""
 
 
 def run_by_calendar(
@@ -68,6 +70,9 @@ class _Run:
         self.clinic = Clinic(engine.design, calendar, trials)
         self._dose, self._size, self.enrolled = np.zeros((3, trials), dtype=int)
         """Of each trial's cohort; and the places in all its cohorts so far."""
+        self._allowed = np.zeros(self.clinic.treated.shape, dtype=bool)
+        self._allowed_until = np.zeros(trials)
+        """Where the policy last allowed backfill, and the day from which it must be asked again."""
 
     def _look(self, trials: Ints) -> Look:
         return Look(self.clinic, trials, self._arrivals.today.take(trials))
@@ -78,27 +83,38 @@ class _Run:
         if states.partial is None:
             distinct, places = states.distinct()
             return self._engine.decide(distinct).take(places)
-        # Trials with as many patients in follow-up share the work of weighting them.
-        order = (states.partial.weights > 0).sum(axis=0, dtype=np.int16).argsort(kind="stable")
+        # Trials that fill as many slots share the work of weighting their patients.
+        used = states.partial.weights > 0
+        slots = np.arange(1, len(used) + 1, dtype=np.int16)[:, None]
+        order = (used * slots).max(axis=0).argsort(kind="stable")
         places = np.empty_like(order)
         places[order] = np.arange(len(order))
         return self._engine.decide(states.take(order)).take(places)
 
+    def _not_full(self, trials: Ints) -> Ints:
+        """A full trial has nothing more to decide, unless it can still lose a patient."""
+        if self._accrual.loses_patients:
+            return trials
+        return trials.compress(self.enrolled.take(trials) < self._calendar.patients)
+
     def open_cohorts(self, trials: Ints) -> Ints:
         """Give each trial its next dose, after whatever wait that takes. Those that go on."""
-        if not self._accrual.loses_patients:  # A full trial then stays full.
-            trials = trials[self.enrolled.take(trials) < self._calendar.patients]
+        trials = self._not_full(trials)
         self.clinic.retire(trials, self._arrivals.today.take(trials))
         self._size[:] = 0
         while len(trials):
+            asked = np.ones(len(trials), dtype=bool)
+            if len(trials) > NEARLY_ALL * len(self._size):
+                asked = np.zeros(len(self._size), dtype=bool)
+                asked[trials], trials = True, self.clinic.everyone
             look = self._look(trials)
             decisions = self.decide(look.states)
-            waits = decisions.status == int(Status.WAIT)
-            self._open(trials, look.states, decisions, ~decisions.stops & ~waits)
-            stops = (decisions.stops & look.pending.any(axis=0)).nonzero()[0]
-            undecided = self._await_stops(trials.take(stops), decisions.take(stops))
-            self._no_place(trials := trials[waits])
-            trials = np.concatenate([trials, undecided])
+            waits, stops = asked & (decisions.status == int(Status.WAIT)), asked & decisions.stops
+            self._open(trials, look.states, decisions, asked & ~stops & ~waits)
+            unsure = np.flatnonzero(stops & look.pending.any(axis=0))
+            undecided = self._await_stops(trials.take(unsure), decisions.take(unsure))
+            self._no_place(look, waiting := np.flatnonzero(waits))
+            trials = np.concatenate([trials.take(waiting), undecided])
         return self._size.nonzero()[0]
 
     def _open(self, trials: Ints, states: States, decisions: Decisions, goes: Bools) -> None:
@@ -108,8 +124,9 @@ class _Run:
         dose = decisions.dose
         if decisions.rival is not None:
             dose = np.where(self._arrivals.draw(Use.LOT, trials) < 0.5, decisions.rival, dose)
-        self._dose[trials] = dose
-        self._size[trials] = self._plan.next_size(states, dose, drawn) * goes
+        size, going = self._plan.next_size(states, dose, drawn), np.flatnonzero(goes)
+        trials = trials.take(going)
+        self._dose[trials], self._size[trials] = dose.take(going), size.take(going)
 
     def _await_stops(self, trials: Ints, decisions: Decisions) -> Ints:
         """Of trials that would stop with outcomes pending, those to analyse again.
@@ -120,12 +137,14 @@ class _Run:
             return trials
         look = self._look(trials)
         final = stands(self._engine, look.states, look.outstanding, decisions)
-        until = np.where(final, self.clinic.last_day.take(trials), look.next_event)
+        until = np.where(
+            final, self.clinic.last_day.take(trials), look.next_event(np.arange(len(trials)))
+        )
         again = ~final | self._accrual.loses_patients
         self._close(trials[again], until[again], final[again])
         return trials[again]
 
-    def _close(self, trials: Ints, until: Floats, certain: Bools) -> None:
+    def _close(self, trials: Ints, until: Floats, certain: Bools | bool = False) -> None:
         """Nobody is dosed today. Unless that is `certain` to last, follow-up alone may end it."""
         if self._calendar.overlaps and self._accrual.when_closed == "lost":
             until = np.where(certain, until, 0)
@@ -135,17 +154,22 @@ class _Run:
         if len(trials):
             today = self._arrivals.today.take(trials)
             self.clinic.enrol(trials, cohort, dose, today, self._arrivals.treat(trials, dose))
+            if cohort == BACKFILL:
+                due = self.clinic.known[len(self.clinic.cohorts) - 1].take(trials)
+                self._allowed_until[trials] = np.minimum(self._allowed_until.take(trials), due)
+            elif self._plan.backfill:
+                self._allowed_until[trials] = 0
 
     def fill_cohorts(self, trials: Ints, cohort: int) -> None:
         self.enrolled += self._size
         sizes = self._size.take(trials)
         for member in range(sizes.max()):
-            some = trials[sizes > member]
+            some = trials if sizes.min() > member else trials.compress(sizes > member)
             self._enrol(some, cohort, self._dose.take(some))
 
     def await_cohorts(self, trials: Ints, cohort: int) -> None:
         """Until each cohort has all its outcomes. A patient who is not evaluable is replaced."""
-        clinic, arrivals = self.clinic, self._arrivals
+        clinic, arrivals, trials = self.clinic, self._arrivals, self._not_full(trials)
         due = clinic.known[clinic.rows_of(cohort)].max(axis=0)
         while len(trials):
             if self._accrual.loses_patients:
@@ -155,28 +179,36 @@ class _Run:
                     due = np.maximum(due, clinic.known[len(clinic.cohorts) - 1])
                     continue
             today = arrivals.today.take(trials) + RELATIVE * self._calendar.window
-            trials = trials[due.take(trials) > today]
+            trials = trials.compress(due.take(trials) > today)
             if self._plan.backfill or self._accrual.loses_patients:
-                self._no_place(trials)
+                self._no_place(self._look(trials), np.arange(len(trials)))
             else:
                 arrivals.close(trials, due.take(trials))
 
-    def _no_place(self, trials: Ints) -> None:
-        """The cohort cannot take the patient at the door."""
-        if not len(trials):
-            return
-        look = self._look(trials)
-        dose = self._backfill_dose(look) if self._plan.backfill else np.full(len(trials), -1)
-        closed = dose < 0
-        self._close(trials[closed], look.next_event[closed], np.zeros(closed.sum(), dtype=bool))
-        self._enrol(trials[~closed], BACKFILL, dose[~closed])
+    def _no_place(self, look: Look, which: Ints) -> None:
+        """In these of the trials looked at, no cohort can take the patient at the door."""
+        if len(which) and self._plan.backfill:
+            dose = self._backfill_dose(look, which)
+            placed = np.flatnonzero(dose >= 0)
+            self._enrol(look.trials.take(which.take(placed)), BACKFILL, dose.take(placed))
+            which = which.compress(dose < 0)
+        if len(which):
+            self._close(look.trials.take(which), look.next_event(which))
 
-    def _backfill_dose(self, look: Look) -> Ints:
-        """The policy is asked only where some dose has room."""
-        backfill, states = self._plan.backfill, look.states
+    def _backfill_dose(self, look: Look, which: Ints) -> Ints:
+        """The policy is asked only where some dose has room, and its last answer may be stale.
+
+        One that waits for outcomes has nothing new to say before the next of them.
+        """
+        backfill, trials = self._plan.backfill, look.trials.take(which)
         assert backfill is not None
-        is_open: Bools = backfill.room(self._plan.ladder, states, look.responded) > 0
-        if len(asked := np.flatnonzero(is_open.any(axis=0))):
-            some = states.take(asked)
-            is_open[:, asked] &= self._policy.open_to_backfill(some, self.decide(some))
-        return backfill.first(is_open)
+        has_room = (backfill.room(self._plan.ladder, look.states, look.responded) > 0).take(
+            which, 1
+        )
+        stale = self._allowed_until.take(trials) <= look.due_by.take(which)
+        if len(asked := which.compress(stale & has_room.any(axis=0))):
+            states, some = look.states.take(asked), look.trials.take(asked)
+            self._allowed[:, some] = self._policy.open_to_backfill(states, self.decide)
+            if not self._calendar.overlaps:
+                self._allowed_until[some] = look.next_outcome(asked)
+        return backfill.first(has_room & self._allowed.take(trials, axis=1))

@@ -11,7 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
-from dosefind.core.arrays import Bools, Floats, Ints
+from dosefind.core.arrays import Bools, Floats, Ints, where
 from dosefind.core.counts import Partial
 from dosefind.core.ladder import RELATIVE
 from dosefind.core.states import NO_DOSE, States, at, is_toxic
@@ -30,6 +30,7 @@ class Clinic:
         self.treated, self.backfill, self.evaluable_backfill = np.zeros(
             (3, *self.tallies.shape[1:]), np.int16
         )
+        self.everyone = np.arange(trials)
         self.last_dose = np.full(trials, NO_DOSE)
         self.last_day = np.zeros(trials)
         """Of any outcome, known or not."""
@@ -51,32 +52,35 @@ class Clinic:
     def enrol(self, trials: Ints, cohort: int, dose: Ints, today: Floats, courses: Courses) -> None:
         """One more patient in each of these trials. A cohort of −1 is backfill."""
         row = self._new_row(cohort)
-        known, cells = today + courses.days, dose * len(self.last_day) + trials
-        self.dose[row][trials], self.start[row][trials], self.known[row][trials] = (
-            dose,
-            today,
-            known,
-        )
-        self.last_day[trials] = np.maximum(self.last_day.take(trials), known)
+        self.dose[row][trials] = dose.astype(np.int16)
+        self.start[row][trials], self.known[row][trials] = today, today + courses.days
+        np.maximum(self.last_day, self.known[row], out=self.last_day)
+        at_dose = self.at_dose(self.dose[row])
         for tally, marks, adds in zip(self.tallies, self.shown[row], courses.shown, strict=True):
             marks[trials] = adds
-            tally.ravel()[cells[adds]] += 1
-        self.treated.ravel()[cells] += 1
+            tally += at_dose & marks
+        self.treated += at_dose
         if self.keeps_leavers and courses.leaves is not None:
             self.left[row][trials] = courses.leaves
         if self.responded is not None and courses.responds is not None:
+            cells = dose * len(self.last_day) + trials
             first = np.minimum(self.responded.take(cells), today + courses.responds)
             self.responded.ravel()[cells] = first
         if cohort < 0:
-            self.backfill.ravel()[cells] += 1
-            self.evaluable_backfill.ravel()[cells[courses.shown[0]]] += 1
+            self.backfill += at_dose
+            self.evaluable_backfill += at_dose & self.shown[row, 0]
         else:
             self.last_dose[trials] = dose
+
+    def at_dose(self, dose: Ints) -> Bools:
+        """With an axis of doses before that of the trials, on which each patient's is marked."""
+        rows = np.arange(len(self.treated), dtype=np.int16)[:, None]
+        return np.asarray(dose[..., None, :] == rows)
 
     def _new_row(self, cohort: int) -> int:
         row, trials = len(self.cohorts), len(self.last_day)
         if row == len(self.dose):
-            rows = max(2 * row, self.calendar.patients)
+            rows = 2 * row or self.calendar.treated
             self.dose, self.start, self.known, self.left = (
                 _grown(values, (rows, trials))
                 for values in (self.dose, self.start, self.known, self.left)
@@ -112,9 +116,8 @@ class Clinic:
 
     def finish(self) -> States:
         """Every trial, once its last outcome is known."""
-        everyone = np.arange(len(self.last_day))
-        self.retire(everyone, self.last_day)
-        return Look(self, everyone, self.last_day).states
+        self.retire(self.everyone, self.last_day)
+        return Look(self, self.everyone, self.last_day).states
 
     def patients(self) -> Patients:
         """Each trial's, in order of entry."""
@@ -144,39 +147,41 @@ class Look:
     """Some of a clinic's trials, each as it stands on its own day."""
 
     def __init__(self, clinic: Clinic, trials: Ints, today: Floats) -> None:
-        self._clinic, self._trials, self._today = clinic, trials, today
+        self._clinic, self.trials, self._today = clinic, trials, today
         self._rows = slice(0 if clinic.keeps_leavers else clinic.oldest, len(clinic.cohorts))
         # A day of arrival may round to just short of the day on which an outcome falls due.
-        self._due_by = today + RELATIVE * clinic.calendar.window
+        self.due_by = today + RELATIVE * clinic.calendar.window
         self._known = self._of(clinic.known[self._rows])
-        self.pending = self._known > self._due_by
+        self.pending = self._known > self.due_by
         """(recent rows, trials)"""
+        self._responses = None if clinic.responded is None else self._of(clinic.responded)
 
     def _of(self, values: np.ndarray) -> np.ndarray:
-        return values.take(self._trials, axis=-1)
+        return values if self.trials is self._clinic.everyone else values.take(self.trials, -1)
 
-    @property
-    def next_outcome(self) -> Floats:
-        return np.asarray(np.where(self.pending, self._known, np.inf).min(axis=0, initial=np.inf))
+    def _next(self, days: Floats, which: Ints) -> Floats:
+        days = days.take(which, axis=1)
+        to_come = where(days > self.due_by.take(which), days, np.inf)
+        return np.asarray(to_come.min(axis=0, initial=np.inf))
 
-    @property
-    def next_event(self) -> Floats:
-        """The next outcome, or a dose's first response if that comes sooner."""
-        if self._clinic.responded is None:
-            return self.next_outcome
-        days = self._of(self._clinic.responded)
-        to_come = np.where(days > self._due_by, days, np.inf).min(axis=0)
-        return np.asarray(np.minimum(self.next_outcome, to_come))
+    def next_outcome(self, which: Ints) -> Floats:
+        """Its day, in these of the trials."""
+        return self._next(self._known, which)
+
+    def next_event(self, which: Ints) -> Floats:
+        """The same, or the day of a dose's first response if that comes sooner."""
+        if self._responses is None:
+            return self.next_outcome(which)
+        return np.minimum(self.next_outcome(which), self._next(self._responses, which))
 
     @property
     def responded(self) -> Bools | None:
-        days = self._clinic.responded
-        return None if days is None else self._of(days) <= self._due_by
+        return None if self._responses is None else self._responses <= self.due_by
 
     def in_cohort(self, cohort: int) -> Ints:
         """Its patients who are evaluated or pending."""
         clinic, rows = self._clinic, self._clinic.rows_of(cohort)
-        counts = self._of(clinic.shown[rows, 0]) | (self._of(clinic.known[rows]) > self._due_by)
+        counts = self._of(clinic.shown[rows, 0]) | (self._of(clinic.known[rows]) > self.due_by)
         return np.asarray(counts.sum(axis=0))
 
     @cached_property
@@ -184,30 +189,32 @@ class Look:
         clinic, design = self._clinic, self._clinic.design
         dose, shown = self._of(clinic.dose[self._rows]), self._of(clinic.shown[self._rows])
         # (recent rows, doses, trials)
-        at_dose = dose[:, None] == np.arange(len(design.ladder), dtype=np.int16)[:, None]
+        at_dose = clinic.at_dose(dose)
         awaited = at_dose & self.pending[:, None]
         left = self._of(clinic.left[self._rows]) & ~self.pending if clinic.keeps_leavers else None
-        tallies = self._of(clinic.tallies)
-        for place, tally in enumerate(tallies):
-            tally -= _count(awaited & shown[:, place, None])
+        pending, losses = _count(awaited), clinic.calendar.accrual.loses_patients
+        to_come = [
+            _count(awaited & marks[:, None]) if place or losses else pending
+            for place, marks in enumerate(shown.swapaxes(0, 1))
+        ]
         states = States(
-            tallies=tallies,
-            current=self._of(clinic.last_dose),
-            toxic_cohort=np.zeros(len(self._trials), dtype=bool),
-            pending=_count(awaited),
+            tallies=self._of(clinic.tallies) - np.array(to_come),
+            current=self._of(clinic.last_dose).copy(),
+            toxic_cohort=np.zeros(len(self.trials), dtype=bool),
+            pending=pending,
             partial=self._partial(dose, left),
             off_study=None if left is None else _count(at_dose & left[:, None]),
             endpoint=design.plan.endpoint,
         )
         if design.backfill:
             extra = np.array(clinic.cohorts[self._rows], dtype=int) < 0
-            unevaluable = _count(awaited[extra] & ~shown[extra, 0, None])
+            unevaluable = _count(awaited[extra] & ~shown[extra, 0, None]) if losses else 0
             backfill = self._of(clinic.evaluable_backfill) + unevaluable
             states = replace(states, backfill=backfill, backfill_pending=_count(awaited[extra]))
             if left is not None:
                 gone = _count(at_dose[extra] & left[extra, None])
                 states = replace(states, backfill_off_study=gone)
-        if clinic.calendar.accrual.loses_patients:
+        if losses:
             states = states.counted_from_tested(design.ladder, design.ladder.rows[design.start])
         if design.limits.coherent:
             states = replace(states, toxic_cohort=self._toxic(states.current))
@@ -220,19 +227,20 @@ class Look:
         if followup is None or not counted.any():
             return None
         until = self._today if left is None else np.where(left, self._known, self._today)
-        days = ((until - self._of(clinic.start[self._rows])) * counted)[::-1]
-        dose = dose[::-1]
+        days = until - self._of(clinic.start[self._rows])
+        days *= counted
+        days, dose = days[::-1], dose[::-1]
         if left is not None:
             slots = (~counted[::-1]).argsort(axis=0, kind="stable")[: _count(counted).max()]
             cells = slots, np.arange(slots.shape[1])
             days, dose, left = days[cells], dose[cells], left[::-1][cells]
-        onsets = np.zeros((0, len(self._trials)))
+        onsets = np.zeros((0, len(self.trials)))
         if followup.weight == "adaptive":
             known, start, dlt = (
                 self._of(values[: self._rows.stop])
                 for values in (clinic.known, clinic.start, clinic.shown[:, 1])
             )
-            seen = dlt & (known <= self._due_by)
+            seen = dlt & (known <= self.due_by)
             onsets = np.sort(np.where(seen, known - start, np.inf), axis=0)[: _count(seen).max()]
         return Partial(rows=dose, weights=followup.weights(days, onsets), off_study=left)
 
@@ -240,7 +248,7 @@ class Look:
         """(3, trials): as `Pending.latest`, of the last unsettled cohort that has a known outcome
         at the current dose or, `with_pending`, a pending one."""
         clinic, rows = self._clinic, slice(self._clinic.settled, self._rows.stop)
-        pending, shown = self._of(clinic.known[rows]) > self._due_by, self._of(clinic.shown[rows])
+        pending, shown = self._of(clinic.known[rows]) > self.due_by, self._of(clinic.shown[rows])
         evaluated = shown[:, 0] & ~pending
         number = np.array(clinic.cohorts[rows], np.int16)[:, None] + np.int16(1)
         number = number * (self._of(clinic.dose[rows]) == current.astype(np.int16))

@@ -178,6 +178,9 @@ def monte_carlo(
     engine: Engine | None = None,
 ) -> Estimates:
     """The means of so many trials in each scenario, with their standard errors."""
+    # Once it has freed a block this large, glibc keeps its heap between the many passing arrays,
+    # and does not ask the system for fresh pages each time. Elsewhere this does nothing.
+    np.empty(30_000_000, np.uint8)
     sums = _sums(engine or Engine(design, rough=True), truth, trials, seed, workers, progress)
 
     def mean(first: Metrics, *rest: Metrics) -> Metrics:
