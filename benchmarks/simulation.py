@@ -1,7 +1,7 @@
 """Operating characteristics through `dosefind.simulate`, from a design's settings, on one core.
 
-bcrm and simFastBOIN share work between trials, so they run all 10,000. The other R peers run a few,
-and are scaled up.
+bcrm shares work between trials, so it runs all 10,000. The other R peers run a few, and are scaled
+up.
 """
 
 from collections.abc import Iterator
@@ -20,7 +20,6 @@ CRM = {
     "stop": {"max_patients": 30},
 }
 SIX = [0.04, 0.08, 0.16, 0.25, 0.38, 0.55]
-TITE = CRM | {"cohort_size": 1, "followup": {"window": 28}, "accrual": {"gap": 7}}
 
 # Yin and Yuan (2009).
 SKELETONS = [
@@ -68,11 +67,7 @@ BCRM = """bcrm(stop = list(nmax = 30), p.tox0 = skeleton, ff = "power",
     prior.alpha = list(3, 0, 1.34), target.tox = 0.25, start = 1, cohort = 3, simulate = TRUE,
     nsims = TRIALS, truep = truth, method = "exact", quietly = TRUE)"""
 DFCRM = "crmsim(truth, skeleton, 0.25, 30, 1, nsim = TRIALS, mcohort = 3, count = FALSE)"
-TITESIM = """titesim(truth, skeleton, 0.25, 30, 1, nsim = TRIALS, obswin = 28, rate = 4,
-    accrual = "poisson", count = FALSE)"""
 BOIN = "get.oc(0.25, truth, ncohort = 10, cohortsize = 3, ntrial = TRIALS)"
-FASTBOIN = """sim_boin(TRIALS, target = 0.25, p_true = truth, n_cohort = 10, cohort_size = 3,
-    n_earlystop = 100)"""
 CRMPACK = f"""
     grid <- c{tuple(BLRM["doses"])}
     design <- Design(
@@ -123,25 +118,21 @@ def measure() -> Iterator[Row]:
         ),
         ("Four skeletons, 8 doses, 30 patients", AVERAGED, EIGHT, 0.04, 0.1, []),
         ("BLRM, 10 doses, 36 patients", BLRM, TEN, 0.25, 2, [("crmPack", CRMPACK, 1)]),
-        ("TITE-CRM, 30 patients", TITE, SIX, 1, None, [("dfcrm", TITESIM, 50)]),
         (
             "BOIN, 6 doses, 30 patients",
             CRM | {"model": {"type": "boin"}},
             SIX,
             0.032,
             None,
-            [("simFastBOIN", FASTBOIN, TRIALS), ("BOIN", BOIN, 1000)],
+            [("BOIN", BOIN, 1000)],
         ),
     ]:
         found = seconds(design, truth, TRIALS)
         timings = [peer(*each) for each in peers]
         for others in [timing for timing in timings if timing[1]] or [()]:
             yield Row(f"{name}: 10,000 trials", found, target, None, *others)
-        if "followup" not in design:
-            yield Row(f"{name}: exact", one := seconds(design, truth), exact)
-            yield Row(
-                f"{name}: exact, ten scenarios", seconds(design, ten_scenarios(design)), 2 * one
-            )
+        yield Row(f"{name}: exact", one := seconds(design, truth), exact)
+        yield Row(f"{name}: exact, ten scenarios", seconds(design, ten_scenarios(design)), 2 * one)
     for name, (design, truth) in OTHERS.items():
         yield Row(f"{name}: 10,000 trials", seconds(design, truth, TRIALS))
         yield Row(f"{name}: exact", seconds(design, truth))

@@ -111,7 +111,9 @@ class _Run:
             decisions = self.decide(look.states)
             waits, stops = asked & (decisions.status == int(Status.WAIT)), asked & decisions.stops
             self._open(trials, look.states, decisions, asked & ~stops & ~waits)
-            unsure = np.flatnonzero(stops & look.pending.any(axis=0))
+            awaits = look.pending.any(axis=0)
+            assert not (waits & ~awaits).any(), "A policy may wait only for a pending outcome."
+            unsure = np.flatnonzero(stops & awaits)
             undecided = self._await_stops(trials.take(unsure), decisions.take(unsure))
             self._no_place(look, waiting := np.flatnonzero(waits))
             trials = np.concatenate([trials.take(waiting), undecided])
