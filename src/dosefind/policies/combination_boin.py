@@ -148,7 +148,7 @@ class GridPolicy(IntervalPolicy):
         order = np.lexsort(levels.T)  # Of any that still tie, the least of the second drug.
         return np.where(allowed.any(axis=0), order[distances[order].argmin(axis=0)], NO_DOSE)
 
-    def _next_dose(self, state: States, row: int, barred: list[list[str]]) -> Iterator[str]:
+    def next_dose_in_words(self, state: States, row: int, barred: list[list[str]]) -> Iterator[str]:
         table, labels = self.boundaries, self.ladder.labels
         move = action(self.ladder, int(state.last_dose[0]), row)
         yield f"{move.capitalize()} {'at' if move == 'stay' else 'to'} {labels[row]}:"
