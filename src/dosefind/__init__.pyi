@@ -4,6 +4,15 @@ from .analysis.backfill import BackfillDose as BackfillDose
 from .analysis.changes import Change as Change
 from .analysis.changes import Changes as Changes
 from .analysis.changes import changes as changes
+from .analysis.evidence.evidence import evidence as evidence
+from .analysis.evidence.result import DoseEvidence as DoseEvidence
+from .analysis.evidence.result import Evidence as Evidence
+from .analysis.evidence.result import Outcomes as Outcomes
+from .analysis.evidence.summaries import DosePair as DosePair
+from .analysis.evidence.summaries import ExposureGroup as ExposureGroup
+from .analysis.evidence.summaries import ExposureRelation as ExposureRelation
+from .analysis.evidence.summaries import Measure as Measure
+from .analysis.evidence.summaries import Proportion as Proportion
 from .analysis.expansion import Expanding as Expanding
 from .analysis.recommend import recommend as recommend
 from .analysis.recommendation import Decision as Decision
@@ -25,6 +34,7 @@ from .analysis.steps import curve as curve
 from .analysis.steps import likelihood as likelihood
 from .analysis.steps import model_average as model_average
 from .analysis.steps import model_weights as model_weights
+from .arms.evidence import ArmsEvidence as ArmsEvidence
 from .arms.listing import ArmsChanges as ArmsChanges
 from .arms.listing import ArmsReplay as ArmsReplay
 from .arms.recommend import ArmsRecommendation as ArmsRecommendation

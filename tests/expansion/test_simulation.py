@@ -67,3 +67,29 @@ def test_in_calendar_time_and_in_a_protocol():
     appendix = dosefind.protocol(design(), TRUTH, trials=200)
     assert [rule["stage"] for rule in appendix.to_dict()["rules"]][-3:] == ["expansion"] * 3
     assert {"monitoring", "expansion"} <= appendix.document().tables().keys()
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"model": {"type": "3+3"}},
+        {"model": {"type": "boin12"}, "efficacy": {"at_least": 0.2}},
+        {
+            "model": {
+                "type": "ordinal",
+                "reference_dose": 40,
+                "mean": [-0.5, -1.5, 0],
+                "variance": [1, 1, 0.5],
+            },
+            "limits": {"moderate": {"above": 0.7, "probability": 0.5}, "overdose": False},
+            "stop": {"max_patients": 6, "too_toxic": False},
+        },
+    ],
+    ids=lambda settings: settings["model"]["type"],
+)
+def test_other_kinds_of_design_expand_too(settings):
+    truth = {"mild": {"dlt": [0] * 4, "moderate": [0] * 4, "response": [0.6] * 4}}
+    result = dosefind.simulate(design(doses=["mtd"], patients=4, top=settings), truth, trials=8)
+    found = result.scenarios[0]
+    assert found.expansion.completed == pytest.approx(found.selected)
+    assert found.expansion.sample_size == 4

@@ -201,6 +201,12 @@ def test_an_expansion_patient_never_passes_for_a_cohort(rows, table, message):
         recommend(settings, rows)
 
 
+def test_a_named_column_of_parts_still_needs_the_table():
+    settings = {k: v for k, v in design().items() if k != "expansion"} | {"columns": {"part": "P"}}
+    with pytest.raises(InputError, match=r"Add an \[expansion"):
+        recommend(settings, relabelled("escalation", "expansion", "P", lambda row: 6))
+
+
 def test_the_design_may_name_the_parts():
     parts = {"columns": {"parts": {"A": "escalation", "B": "expansion"}}}
     assert actions(recommend(design(top=parts), relabelled("A", "b"))) == GOES_ON

@@ -19,6 +19,7 @@ VERBS = {
     "recommend": "Give the next dose, the reason for it, and the posterior behind it.",
     "study": "Keep a trial's record: meetings, decisions, amendments and the final report.",
     "sensitivity": "Show whether another prior, model or outcome would change the dose.",
+    "evidence": "Lay out the evidence by dose, for a team to choose the doses to carry forward.",
     "verify": "Check the installation, or repeat one analysis by independent routes.",
     "pathways": "List every outcome of the next cohorts, with its advice and its probability.",
     "randomise": "Make the list that allocates expansion patients to doses.",

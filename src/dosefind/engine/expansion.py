@@ -96,7 +96,7 @@ def review(
     }
     now = rule.boundary.crossed(known, dlts)
     crossed = now | np.isin(np.arange(len(ladder)), list(earlier))[:, None]
-    barred, stable = _barred(design, pooled, np.flatnonzero(planned & cleared).tolist())
+    barred, stable = barred_doses(design, pooled, np.flatnonzero(planned & cleared).tolist())
     standings = rule.standing(
         cleared=cleared,
         crossed=crossed,
@@ -168,7 +168,7 @@ def _by_dose(ladder: Ladder, records: Iterable[Record], name: str) -> Ints:
     return totals
 
 
-def _barred(design: Design, pooled: Observed, rows: list[int]) -> tuple[dict[int, str], bool]:
+def barred_doses(design: Design, pooled: Observed, rows: list[int]) -> tuple[dict[int, str], bool]:
     """Why the safety limits bar any of these doses. Follow-up without a DLT earns no credit."""
     policy = safety_policy(design, pooled.ladder)
     known = replace(pooled.state, pending=None, partial=None, off_study=None, backfill=None)

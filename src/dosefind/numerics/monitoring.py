@@ -9,9 +9,10 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
-from scipy.special import bdtrc, betainc, betaincinv
+from scipy.special import bdtrc
 
 from dosefind.core.arrays import Bools, Floats, Ints
+from dosefind.numerics.proportions import exceeds
 
 MAX_MONITORED = 500
 """Patients at one dose."""
@@ -97,18 +98,15 @@ def thall_simon(
 ) -> Ints:
     """Thall and Simon (1994): crossed if P(p > s + margin | y, n) exceeds `cutoff`.
 
-    p has the Beta `prior`, and the standard's rate s is Beta(`standard`), independently. The
-    integral is over the quantiles of s below 1 − margin, by the tanh-sinh rule.
+    p has the Beta `prior`, and the standard's rate s is Beta(`standard`), independently.
     """
-    steps = np.arange(-200, 201) / 64
-    angle = np.pi / 2 * np.sinh(steps)
-    reach = betainc(*standard, 1 - margin)
-    weights = reach * np.pi / 256 * np.cosh(steps) / np.cosh(angle) ** 2
-    room = np.maximum(1 - margin - betaincinv(*standard, reach / (1 + np.exp(-2 * angle))), 0)
     boundary, dlts = np.arange(2, patients + 2), 0
     for n in np.flatnonzero(looks(patients, every)) + 1:
         # With more patients it never takes fewer DLTs.
-        while dlts <= n and weights @ betainc(prior[1] + n - dlts, prior[0] + dlts, room) <= cutoff:
+        while (
+            dlts <= n
+            and exceeds((prior[0] + dlts, prior[1] + n - dlts), standard, margin) <= cutoff
+        ):
             dlts += 1
         boundary[n - 1] = dlts
     return boundary

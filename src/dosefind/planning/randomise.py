@@ -88,6 +88,8 @@ def randomise(
         (20, 40)
     """
     design, seed = load_design(design), whole_number("seed", seed, 0, 2**63 - 1)
+    if design.has_arms:
+        raise InputError(f"{design.source}: has arms. Give the design of the one that is expanded.")
     if patients is None and design.expansion is None:
         raise InputError(f"{design.source}: has no [expansion]. Add one, or give the patients.")
     if patients is None and design.expansion:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from dosefind.core.arrays import Floats
 from dosefind.core.decisions import Decisions, Status, Summaries, conclusions
 from dosefind.core.order import least_up_to, no_higher_than
 from dosefind.core.states import NO_DOSE, States
@@ -20,8 +21,10 @@ class SafetyOnly(Policy):
         """A design that decides from counts has its `too_toxic` among its limits already."""
         limits = [limit for limit in policy.limits if limit.stage == "safety"]
         super().__init__(policy.plan, policy.needs, limits)
+        self._whole = policy
         self.too_toxic = too_toxic if policy.needs.posterior else None
-        self.uses_posterior = bool(self.too_toxic) or any(each.uses_posterior for each in limits)
+        on_posterior = self.too_toxic, self.needs.moderate_cut, *(e.uses_posterior for e in limits)
+        self.uses_posterior = any(on_posterior)
 
     def trace(
         self, states: States, summaries: Summaries, *, caution: float = 0, ignore_ties: bool = True
@@ -52,6 +55,12 @@ class SafetyOnly(Policy):
             stop = Exclusion("too_toxic", self.too_toxic.reason(self.plan, summaries))
             exclusions = [[*each, stop] for each in exclusions]
         return Explanation(reason="", exclusions=exclusions, stops=())
+
+    def scores(self, state: States, summaries: Summaries) -> dict[str, Floats]:
+        return self._whole.scores(state, summaries)
+
+    def own_estimate(self, state: States) -> Floats | None:
+        return self._whole.own_estimate(state)
 
     def describe(self) -> list[Clause]:
         stop = [self.too_toxic.clause(self.plan)] if self.too_toxic else []

@@ -11,6 +11,7 @@ from dosefind.files.listings.doubts.column import Column, Context
 from dosefind.files.listings.listing import Listing, rows_by
 from dosefind.files.listings.order import Order, put_in_order
 from dosefind.files.listings.questions import Answer
+from dosefind.files.listings.roles import role_of
 from dosefind.files.listings.vocabulary import words_of
 
 _NUMBERED = r"((?:part|phase) \w{1,3}(?: [a-z])? )?"
@@ -42,6 +43,16 @@ def _speaks_of_expansion(listing: Listing, text: str) -> bool:
     return len(words.split()) <= _MAX_LABEL_WORDS and _EXPANSION.search(words) is not None
 
 
+def names_an_expansion(listing: Listing) -> bool:
+    """Does a column of parts or of cohorts speak of one?"""
+    return "part" in listing or any(
+        _speaks_of_expansion(listing, text) or _stated(listing, text) == "expansion"
+        for header, column in zip(listing.headers, listing.columns, strict=True)
+        if role_of(header, listing.wanted.drugs) in ("part", "cohort")
+        for text in set(column)
+    )
+
+
 def _meaning(listing: Listing, text: str, part: str) -> Answer:
     parts = {**listing.settings.parts, text: part}
     return Answer(meaning=f"{show(text)} is the {part}", settings={"parts": parts})
@@ -60,6 +71,8 @@ def with_parts(listing: Listing, counted: Counted) -> Counted:
     labels = {text: rows for text, rows in labels.items() if _speaks_of_expansion(listing, text)}
     labelled = {row for rows in labels.values() for row in rows}
     if not listing.wanted.parts:
+        if marked_rows := sorted(_from_column(listing, counted)):  # The design names the column.
+            listing.ask(marked_rows, "part", _NO_TABLE)
         if len({counted.records[row].dose for row in labelled}) > 1:
             everyone = {**listing.settings.parts, **dict.fromkeys(labels, "escalation")}
             answer = Answer(meaning="They are escalation cohorts", settings={"parts": everyone})

@@ -112,7 +112,7 @@ def wanted_by(design: "Design", events: Events = None) -> Wanted:
         has_events=events is not None,
         grades=design.uses_grades,
         responses=design.uses_responses,
-        parts=design.expansion is not None or design.columns.part is not None,
+        parts=design.expansion is not None,
     )
 
 
@@ -137,7 +137,13 @@ def _meant_as_outcomes(text: str) -> bool:
 
 
 def understand(
-    design: "Design", listing: Listing, *, current: Current, as_of: AsOf, events: Events
+    design: "Design",
+    listing: Listing,
+    *,
+    current: Current,
+    as_of: AsOf,
+    events: Events,
+    needs_current: bool = True,
 ) -> tuple[Trial, Mapping[int, Record]]:
     """The trial in a listing, and the record of each of the listing's rows."""
     ladder, followup = design.ladder, design.followup
@@ -159,7 +165,7 @@ def understand(
     check_unread(listing, replace(rows, records=order.records), order.last, calendar)
     dose = None
     escalation = {row: record for row, record in order.records.items() if not record.expansion}
-    if escalation and current is None and sound:
+    if escalation and current is None and sound and needs_current:
         dose = _find_current(listing, replace(order, records=escalation), ladder)
     listing.stop_if_asked()
 

@@ -1,0 +1,1 @@
+"""The evidence by dose, from which a team chooses the doses to carry forward."""
