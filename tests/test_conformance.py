@@ -52,6 +52,19 @@ EXAMPLES = {
         },
     ),
     "pocrm": (TWO_DRUGS, {"skeleton": [0.1, 0.2, 0.3, 0.45], "sd": 1}),
+    "efftox": (
+        ONE_DRUG,
+        {
+            "mean": [-2, 1.5, 0, 1.5, 0, 0],
+            "sd": [1.5, 1, 1.5, 1, 0.2, 1],
+            "contour": {
+                "response_if_no_dlt": 0.3,
+                "dlt_if_all_respond": 0.7,
+                "response": 0.5,
+                "dlt": 0.25,
+            },
+        },
+    ),
     "boin": (ONE_DRUG, {}),
     "boin12": (ONE_DRUG, {}),
     **{

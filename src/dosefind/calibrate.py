@@ -1,6 +1,7 @@
 """Skeletons, priors and tuned designs, whose results have `.design`, `.to_toml()` and `.save()`;
 and the boundary and size of an expansion."""
 
+from dosefind.planning.calibration.efftox import EffToxCalibration, MatchedMean, efftox
 from dosefind.planning.calibration.merit import Corner, ExpansionSize, expansion
 from dosefind.planning.calibration.mixture import FrozenPrior, MixtureRow, mixture
 from dosefind.planning.calibration.monitoring import MonitoredRate, Monitoring, monitoring
@@ -14,8 +15,10 @@ __all__ = [
     "Aim",
     "Candidate",
     "Corner",
+    "EffToxCalibration",
     "ExpansionSize",
     "FrozenPrior",
+    "MatchedMean",
     "MatchedQuantile",
     "MixtureRow",
     "MonitoredRate",
@@ -26,6 +29,7 @@ __all__ = [
     "Skeletons",
     "Standing",
     "Tuning",
+    "efftox",
     "expansion",
     "mixture",
     "monitoring",

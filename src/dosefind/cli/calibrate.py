@@ -200,6 +200,47 @@ def _searching(resumes: bool) -> Iterator[Callable[[float], None]]:
         raise
 
 
+@calibrate.command(sort_key=1.5)
+def efftox(
+    *,
+    dlt: Annotated[str, Parameter(metavar="LIST", help="The expected DLT rate at each dose.")],
+    response: Annotated[str, Parameter(metavar="LIST", help="The expected response rates.")],
+    ess: Annotated[
+        str, Parameter(help="The prior's worth in patients; or two, for DLTs and for responses.")
+    ] = "0.9",
+    contour: Annotated[
+        str | None,
+        Parameter(
+            metavar="LIST",
+            help="The response rate worth having with no DLTs, the DLT rate worth bearing if all "
+            "respond, then the response and DLT rates of an equally desirable pair.",
+        ),
+    ] = None,
+    target: Annotated[float | None, Parameter(help="The highest acceptable DLT rate.")] = None,
+    at_least: Annotated[
+        float | None, Parameter(help="The lowest response rate of interest.")
+    ] = None,
+    doses: Doses = None,
+    design: BaseDesign = None,
+    output: DesignOutput = PRINTED,
+) -> None:
+    """An EffTox prior from expected rates and an effective sample size."""
+    from dosefind.planning.calibration import efftox as priors
+
+    output.check(design)
+    result = priors.efftox(
+        dlt=number_list("--dlt", dlt),
+        response=number_list("--response", response),
+        ess=number_list("--ess", ess),
+        contour=None if contour is None else number_list("--contour", contour),
+        target=target,
+        at_least=at_least,
+        doses=None if doses is None else number_list("--doses", doses),
+        design=design,
+    )
+    output.write(result)
+
+
 @calibrate.command(sort_key=2)
 def tune(
     design: DesignFile,

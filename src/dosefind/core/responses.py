@@ -4,7 +4,9 @@ A response is usually known later than a DLT, and sometimes sooner. The tallies 
 among the evaluated. Patients of whom just one outcome is known are in `States.unpaired`.
 """
 
+from collections.abc import Sequence
 from enum import IntEnum
+from typing import ClassVar
 
 import numpy as np
 
@@ -27,7 +29,7 @@ class WithResponse(Endpoint):
     The rates are those of a DLT, of a response and of both, stacked.
     """
 
-    tallies = ("evaluated", "dlts", "responses", "both")
+    tallies: ClassVar[tuple[str, ...]] = ("evaluated", "dlts", "responses", "both")
     letters = "BTEN"
     rates = ("dlt", "response", "both")
 
@@ -43,7 +45,7 @@ class WithResponse(Endpoint):
     def numbered(self, numbers: Ints) -> Ints:
         return np.array([numbers, 0 * numbers, 0 * numbers])
 
-    def by_outcome(self, tallies: Ints) -> tuple[Ints, Ints, Ints, Ints]:
+    def by_outcome(self, tallies: Ints) -> Sequence[Ints]:
         evaluated, dlts, responses, both = tallies
         return both, dlts - both, responses - both, evaluated - dlts - responses + both
 

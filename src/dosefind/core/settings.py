@@ -92,6 +92,9 @@ Count: TypeAlias = Annotated[
         f"{{}} is out of range. Write a whole number from 1 to {MAX_PATIENTS:,}.",
     ),
 ]
+Seed: TypeAlias = Annotated[
+    int, Strict(), require(lambda v: v >= 0, "{} is negative. Write a whole number from 0.")
+]
 Pair: TypeAlias = Annotated[
     tuple[T, ...], require(lambda v: len(v) == 2, "{} is not a pair. Write two numbers.")
 ]

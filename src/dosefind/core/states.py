@@ -12,6 +12,7 @@ from numpy.typing import DTypeLike, NDArray
 from dosefind.core.arrays import Batched, Bools, Ints, Scalar
 from dosefind.core.counts import Counts, Partial
 from dosefind.core.endpoints import BINARY, Endpoint
+from dosefind.core.joint import JOINT
 from dosefind.core.ladder import RELATIVE, Ladder
 from dosefind.core.responses import Unpaired
 
@@ -100,6 +101,8 @@ class States(Batched):
     @property
     def fitted_tallies(self) -> Ints:
         """Those that the models see."""
+        if self.endpoint is JOINT:
+            return np.concatenate([self.tallies, self.unpaired_counts])
         return self.tallies[: len(self.endpoint.fitted.tallies)]
 
     @property

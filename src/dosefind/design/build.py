@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from dosefind.core.endpoints import GRADED
 from dosefind.core.errors import InputError, refuse
+from dosefind.core.joint import JOINT
 from dosefind.core.ladder import Ladder
 from dosefind.core.settings import MAX_MODELS, Settings, show
 from dosefind.design.accrual import Accrual
@@ -18,6 +19,7 @@ from dosefind.design.followup import Followup
 from dosefind.design.outline import Doses, Goal, Heading
 from dosefind.design.registry import MODELS, RESPONSE_MODELS, model_class, response_model_class
 from dosefind.models.model import Model, ModelTable
+from dosefind.policies import efftox
 from dosefind.policies.counting_design import CountingDesign
 from dosefind.rules.backfill import Backfill
 from dosefind.rules.choice import MIN_PATIENTS, Select
@@ -72,6 +74,8 @@ def check_settings(
             values = {key: value for key, value in values.items() if key != "model"}
         if counting and kind in (Limits, Stop):
             defaults |= counting.defaults(key, len(ladder) if ladder else 1)
+        if joint:
+            defaults |= efftox.DEFAULTS.get(key, {})
         return faults.check(kind, defaults | values if isinstance(values, dict) else values, key)
 
     heading, doses, goal = top(Heading), top(Doses), top(Goal)
@@ -85,10 +89,13 @@ def check_settings(
         heading = heading.model_copy(update={"cohort_size": counting.cohort_size})
     if aim and counting and "interval" not in written:
         aim = aim[0], counting.default_interval(aim[0]) or aim[1]
-    uses_responses = "efficacy" in written or bool(counting and counting.takes_efficacy)
+    joint = any(model.endpoint is JOINT for model in models)
+    if aim and joint and "interval" not in written:  # The target is then the DLT limit.
+        aim = aim[0], (round(aim[0] / 2, 12), aim[0])
+    uses_responses = joint or "efficacy" in written or bool(counting and counting.takes_efficacy)
     efficacy = table(Efficacy, "efficacy") if uses_responses else None
     curves: tuple[ModelTable, ...] = ()
-    if efficacy and models and ladder and len(ladder.drugs) == 1:
+    if efficacy and models and not joint and ladder and len(ladder.drugs) == 1:
         curves = check_models(response_tables(written), RESPONSE, written, ladder, faults)
     select = table(Select, "select", **({"rule": "utility"} if efficacy and models else {}))
     limits = table(
@@ -120,7 +127,13 @@ def check_settings(
             faults.add(key, sentence)
         if heading.larger_cohorts and accrual and accrual.cohort_sizes:
             faults.add("accrual.cohort_sizes", "would replace the list in cohort_size. Keep one.")
-    if len({model.endpoint for model in models}) > 1:
+    if joint and len(models) > 1:
+        faults.add(
+            "model",
+            "EffTox brings its own dose rules, so it cannot be averaged with another model. Give "
+            "it a design file of its own, and use dosefind compare.",
+        )
+    elif len({model.endpoint for model in models}) > 1:
         faults.add(
             "model",
             "an ordinal model predicts grades and the others do not, so their evidence cannot be "

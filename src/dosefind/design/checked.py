@@ -9,9 +9,12 @@ from dosefind.core.responses import WITH_RESPONSE
 from dosefind.design.accrual import Accrual
 from dosefind.design.columns import Columns
 from dosefind.design.followup import Followup
+from dosefind.models.efftox import EffTox
+from dosefind.models.efftox_contour import Contour
 from dosefind.models.model import Cost, Model
 from dosefind.models.posterior import Posterior
 from dosefind.policies.counting_design import CountingDesign
+from dosefind.policies.efftox import EffToxPolicy
 from dosefind.policies.model_based import ModelBased
 from dosefind.policies.policy import Policy
 from dosefind.policies.with_efficacy import WithEfficacy
@@ -86,6 +89,11 @@ class CheckedSettings:
         return self.target if self.counting else self.interval[1]
 
     @property
+    def contour(self) -> Contour | None:
+        """EffTox's, which takes the place of `efficacy.utility`."""
+        return self.models[0].contour if isinstance(self.models[0], EffTox) else None
+
+    @property
     def uses_grades(self) -> bool:
         return "moderates" in self.endpoint.tallies
 
@@ -148,6 +156,8 @@ class CheckedSettings:
     def _policy(self, plan: Plan) -> Policy:
         if self.counting:
             return self.counting.policy(plan, self.limits, self.stop)
+        if isinstance(self.models[0], EffTox):
+            return EffToxPolicy(plan, self.models[0], self.limits, self.select, self.stop)
         if self.efficacy:
             models = self.models, self.response_models
             return WithEfficacy(plan, *models, self.limits, self.select, self.stop)

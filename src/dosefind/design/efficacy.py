@@ -34,6 +34,8 @@ def efficacy_conflicts(
             "efficacy.model",
             f"{design.counting.label} fits no response curve. Remove this table.",
         )
+    if design.contour:
+        yield from _efftox_conflicts(design, written)
     if len(design.ladder.drugs) > 1:
         yield "efficacy", "its response curves are for one drug, not several. Remove this table."
     if design.counts_moderates or any(model.type == "ordinal" for model in design.models):
@@ -50,3 +52,15 @@ def efficacy_conflicts(
         )
     if design.select.final == "next":
         yield "select.final", '"next" could select a futile dose. Write "tried" or "any".'
+
+
+def _efftox_conflicts(
+    design: CheckedSettings, written: Mapping[str, Any]
+) -> Iterator[tuple[str, str]]:
+    for key, own in (("model", "response curve"), ("utility", "utility, in model.contour")):
+        if key in written.get("efficacy", {}):
+            yield f"efficacy.{key}", f"EffTox has its own {own}. Remove this."
+    if design.select.rule != "utility":
+        yield "select.rule", 'EffTox chooses by its contour. Write "utility", or remove the key.'
+    if design.followup:
+        yield "followup", "EffTox gives no weight to part of a DLT window. Remove this table."

@@ -110,7 +110,7 @@ def _takes_false(kind: type[Settings], key: str) -> bool:
 def _is_honoured(design: Design, key: str) -> bool:
     if design.counting and key.partition(".")[0] in _SET_BY_COUNTING:
         return key in design.counting.honours
-    return True
+    return not (design.contour and key == "efficacy.utility")
 
 
 def _is_read(design: Design, key: str, value: object) -> bool:

@@ -17,6 +17,7 @@ MODELS = {
     "combination": "dosefind.models.combination:Combination",
     "hierarchical": "dosefind.models.hierarchical:Hierarchical",
     "pocrm": "dosefind.models.pocrm:PartialOrderCRM",
+    "efftox": "dosefind.models.efftox:EffTox",
     "boin": "dosefind.policies.boin:BOIN",
     "boin12": "dosefind.policies.boin12:BOIN12",
     "keyboard": "dosefind.policies.keyboard:Keyboard",

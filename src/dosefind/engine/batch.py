@@ -143,6 +143,9 @@ class Engine:
         extra = self._median_cuts(tier)
         cuts = [*needs.cuts, *expit(extra)]
         summaries = combined(moments, self._prior, needs.combine, cuts, needs.estimate)
+        if response := moments[0].response:
+            of_response = combined([response], self._prior, "average", needs.response_cuts, "mean")
+            summaries = summaries.with_response(of_response)
         if not len(extra):
             return summaries
         below = np.array([summaries.below[cut] for cut in cuts[len(needs.cuts) :]])
@@ -180,6 +183,8 @@ class Engine:
             cuts = np.concatenate([logit(self._needs.cuts), self._median_cuts(tier)])
             cut = self._needs.moderate_cut  # Only an ordinal model can be given one.
             more = {"moderate_cut": logit(cut)} if cut else {}
+            if self._needs.joint:
+                more = {"response_cut": logit(self._needs.response_cuts[0])}
             made = [
                 m.tabulator(self.ladder, cuts, self._patients, tier, **more)
                 for m in self._needs.models

@@ -38,7 +38,7 @@ def reach_verdict(policy: Policy, state: States) -> Verdict:
     needs, counts, earlier = policy.needs, state.counts(), None
     for effort in range(max(model.cost.efforts for model in needs.models)):
         posterior = Posterior.of(policy.ladder, needs.models, counts, needs.combine, effort)
-        response = None
+        response = posterior.response if needs.joint else None
         if needs.response_models:
             responses = Counts(tallies=state.response_tallies[..., 0].astype(int))
             response = Posterior.of(policy.ladder, needs.response_models, responses, effort=effort)

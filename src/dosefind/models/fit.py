@@ -85,6 +85,11 @@ class Fit(ABC):
         """The posterior of the rate of at least a moderate event."""
         raise InputError('Only a model of type "ordinal" estimates the rate of moderate events.')
 
+    @property
+    def response(self) -> "Fit":
+        """The posterior of the response rate, under a joint model."""
+        raise InputError('Only a model of type "efftox" fits responses together with DLTs.')
+
     @abstractmethod
     def cdf(self, cuts: Floats, tolerance: Floats | float | None = None) -> Tail:
         """At cuts on the logit scale, (doses, cuts), to the fit's own tolerance by default."""

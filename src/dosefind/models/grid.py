@@ -54,6 +54,8 @@ class Moments:
     error: Floats
     plugin: Callable[[], Floats] | None = None
     """Gives the plug-in estimate, (doses, trials), for a model that has one."""
+    response: "Moments | None" = None
+    """The same of the response rate, under a joint model."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -80,6 +80,12 @@ class Posterior:
         fits = tuple(fit.moderate for fit in self.fits)
         return Posterior(self.ladder, self.models, fits, self.prior_weights, self.combine)
 
+    @cached_property
+    def response(self) -> "Posterior":
+        """Of the response rate. For a joint model."""
+        fits = tuple(fit.response for fit in self.fits)
+        return Posterior(self.ladder, self.models, fits, self.prior_weights, self.combine)
+
     def alone(self, index: int) -> "Posterior":
         """The posterior under one of the models."""
         return Posterior(self.ladder, (self.models[index],), (self.fits[index],), np.ones(1))

@@ -16,13 +16,13 @@ BATCH = 4093
 
 
 @cache
-def _multipliers(dimension: int) -> tuple[int, ...]:
+def _multipliers(dimension: int, size: int) -> tuple[int, ...]:
     """The generating vector, by the fast component-by-component search (Nuyens and Cools 2006)."""
-    powers = np.array([pow(2, k, BATCH) for k in range(BATCH - 1)])
-    x = powers / BATCH
+    powers = np.array([pow(2, k, size) for k in range(size - 1)])
+    x = powers / size
     kernel = 2 * np.pi**2 * (x * x - x + 1 / 6)
-    spectrum, product = np.fft.rfft(kernel), np.ones(BATCH - 1)
-    free, found = np.arange(BATCH - 1) < BATCH // 2, []
+    spectrum, product = np.fft.rfft(kernel), np.ones(size - 1)
+    free, found = np.arange(size - 1) < size // 2, []
     for axis in range(dimension):
         merit = np.fft.irfft(spectrum * np.fft.rfft(product).conj())
         # Rounded, so that candidates that tie in theory are taken in one order on every machine.
@@ -34,17 +34,22 @@ def _multipliers(dimension: int) -> tuple[int, ...]:
 
 
 @cache
-def _cells(dimension: int) -> Ints:
-    multipliers = np.array(_multipliers(-(-dimension // 32) * 32)[:dimension])
-    return np.asarray(multipliers[:, None] * np.arange(BATCH) % BATCH)
+def _cells(dimension: int, size: int) -> Ints:
+    multipliers = np.array(_multipliers(-(-dimension // 32) * 32, size)[:dimension])
+    return np.asarray(multipliers[:, None] * np.arange(size) % size)
 
 
-def normal_batch(rng: np.random.Generator, dimension: int) -> tuple[Floats, Floats]:
-    """An increasing uniform coordinate, (BATCH,), and normal ones, (dimension, BATCH)."""
-    uniform = (np.arange(BATCH) + rng.uniform(1e-9, 1 - 1e-9)) / BATCH
+def normal_batch(
+    rng: np.random.Generator, dimension: int, size: int = BATCH
+) -> tuple[Floats, Floats]:
+    """An increasing uniform coordinate, (size,), and normal ones, (dimension, size).
+
+    Any other size must be a prime of the same kind as `BATCH`.
+    """
+    uniform = (np.arange(size) + rng.uniform(1e-9, 1 - 1e-9)) / size
     normal = np.tile(ndtri(uniform), 2)
     return uniform, normal.take(
-        _cells(dimension + 1)[1:] + rng.integers(BATCH, size=(dimension, 1))
+        _cells(dimension + 1, size)[1:] + rng.integers(size, size=(dimension, 1))
     )
 
 

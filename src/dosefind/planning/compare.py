@@ -194,7 +194,7 @@ def _unlike(labels: Sequence[str], designs: Sequence[Design]) -> Iterator[Result
         aims.setdefault(
             (design.dlt_limit if design.efficacy else design.target, design.interval), label
         )
-    if len({design.efficacy for design in designs}) > 1:
+    if len({(design.efficacy, design.contour) for design in designs}) > 1:
         yield ResultWarning(
             "different-aims",
             "The designs do not share one [efficacy] table. Each is judged by its own aim: the "

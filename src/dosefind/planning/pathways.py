@@ -175,7 +175,8 @@ class _Tree:
         ahead = given + cohorts * self._plan.largest_cohort
         most = max(given, min(ahead, design.stop.max_patients or ahead))
         self._evidence = Evidence(today, most)
-        self._of_responses = ResponseEvidence(today, most) if design.efficacy else None
+        apart = today.policy.needs.response_models
+        self._of_responses = ResponseEvidence(today, most) if apart else None
         self._most = min(design.cost.pathways, MAX_CELLS // len(today.ladder))
 
         self.paths: tuple[Pathway, ...] = (Pathway((), (), (), today.advice, 1.0),)
@@ -239,8 +240,9 @@ class _Tree:
         before, patients, dlts = self.states.take(parents), outcomes[0], outcomes[1]
         log_ways = BINARY.log_ways(outcomes)
         log_ways += log_grade_ways(plan, before, patients[None], outcomes[1:, None])
-        if self._of_responses:
-            log_ways = plan.endpoint.log_ways(outcomes) + self._of_responses(after)
+        if plan.efficacy:
+            log_ways = plan.endpoint.log_ways(outcomes)
+            log_ways += self._of_responses(after) if self._of_responses else 0
         branches: list[list[_Branch]] = [[] for _ in sizes]
         for way, advice, chance in self._branch(after, parents, log_ways):
             moderates: tuple[int | None, ...] = ()

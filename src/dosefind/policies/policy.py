@@ -10,6 +10,7 @@ import numpy as np
 
 from dosefind.core.arrays import Bools, Floats, Ints
 from dosefind.core.decisions import Decisions, Status, Summaries
+from dosefind.core.joint import JOINT
 from dosefind.core.order import no_higher_than
 from dosefind.core.states import States
 from dosefind.core.wording import count
@@ -38,6 +39,11 @@ class Needs:
     response_models: tuple[Model, ...] = ()
     """Of the response rate, fitted apart and averaged by posterior weight."""
     response_cuts: tuple[float, ...] = ()
+
+    @property
+    def joint(self) -> bool:
+        """Does the one model give the response rate too?"""
+        return self.models[0].endpoint is JOINT
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

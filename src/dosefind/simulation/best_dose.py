@@ -22,7 +22,9 @@ class Benefit(Batched):
     def of(cls, design: Design, dlt: Floats, response: Floats, both: Floats) -> "Benefit":
         assert design.efficacy
         utility = design.efficacy.utility.expected(dlt, response, both)
+        if design.contour:
+            utility = design.contour.utility(dlt, response)
         futile = response < design.efficacy.at_least - _SAME
         acceptable = ~futile & (dlt <= design.dlt_limit + _SAME)
-        best = acceptable & (utility >= np.where(acceptable, utility, 0).max(axis=0) - _SAME)
+        best = acceptable & (utility >= np.where(acceptable, utility, -np.inf).max(axis=0) - _SAME)
         return cls(utility=utility, futile=futile, best=best)

@@ -12,6 +12,7 @@ from dosefind.core.wording import percent, setting
 from dosefind.numerics.diagnostics import LEAST_ESS, MAX_RHAT, Diagnostics, autocorrelation
 from dosefind.verification.chains import Run
 from dosefind.verification.check import Basis, Step, VerificationCheck
+from dosefind.verification.efftox import JointResponses
 from dosefind.verification.estimate import Estimate
 from dosefind.verification.subject import FLOOR, Subject
 
@@ -95,7 +96,12 @@ class Mcmc:
     @cached_property
     def comparisons(self) -> int:
         quantiles = 3 * len(self.subject.ladder)
-        return quantiles + sum(estimate.analysis is not None for estimate in self.estimates)
+        responses = 4 * len(self.subject.ladder) * self.subject.result.policy.needs.joint
+        return (
+            quantiles
+            + responses
+            + sum(estimate.analysis is not None for estimate in self.estimates)
+        )
 
     @cached_property
     def limit(self) -> float:
@@ -171,6 +177,8 @@ class Mcmc:
             )
             for (kind, name), group in groups.items()
         ]
+        if isinstance(responses := self.subject.responses, JointResponses):
+            found += responses.by_mcmc(self.runs[0].points, basis, self.limit, self.ess)
         return (*found, self._quantiles(basis))
 
     def place(self, estimate: Estimate) -> str:

@@ -5,8 +5,8 @@ other means. Calling them would let one mistake pass both routes.
 """
 
 from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -54,6 +54,8 @@ class Patients:
     responses: Sequence[int] = ()
     """Among the evaluated, as are the patients with `both` a DLT and a response."""
     both: Sequence[int] = ()
+    outcomes: Mapping[tuple[int, int | None, int | None], int] = field(default_factory=dict)
+    """The patients with each (row, DLT, response). An outcome is 1, 0, or None if not known."""
 
     def log_likelihood(self, logs: Callable[[int], tuple[Floats, Floats]]) -> Floats:
         """`logs` gives log p and log(1 − p) at the dose in a row, in arrays of any one shape."""
@@ -81,6 +83,7 @@ def logs_at_logit(logit: Floats) -> tuple[Floats, Floats]:
 def tally(trial: Trial, ladder: Ladder, followup: Followup | None) -> Patients:
     evaluated, dlts, pending, moderates, responses, both = ([0] * len(ladder) for _ in range(6))
     followed: Counter[tuple[int, float]] = Counter()
+    outcomes: Counter[tuple[int, int | None, int | None]] = Counter()
     onsets = sorted(r.followup or 0.0 for r in trial.records for _ in range(r.dlts))
     for record in trial.records:
         row = ladder.doses.index(record.dose)
@@ -88,6 +91,10 @@ def tally(trial: Trial, ladder: Ladder, followup: Followup | None) -> Patients:
         dlts[row] += record.dlts
         moderates[row] += record.moderates
         pending[row] += record.pending
+        response = {"yes": 1, "no": 0}.get(record.response or "")
+        outcomes[row, 1, response] += record.dlts
+        outcomes[row, 0, response] += record.evaluated - record.dlts
+        outcomes[row, None, response] += record.treated - record.evaluated
         if record.response == "yes":
             responses[row] += record.evaluated
             both[row] += record.dlts
@@ -108,6 +115,7 @@ def tally(trial: Trial, ladder: Ladder, followup: Followup | None) -> Patients:
         moderates=moderates,
         responses=responses,
         both=both,
+        outcomes=+outcomes,
     )
 
 

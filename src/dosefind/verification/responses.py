@@ -78,6 +78,11 @@ class Responses:
         return Summaries(mean=mean, estimate=mean, below={self._efficacy.at_least: below[:, :1]})
 
     def checks(self) -> Iterator[VerificationCheck]:
+        yield from self._tallies()
+        for method, parts in self._integrals.items():
+            yield from self._against(*_METHODS[method], parts)
+
+    def _tallies(self) -> Iterator[VerificationCheck]:
         basis, labels = Basis("A second tally of the records"), self._result.ladder.labels
         for name, counts, column in (
             ("Known response outcomes", self.patients.evaluated, "assessed"),
@@ -86,8 +91,6 @@ class Responses:
         ):
             shown = self._column(column)
             yield basis.numbers("data", f"{name} at each dose", counts, shown, labels=labels)
-        for method, parts in self._integrals.items():
-            yield from self._against(*_METHODS[method], parts)
 
     def _against(
         self, name: str, source: str, parts: list[Integrals]

@@ -10,6 +10,7 @@ from dosefind.core.arrays import Floats
 from dosefind.core.decisions import Decisions, Summaries
 from dosefind.engine.advice import Advice
 from dosefind.models.beta import Beta
+from dosefind.verification.efftox import JointResponses
 from dosefind.verification.patients import tally
 from dosefind.verification.responses import Responses
 from dosefind.verification.routes import ROUTES, route_for
@@ -33,6 +34,8 @@ class Subject:
         self.cuts = sorted({*result.policy.needs.cuts, *self.design.interval})
         self.prior_weights = np.array([model.weight for model in self.design.models])
         self.responses = Responses(result) if self.design.efficacy else None
+        if result.policy.needs.joint:
+            self.responses = JointResponses(result, self.patients)
 
     def of_model(self, index: int) -> str:
         """The end of a check's name. One model needs none."""

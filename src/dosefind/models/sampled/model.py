@@ -3,17 +3,16 @@
 from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Annotated, ClassVar
+from typing import ClassVar
 
 import numpy as np
-from pydantic import Strict
 from scipy.special import expit
 
 from dosefind.core.arrays import Floats
 from dosefind.core.counts import Counts
 from dosefind.core.errors import InputError, ResultWarning
 from dosefind.core.ladder import Ladder
-from dosefind.core.settings import require
+from dosefind.core.settings import Seed
 from dosefind.core.wording import count, listed
 from dosefind.models.grid import TIERS, Tabulator, Tier
 from dosefind.models.model import UNRELATED, Cost, Model, reference_outside
@@ -41,9 +40,7 @@ class Sampled(Model):
     )
 
     history: History | None = None
-    seed: Annotated[
-        int, Strict(), require(lambda v: v >= 0, "{} is negative. Write a whole number from 0.")
-    ] = 0
+    seed: Seed = 0
 
     @abstractmethod
     def structure(self, ladder: Ladder) -> tuple[Surface, tuple[Part, ...]]: ...

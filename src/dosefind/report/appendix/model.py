@@ -120,6 +120,12 @@ def _likelihood(design: Design, references: References) -> Iterator[Block]:
             "At dose d, q(d) is the probability of at least a moderate event, and m(d) is the "
             "number of patients with a moderate event. Outcomes are independent given p and q. "
         )
+    if design.contour:
+        known = "L = ∏_{i} P(the known outcomes of patient i | d_{i})"
+        opening = (
+            "Patients are independent given the parameters. One whose DLT outcome or response is "
+            "not known counts by the other outcome alone. "
+        )
     if design.followup:
         yield Paragraph(
             f"{opening}Patients who are part-way through follow-up count in part"

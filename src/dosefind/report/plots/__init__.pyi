@@ -1,6 +1,7 @@
 from . import characteristics as characteristics
 from . import combination as combination
 from . import comparison as comparison
+from . import contour as contour
 from . import curves as curves
 from . import models as models
 from . import pathways as pathways

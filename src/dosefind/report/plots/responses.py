@@ -38,7 +38,7 @@ def response_plot(result: Recommendation) -> Figure:
     allowed = np.array([row.eligible for row in result.doses])
     bars(right, utility * shown * allowed, colours.TARGET)
     bars(right, utility * shown * ~allowed, colours.FAINT)
-    right.set_ylim(0, 100)
+    right.set_ylim((min(1.05 * utility.min(), 0), 1) if result.design.contour else (0, 100))
     for ax, name in ((left, "Response rate"), (right, "Utility (grey: barred)")):
         category_axis(ax, dose_names(result.ladder), share=0.5)
         label(ax, dose_heading(result.ladder), name)

@@ -83,8 +83,7 @@ def history(design: Design) -> Iterator[Block]:
 
 
 def _sampled(result: Recommendation) -> list[ModelRow]:
-    models = result.design.models
-    return [result.models[index] for index, model in enumerate(models) if model.cost.monte_carlo]
+    return [row for row in result.models if "sampling" in row.parameters]
 
 
 def _of(row: ModelRow, design: Design) -> str:

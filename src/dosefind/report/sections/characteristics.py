@@ -248,13 +248,14 @@ def by_dose_table(result: Simulation) -> Table:
         ]
         firsts.append(len(rows))
         utility = each.benefit.truth_utility if each.benefit else ()
+        digits = 2 if result.design.contour else 1
         rows += [
             [each.name, *truth, None],
             *(
                 [name, *(Number(r, f"{100 * r:.3g}%") for r in each.further_truth[key]), None]
                 for key, name in used.items()
             ),
-            *([["True utility", *map(_MEAN, utility), None]] if utility else []),
+            *([["True utility", *(fixed(u, digits) for u in utility), None]] if utility else []),
             ["Selected", *map(percent, each.selected), percent(float(each.no_dose))],
             ["Patients", *map(_MEAN, each.patients), None],
             *([name, *map(_MEAN, getattr(each, key)), None] for key, name in among.items()),

@@ -7,6 +7,8 @@ from dataclasses import replace
 from dosefind.analysis.recommendation import Recommendation
 from dosefind.core.wording import fixed, percent
 from dosefind.design.design import Design
+from dosefind.models.efftox import SYMBOLS
+from dosefind.models.efftox_fit import PARAMETERS
 from dosefind.models.model import Model, Statement
 from dosefind.report.document import Block, Formula, Heading, Paragraph
 from dosefind.report.labels import dose_cells, dose_heading, dose_names
@@ -16,6 +18,7 @@ from dosefind.report.text import shortened
 from dosefind.rules.choice import describe_combining
 
 _SYMBOLS = {"theta": "θ", "alpha": "α", "log_beta": "log β"}
+_SYMBOLS |= zip(PARAMETERS, SYMBOLS, strict=True)
 
 
 def short_table(result: Recommendation) -> Table:

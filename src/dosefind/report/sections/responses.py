@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from dosefind.analysis.recommendation import Recommendation
+from dosefind.core import lazy
 from dosefind.core.wording import count, fixed, percent, setting
 from dosefind.design.design import Design
 from dosefind.report import plots
@@ -11,6 +12,11 @@ from dosefind.report.labels import dose_cells, dose_heading, dose_names
 from dosefind.report.sections.doses import advised_rows, barred_rows
 from dosefind.report.sections.models import statements
 from dosefind.report.table import Cell, Table
+
+_CONTOUR = (
+    "Each dose at its {} mean rates, among contours of equal utility. Utility rises towards the "
+    "lower right."
+)
 
 
 def accounting(result: Recommendation) -> str:
@@ -34,12 +40,18 @@ def at_dose(result: Recommendation, index: int) -> str:
 def by_dose(result: Recommendation) -> Table:
     efficacy, first = result.design.efficacy, result.doses[0]
     assert efficacy
+    digits, scale = 1, "its posterior mean, from 0 to 100"
+    if result.design.contour:
+        digits, scale = 2, "at the two mean rates; it is 0 on the design's contour, and at most 1"
     rows: list[list[Cell]] = []
     for name, row in zip(dose_cells(result.ladder), result.doses, strict=True):
         seen = f"{row.responses}/{row.assessed}" if row.assessed or row.responses_pending else ""
         rates = row.response_mean, row.response_lower, row.response_upper
         figures: list[Cell] = [percent(rate or 0) for rate in rates]
-        figures += [percent(row.p_futile or 0, near=[efficacy.futile]), fixed(row.utility or 0, 1)]
+        figures += [
+            percent(row.p_futile or 0, near=[efficacy.futile]),
+            fixed(row.utility or 0, digits),
+        ]
         if not result.design.fits_curve and not row.assessed:
             figures = [None] * len(figures)
         figures += [] if row.desirability is None else [fixed(row.desirability, 3)]
@@ -49,7 +61,7 @@ def by_dose(result: Recommendation) -> Table:
     tail, last = (1 - result.level) / 2, []
     note = (
         f"Futile: the probability of a response rate below {setting(efficacy.at_least)}. Utility: "
-        "its posterior mean, from 0 to 100."
+        f"{scale}."
     )
     if first.desirability is not None:
         last = ["Desirability"]
@@ -110,6 +122,14 @@ def in_full(result: Recommendation) -> Iterator[Block]:
         f"The response rate by dose, with its {setting(result.level)} interval at each dose, and "
         "the utility that follows from responses and DLTs together.",
     )
+    if result.design.contour and result.response_posterior:
+        means = result.posterior.mean, result.response_posterior.mean
+        allowed = [row.eligible for row in result.doses]
+        yield Plot(
+            "contour",
+            lambda: plots.contour.contour_plot(result.design, result.ladder, *means, allowed),
+            _CONTOUR.format("posterior"),
+        )
     yield from in_brief(result)
     if len(result.response_models) > 1:
         yield Table(
@@ -131,9 +151,22 @@ def in_full(result: Recommendation) -> Iterator[Block]:
         yield from statements(result.design, models=result.design.response_models)
 
 
+def prior_contour(design: Design) -> Plot:
+    def draw() -> "lazy.Figure":
+        means, every = (design.prior.mean, design.prior.response.mean), [True] * len(design.ladder)
+        return plots.contour.contour_plot(design, design.ladder, *means, every)
+
+    return Plot("contour", draw, _CONTOUR.format("prior"))
+
+
 def model(design: Design, cite: Callable[[str], str]) -> Iterator[Block]:
     """For a protocol."""
     if not design.efficacy:
+        return
+    if design.contour:
+        yield Heading("Utility", 2)
+        yield Paragraph(design.contour.in_words())
+        yield prior_contour(design)
         return
     yield Heading("Response", 2)
     text = (

@@ -12,6 +12,7 @@ ROUTES = {
     "blrm": "dosefind.verification.routes.blrm:BLRMRoute",
     "ordinal": "dosefind.verification.routes.ordinal:OrdinalRoute",
     "emax": "dosefind.verification.routes.emax:EmaxRoute",
+    "efftox": "dosefind.verification.routes.efftox:EffToxRoute",
     "beta": "dosefind.verification.routes.beta:BetaRoute",
     "curves": "dosefind.verification.routes.curves:CurvesRoute",
     "combination": "dosefind.verification.routes.joint:JointRoute",
