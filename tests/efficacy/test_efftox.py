@@ -12,7 +12,6 @@ import dosefind
 from dosefind.core.joint import JOINT
 from dosefind.core.states import States
 from dosefind.engine.batch import Engine
-from dosefind.engine.observed import observe
 from dosefind.models import efftox_sample
 from dosefind.models.efftox import EffTox
 from dosefind.models.grid import TIERS
@@ -143,8 +142,8 @@ def test_a_batch_agrees_with_meetings_within_its_stated_error(tier):
         "1NNN 2NNN 3NNN 4NNN 5NNN",
         "1EEN 2" + "B" * 9 + "N" * 20,
     ]:
-        live = dosefind.recommend(THALL, data).verdict.summaries
-        state = observe(THALL, dosefind.read_trial(THALL, data)).state
+        meeting = dosefind.recommend(THALL, data)
+        live, state = meeting.verdict.summaries, meeting.observed.state
         assert engine.has_grid(state, tier)
         batch = engine.summaries(state, tier)
         tolerance = 1.5 * batch.error[0] + live.error[0]  # Its error rests on eight lattices.
@@ -172,7 +171,7 @@ def test_responses_never_keep_a_toxic_lowest_dose_open(design, data):
 
 
 def test_no_responses_lift_a_safety_rule():
-    """In random states: no skip, no rise after a toxic cohort, and nothing at or above 3 DLTs in 3."""
+    """No skip, no rise after a toxic cohort, and nothing at or above 3 DLTs in 3."""
     rng, trials = np.random.default_rng(0), 300
     states = States.empty(JOINT, 5, trials)
     top, every = rng.integers(5, size=trials), JOINT.cohort_outcomes(3)

@@ -126,8 +126,12 @@ def efftox(
         >>> round(found.ess["dlt"], 1)
         0.9
     """
-    written, source, checksum = ({}, "design", None) if design is None else read_settings(design)
-    settings = _settings(dict(written), doses, target, at_least, contour)
+    if isinstance(design, Design):
+        written, source, checksum = design.to_dict(), design.source, design.sha256
+    else:
+        given, source, checksum = read_settings({} if design is None else design)
+        written = dict(given)
+    settings = _settings(written, doses, target, at_least, contour)
     start = Design(settings, source=source, sha256=checksum)
     x = centred_log_doses(start.ladder)
     if len(x) < 2:
