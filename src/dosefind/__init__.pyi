@@ -34,10 +34,19 @@ from .analysis.steps import curve as curve
 from .analysis.steps import likelihood as likelihood
 from .analysis.steps import model_average as model_average
 from .analysis.steps import model_weights as model_weights
+from .arms.check import ArmsCheck as ArmsCheck
+from .arms.check import ArmsProtocol as ArmsProtocol
 from .arms.evidence import ArmsEvidence as ArmsEvidence
 from .arms.listing import ArmsChanges as ArmsChanges
 from .arms.listing import ArmsReplay as ArmsReplay
+from .arms.pathways import ArmCohort as ArmCohort
+from .arms.pathways import ArmsPathway as ArmsPathway
+from .arms.pathways import ArmsPathways as ArmsPathways
 from .arms.recommend import ArmsRecommendation as ArmsRecommendation
+from .arms.sensitivity import ArmsSensitivity as ArmsSensitivity
+from .arms.simulate import ArmsComparison as ArmsComparison
+from .arms.simulate import ArmsSimulation as ArmsSimulation
+from .arms.verify import ArmsVerification as ArmsVerification
 from .core.errors import InputError as InputError
 from .core.errors import ResultWarning as ResultWarning
 from .core.trial import Details as Details
@@ -47,6 +56,7 @@ from .design.in_force import Setting as Setting
 from .engine.advice import Advice as Advice
 from .engine.expansion import ExpansionDose as ExpansionDose
 from .engine.pending_analysis import Possibility as Possibility
+from .files.arm_scenarios import ArmsScenario as ArmsScenario
 from .files.design_file import load_design as load_design
 from .files.listings.questions import Answer as Answer
 from .files.listings.questions import Question as Question

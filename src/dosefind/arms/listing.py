@@ -8,6 +8,7 @@ from typing import Any
 
 from dosefind.analysis.changes import Change, compare_listings, corrections_warning
 from dosefind.analysis.replay import MAX_COHORTS, Replay, ReplayStep, step_of
+from dosefind.arms.frames import by_arm_frame
 from dosefind.arms.recommend import ArmsRecommendation, recommend
 from dosefind.core import lazy
 from dosefind.core.errors import InputError, ResultWarning
@@ -166,10 +167,7 @@ class ArmsReplay(Result):
     """Each arm's advice before each of its cohorts, on all that any arm had shown by then."""
 
     def to_frame(self) -> "lazy.DataFrame":
-        import pandas as pd
-
-        frames = {name: arm.to_frame() for name, arm in self.arms.items()}
-        return pd.concat(frames, names=["arm"]).reset_index(level=0).reset_index(drop=True)
+        return by_arm_frame(self.arms)
 
     def to_dict(self) -> dict[str, Any]:
         steps = [

@@ -12,7 +12,7 @@ from dosefind.analysis.recommendation import Recommendation
 from dosefind.analysis.warnings import warnings_on
 from dosefind.arms.waiting import ArmWaiting, JointPossibility, Waiting
 from dosefind.core import lazy
-from dosefind.core.errors import ResultWarning
+from dosefind.core.errors import InputError, ResultWarning
 from dosefind.core.wording import listed
 from dosefind.design.arms import ArmsDesign
 from dosefind.engine.advice import WAIT, Advice
@@ -26,6 +26,15 @@ from dosefind.policies.arms import ArmsPolicy, StackedStates
 from dosefind.result import Result
 
 _OF_EACH_ARM = ("decision", "doses", "models", "stops", "numerics", "data", "warnings")
+
+
+class _OfArm(Recommendation):
+    view = "arms.one_arm"
+
+    @cached_property
+    def highest_amount(self) -> None:
+        """The gates and the toxicity across arms are stated for the planned doses alone."""
+        return None
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -119,6 +128,11 @@ def recommend(
 ) -> ArmsRecommendation:
     level = checked_level(level)
     trial = read_arms(design, data, current=current, as_of=as_of, sheet=sheet, events=events)
+    if expanding := [name for name, own in trial.arms.items() if own.is_expanding]:
+        raise InputError(
+            f"{trial.reading.source}: {listed(expanding)} has expansion patients, and a design "
+            "with arms has no expansion. Leave them out with columns.where."
+        )
     observed = [observe(arm.design, trial.arms[arm.name]) for arm in design.arms]
     policy = design.rules_on([each.ladder for each in observed])
     states = StackedStates.of([each.state for each in observed])
@@ -132,7 +146,7 @@ def recommend(
         posterior = posterior_of_arm(verdict.posterior, index)
         pending = ArmWaiting(waiting, design, index, seen, now.decisions)
         advice = Advice.of(seen.ladder, int(np.max(seen.state.last_dose)), now.decisions)
-        arms[arm.name] = Recommendation(
+        arms[arm.name] = _OfArm(
             design=arm.design,
             trial=trial.arms[arm.name],
             level=level,

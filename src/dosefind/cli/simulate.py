@@ -76,6 +76,10 @@ def simulate(
         from dosefind.planning.export import check_listing, check_rows
 
         check_listing(path)
+        if loaded.has_arms:
+            raise InputError(
+                "--export: trials with arms cannot be listed one by one. Use --report."
+            )
         if written.count(path.resolve()) > 1:
             raise InputError(f"{path} is named for two outputs. Give each its own file.")
         trials = TRIALS if options.trials is None and needs_calendar(loaded) else options.trials

@@ -39,7 +39,8 @@ def by_arms(path: str) -> Callable[[Callable[P, R]], Callable[P, R]]:
             function, usual = counterpart(path), signature(verb)
             given = usual.bind(*args, **options).arguments
             for key in given.keys() - signature(function).parameters.keys():
-                if given.pop(key) != usual.parameters[key].default:
+                value = given.pop(key)
+                if value is not usual.parameters[key].default and value != ():
                     raise InputError(f"{key}: is for a design without arms. Leave it out.")
             return function(**given)
 

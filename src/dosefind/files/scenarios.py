@@ -13,6 +13,7 @@ from dosefind.core.errors import InputError, refuse
 from dosefind.core.ladder import Dose, Ladder
 from dosefind.core.settings import show
 from dosefind.core.wording import listed
+from dosefind.files.by_arms import by_arms
 from dosefind.files.listings.cells import Marks, fold, probability
 from dosefind.files.listings.doses import parse_dose
 from dosefind.files.listings.reader import Frame
@@ -74,13 +75,16 @@ Scenarios: TypeAlias = (
 )
 
 
+@by_arms("files.arm_scenarios:read_arm_scenarios")
 def read_scenarios(
     design: "Design", scenarios: Scenarios, *, sheet: str | None = None
 ) -> tuple[Scenario, ...]:
     """Read a file, a data frame, one list of probabilities, a list of lists or a dict of lists."""
     ladder = design.ladder
     given: Any = scenarios
-    if isinstance(given, str | os.PathLike | Upload) or is_frame(given) or _is_table(given):
+    if isinstance(given, Grid):
+        place, found = given.place, _from_grid(given, ladder)
+    elif isinstance(given, str | os.PathLike | Upload) or is_frame(given) or _is_table(given):
         grid = scenario_grid(design, given, sheet)
         place, found = grid.place, _from_grid(grid, ladder)
     else:

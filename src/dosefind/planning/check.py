@@ -10,6 +10,7 @@ from dosefind.core import lazy
 from dosefind.core.errors import ResultWarning
 from dosefind.core.ladder import Dose, plain
 from dosefind.design.design import Design
+from dosefind.files.by_arms import by_arms
 from dosefind.files.design_file import DesignLike, load_design
 from dosefind.planning.calibration.monitoring import monitoring_of
 from dosefind.planning.design_check import DesignCheck, Flag, rehearse
@@ -124,6 +125,7 @@ class Check(Result):
         }
 
 
+@by_arms("arms.check:check")
 def check(design: DesignLike) -> Check:
     """The prior by dose, and flags on a design that stops on one DLT in its first cohort,
     escalates straight after a DLT, or stalls without any.

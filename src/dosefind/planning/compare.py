@@ -15,6 +15,7 @@ from dosefind.core.progress import Progress, part_of
 from dosefind.core.settings import show
 from dosefind.core.wording import listed, setting
 from dosefind.design.design import Design
+from dosefind.files.by_arms import counterpart
 from dosefind.files.design_file import DesignLike, load_design
 from dosefind.files.scenarios import Scenario, Scenarios
 from dosefind.planning import counterparts as comparators
@@ -44,7 +45,7 @@ class _Job:
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Run:
+class Run:
     simulation: Simulation
     by_trial: Floats | None
     """(measures, scenarios, trials), unless the figures are exact."""
@@ -78,6 +79,12 @@ def compare(
     """
     progress, pool = checked_progress(progress), Workers(workers, scheduler)
     labels, loaded = _loaded(designs, counterparts)
+    if any(design.has_arms for design in loaded):
+        options = {"trials": trials, "seed": seed, "workers": workers, "scheduler": scheduler}
+        by_arm: Comparison = counterpart("arms.simulate:compare")(
+            labels, loaded, scenarios, progress=progress, sheet=sheet, **options
+        )
+        return by_arm
     first = loaded[0]
     widest = max(loaded, key=lambda design: design.uses_grades + design.uses_responses)
     given = scenarios_or_generated(widest if scenarios is None else first, scenarios, sheet)
@@ -89,13 +96,13 @@ def compare(
     return Comparison(
         labels=labels,
         designs=tuple(run.simulation for run in runs),
-        differences=tuple(_difference(run, runs[0]) for run in runs[1:]),
+        differences=tuple(paired_difference(run, runs[0]) for run in runs[1:]),
         benchmark=benchmark(runs[0].simulation.truth, first.target, most_patients(first)),
-        warnings=tuple(_unlike(labels, loaded)),
+        warnings=tuple(unlike_targets(labels, loaded)),
     )
 
 
-def _run(job: _Job, workers: int | None, progress: Progress) -> _Run:
+def _run(job: _Job, workers: int | None, progress: Progress) -> Run:
     result = simulate(
         job.design,
         job.given,
@@ -105,13 +112,13 @@ def _run(job: _Job, workers: int | None, progress: Progress) -> _Run:
         progress=part_of(progress, 0, 0.7),
     )
     if result.trials is None or result.seed is None:
-        return _Run(simulation=result, by_trial=None)
+        return Run(simulation=result, by_trial=None)
     ended = endings(job.design, result.truth, min(result.trials, job.paired), result.seed)
     by_trial = [measures(each.figures(result.truth.one(i))) for i, each in enumerate(ended)]
-    return _Run(simulation=result, by_trial=np.stack(by_trial, axis=1, dtype=np.float32))
+    return Run(simulation=result, by_trial=np.stack(by_trial, axis=1, dtype=np.float32))
 
 
-def _difference(run: _Run, first: _Run) -> PairedDifference:
+def paired_difference(run: Run, first: Run) -> PairedDifference:
     """By scenario, and then in the mean over scenarios, whose trials share their patients too."""
     ours, theirs = (measures(each.simulation.estimates.figures) for each in (run, first))
     values = ours - theirs
@@ -145,14 +152,15 @@ def _loaded(designs: object, counterparts: object) -> tuple[tuple[str, ...], lis
     with Problems() as checked:
         loaded = [checked(load_design, design) for design in designs]
         for design in filter(None, loaded):
-            checked(most_patients, design)
+            if not design.has_arms:
+                checked(most_patients, design)
     first = loaded[0]
     refuse(
         [
             f"{design.source}: design {place} has the doses {show(design.ladder.labels)}, and the "
             f"first has {show(first.ladder.labels)}. To share scenarios they need the same doses."
             for place, design in enumerate(loaded, 1)
-            if not _same_doses(design, first)
+            if not (design.has_arms or first.has_arms or _same_doses(design, first))
         ]
     )
     names = names or _names(designs, loaded)
@@ -187,7 +195,7 @@ def _same_doses(design: Design, first: Design) -> bool:
     return tuple(map(ladder.snap, design.doses)) == ladder.doses
 
 
-def _unlike(labels: Sequence[str], designs: Sequence[Design]) -> Iterator[ResultWarning]:
+def unlike_targets(labels: Sequence[str], designs: Sequence[Design]) -> Iterator[ResultWarning]:
     aims: dict[tuple[float, tuple[float, float]], str] = {}
     for label, design in zip(labels, designs, strict=True):
         # The best dose is judged by the DLT limit, wherever the target lies.

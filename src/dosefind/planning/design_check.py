@@ -75,8 +75,9 @@ class DesignCheck:
     """How many decisions were looked at."""
 
 
-def rehearse(design: Design) -> DesignCheck:
-    paths = list(_paths(design))
+def rehearse(design: Design, paths: list[Path] | None = None) -> DesignCheck:
+    """An arm brings its `paths`, since they turn on the other arms."""
+    paths = paths or list(_paths(design))
     first = tuple(path[0] for path in paths if len(path) == 1 and not path[0].moderates)
     clean = max((p for p in paths if not any(step.dlts or step.moderates for step in p)), key=len)
     hasty = next((p for p in paths if p[-1].dlts and p[-1].advice.action == "escalate"), None)

@@ -18,6 +18,7 @@ from dosefind.core.arrays import Floats
 from dosefind.core.errors import InputError
 from dosefind.core.ladder import amounts_of
 from dosefind.design.design import Design
+from dosefind.files.by_arms import by_arms
 from dosefind.files.design_file import DesignLike, load_design
 from dosefind.files.scenarios import MAX_SCENARIOS, Scenario, Scenarios, read_scenarios
 from dosefind.files.writing import check_output, write_file
@@ -34,6 +35,7 @@ PLATEAU = 0.5
 """The response rate rises towards this with the DLT rate, and is 37% at the target."""
 
 
+@by_arms("arms.scenarios:scenarios")
 def scenarios(design: DesignLike, *, random: int = 0, seed: int = 1) -> tuple[Scenario, ...]:
     """True curves: the MTD at each dose in turn, all toxic, all safe, steep and flat.
 
@@ -142,6 +144,7 @@ def as_text(name: str) -> str:
     return f"'{name}" if name.lstrip().startswith(tuple("=+-@")) else name
 
 
+@by_arms("arms.scenarios:scenarios_csv")
 def scenarios_csv(design: Design, given: Sequence[Scenario]) -> str:
     """The text of a scenario file."""
     text = StringIO()

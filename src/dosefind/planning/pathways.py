@@ -20,6 +20,7 @@ from dosefind.core.wording import count
 from dosefind.engine.advice import WAIT, Advice
 from dosefind.engine.batch import Engine
 from dosefind.engine.pending import Ways, further_moderates, resolved
+from dosefind.files.by_arms import by_arms
 from dosefind.files.design_file import DesignLike
 from dosefind.files.listings.reader import AsOf, Current, Data, Events
 from dosefind.planning.pathways_chances import (
@@ -117,6 +118,7 @@ class Pathways(Result):
         }
 
 
+@by_arms("arms.pathways:pathways")
 def pathways(
     design: DesignLike,
     data: Data = None,

@@ -11,6 +11,7 @@ import numpy as np
 from scipy.special import logit, ndtr
 
 from dosefind.core.arrays import Floats
+from dosefind.models.arms.joint import JointModel
 from dosefind.models.blrm import BLRM
 from dosefind.models.crm import CRM
 from dosefind.models.posterior import Posterior
@@ -38,12 +39,12 @@ def prior_mtd(prior: Posterior, target: float) -> MtdChances:
 
 def _alone(prior: Posterior, target: float) -> MtdChances:
     (model,), (fit,), ladder = prior.models, prior.fits, prior.ladder
-    if isinstance(model, CRM):
+    if isinstance(model, CRM) and not isinstance(model, JointModel):
         order = np.argsort(model.skeleton)
         chances = np.empty(len(order))
         chances[order] = crm_chances(crm_boundaries(model, target), model.prior_sd)
         return MtdChances(of_dose=chances)
-    if isinstance(model, BLRM):
+    if isinstance(model, BLRM) and not isinstance(model, JointModel):
         return MtdChances(of_dose=_blrm_chances(model, model.log_doses(ladder), target))
     curves, masses = fit.atoms or (prior.draws(DRAWS).T, np.full(DRAWS, 1 / DRAWS))
     chances = np.bincount(np.abs(curves - target).argmin(axis=0), masses, len(ladder)).astype(float)

@@ -14,6 +14,7 @@ from dosefind.core.progress import Progress
 from dosefind.design.calendar import needs_calendar
 from dosefind.design.design import Design
 from dosefind.design.in_force import Setting, settings_in_force
+from dosefind.files.by_arms import by_arms
 from dosefind.files.design_file import DesignLike, load_design
 from dosefind.files.scenarios import Scenarios
 from dosefind.planning.check import Check, check
@@ -99,6 +100,7 @@ class Protocol(Result):
         }
 
 
+@by_arms("arms.check:protocol")
 def protocol(
     design: DesignLike,
     scenarios: Scenarios | None = None,

@@ -9,6 +9,7 @@ from dosefind.core.settings import show
 from dosefind.design.calendar import Calendar, is_timed, needs_calendar
 from dosefind.design.design import Design
 from dosefind.engine.batch import Engine
+from dosefind.files.by_arms import by_arms
 from dosefind.files.design_file import DesignLike, load_design
 from dosefind.files.scenarios import Scenario, Scenarios, read_scenarios
 from dosefind.models.model import Cost
@@ -29,6 +30,7 @@ MAX_TRIALS = 1_000_000_000
 """Over all scenarios."""
 
 
+@by_arms("arms.simulate:scenarios_or_generated")
 def scenarios_or_generated(
     design: Design, scenarios: Scenarios | None, sheet: str | None = None
 ) -> tuple[Scenario, ...]:
@@ -39,6 +41,7 @@ def scenarios_or_generated(
     )
 
 
+@by_arms("arms.simulate:simulate")
 def simulate(
     design: DesignLike,
     scenarios: Scenarios | None = None,
@@ -89,7 +92,7 @@ def simulate(
         trials = trials or design.cost.trials
     if design.cost.monte_carlo:
         trials = trials or design.cost.trials
-        warnings.append(_SAMPLED)
+        warnings.append(SAMPLED)
     expansion: tuple[ExpansionCharacteristics, ...] = ()
     if design.expansion:
         count, first_half = trials or design.cost.trials, part_of(progress, 0, 0.5)
@@ -141,7 +144,7 @@ _ONE_AT_A_TIME = ResultWarning(
     "The design has no accrual.gap, so each outcome is taken as known before the next patient "
     "comes. To enrol while outcomes are pending, add [accrual] with gap and window, in days.",
 )
-_SAMPLED = ResultWarning(
+SAMPLED = ResultWarning(
     "sampled-model",
     "This model is fitted by sampling. A simulated decision within sampling error of a cutoff may "
     "differ from the one that a live analysis, with more draws, would give.",

@@ -85,7 +85,7 @@ def endings(design: Design, truth: Truth, trials: int, seed: int) -> list[Ending
     return [Endings.joined(found) for found in parts]
 
 
-class _Sums(NamedTuple):
+class Sums(NamedTuple):
     """Over trials of one scenario."""
 
     values: Metrics
@@ -94,7 +94,7 @@ class _Sums(NamedTuple):
     days: dict[int, int]
 
     @classmethod
-    def of(cls, endings: Endings, places: Ints, truth: Truth, most: int) -> "_Sums":
+    def of(cls, endings: Endings, places: Ints, truth: Truth, most: int) -> "Sums":
         times = np.bincount(places)
         occurred = times.nonzero()[0]
         endings, weights = endings.take(occurred), times[occurred].astype(float)
@@ -108,9 +108,9 @@ class _Sums(NamedTuple):
             dict(zip(bins.tolist(), counts.tolist(), strict=True)),
         )
 
-    def plus(self, other: "_Sums") -> "_Sums":
+    def plus(self, other: "Sums") -> "Sums":
         days = self.days | {key: self.days.get(key, 0) + n for key, n in other.days.items()}
-        return _Sums(
+        return Sums(
             self.values.map(np.add, other.values),
             self.squares.map(np.add, other.squares),
             _padded([self.sizes, other.sizes]).sum(axis=0),
@@ -131,18 +131,18 @@ def _padded(sizes: list[Floats]) -> Floats:
 
 def _sum_piece(
     engine: Engine, truth: Truth, seed: int, piece: Piece, _: int | None, progress: Progress
-) -> list[_Sums]:
+) -> list[Sums]:
     truth, most = truth.take(piece.scenarios), most_patients(engine.design)
     batch = run_trials(engine, truth, piece.trials, seed, progress=progress)
     return [
-        _Sums.of(batch.endings, places, truth.one(scenario), most)
+        Sums.of(batch.endings, places, truth.one(scenario), most)
         for scenario, places in enumerate(batch.places)
     ]
 
 
 def _sums(
     engine: Engine, truth: Truth, trials: int, seed: int, workers: int | None, progress: Progress
-) -> list[_Sums]:
+) -> list[Sums]:
     """For each scenario."""
     from dosefind.simulation.workers import Workers
 
@@ -154,7 +154,7 @@ def _sums(
 
         workers = cpu_count()
     work = pieces(design, truth.scenarios, trials, workers=workers or 1)
-    sums: dict[int, _Sums] = {}
+    sums: dict[int, Sums] = {}
     early, added = {}, 0
     with Workers(workers) as pool:
         for place, found in pool.run(partial(_sum_piece, engine, truth, seed), work, progress):
@@ -182,6 +182,11 @@ def monte_carlo(
     # and does not ask the system for fresh pages each time. Elsewhere this does nothing.
     np.empty(30_000_000, np.uint8)
     sums = _sums(engine or Engine(design, rough=True), truth, trials, seed, workers, progress)
+    return estimates_of(sums, trials, is_timed(design))
+
+
+def estimates_of(sums: list[Sums], trials: int, timed: bool) -> Estimates:
+    """From the sums of each scenario."""
 
     def mean(first: Metrics, *rest: Metrics) -> Metrics:
         return first.map(lambda *totals: np.array(totals).T / trials, *rest)
@@ -191,7 +196,7 @@ def monte_carlo(
         lambda value, square: np.sqrt(np.maximum(square - value * value, 0) / trials),
         mean(*(each.squares for each in sums)),
     )
-    quantiles = np.array([each.day_quantiles() for each in sums]).T if is_timed(design) else None
+    quantiles = np.array([each.day_quantiles() for each in sums]).T if timed else None
     return Estimates(
         figures=means,
         sizes=_padded([each.sizes for each in sums]).T / trials,

@@ -1,6 +1,6 @@
 """One analysis, repeated by independent routes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +11,7 @@ from dosefind.core.progress import Progress
 from dosefind.core.wording import listed
 from dosefind.verification.agreement import Agreement
 from dosefind.verification.chains import run_chains
-from dosefind.verification.check import by_step
+from dosefind.verification.check import VerificationCheck, by_step
 from dosefind.verification.comparators import check_comparator
 from dosefind.verification.expansion import check_expansion
 from dosefind.verification.mcmc import Mcmc
@@ -43,8 +43,15 @@ ROUNDS = (
 )
 
 
-def crosscheck(result: Recommendation, seed: int, progress: Progress) -> Verification:
-    subject = Subject(result)
+def crosscheck(
+    result: Recommendation,
+    seed: int,
+    progress: Progress,
+    subject: Subject | None = None,
+    waiting: Sequence[VerificationCheck] | None = None,
+) -> Verification:
+    """An arm brings its `subject` and its check of `waiting`, which take in the other arms."""
+    subject = subject or Subject(result)
     checks = [*check_counts(subject), *check_likelihoods(subject)]
     checks += subject.responses.checks() if subject.responses else ()
     agreements: list[Agreement] = []
@@ -68,7 +75,8 @@ def crosscheck(result: Recommendation, seed: int, progress: Progress) -> Verific
     checks += [each.check(subject) for each in agreements]
     # In an expansion, the escalation's moves and its waiting are checked on its own patients.
     escalation = Subject(result.escalation) if isinstance(result, Expanding) else subject
-    checks += [*check_comparator(escalation), *check_waiting(escalation), *check_expansion(result)]
+    checks += [*check_comparator(escalation), *check_expansion(result)]
+    checks += check_waiting(escalation) if waiting is None else waiting
     progress(1)
     return Verification(
         checks=by_step(checks),

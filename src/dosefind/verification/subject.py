@@ -1,5 +1,6 @@
 """The analysis under test, beside the independent statement of each of its models."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -14,18 +15,20 @@ from dosefind.verification.efftox import JointResponses
 from dosefind.verification.patients import tally
 from dosefind.verification.responses import Responses
 from dosefind.verification.routes import ROUTES, route_for
+from dosefind.verification.routes.route import Route
 
 FLOOR = 1e-7
 """The least tolerance: quadrature aims for 1e-9, and each independent route for 1e-8."""
 
 
 class Subject:
-    def __init__(self, result: Recommendation) -> None:
+    def __init__(self, result: Recommendation, routes: Sequence[Route] = ()) -> None:
+        """An arm brings the `routes` of its models, which take in the other arms."""
         self.result, self.design, self.ladder = result, result.design, result.ladder
         self.patients = tally(result.trial, self.ladder, self.design.followup)
         uniform = Beta(a=(1.0,), b=(1.0,))
         models = self.design.models if self.design.fits_curve else [uniform]
-        self.routes = {
+        self.routes = dict(enumerate(routes)) or {
             index: route_for(model, self.ladder, self.patients)
             for index, model in enumerate(models)
             if model.type in ROUTES

@@ -4,6 +4,7 @@ from dosefind.analysis.recommend import recommend
 from dosefind.core.arguments import whole_number
 from dosefind.core.errors import InputError
 from dosefind.core.progress import Progress
+from dosefind.files.by_arms import by_arms
 from dosefind.files.design_file import DesignLike
 from dosefind.files.listings.reader import AsOf, Current, Data, Events
 from dosefind.simulation.workers import checked_progress
@@ -11,6 +12,7 @@ from dosefind.verification.check import by_step
 from dosefind.verification.result import Verification
 
 
+@by_arms("arms.verify:verify")
 def verify(
     design: DesignLike | None = None,
     data: Data = None,

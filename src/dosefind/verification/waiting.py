@@ -45,14 +45,14 @@ def check_waiting(subject: Subject) -> Iterator[VerificationCheck]:
         yield basis.words("decision", "The wait rule", "go on", "wait" if waits else "go on")
         return
     most = MAX_WAYS // 8 if design.cost.monte_carlo else MAX_WAYS
-    outcomes = {group: _outcomes(size, design.uses_grades) for group, size in sizes.items()}
+    outcomes = {group: possible(size, design.uses_grades) for group, size in sizes.items()}
     complete = prod(map(len, outcomes.values())) <= most
     extremes = [((0, 0),) * len(sizes), tuple((size, 0) for size in sizes.values())]
     ways = list(product(*outcomes.values())) if complete else extremes
 
     def after(events: tuple[tuple[int, int], ...]) -> Advice:
         return dosefind.recommend(
-            design, _resolved(trial, dict(zip(sizes, events, strict=True)))
+            design, with_outcomes(trial, dict(zip(sizes, events, strict=True)))
         ).advice
 
     stands = all(after(dlts) == known for dlts in ways)
@@ -87,12 +87,12 @@ def _check_late_responses(subject: Subject) -> Iterator[VerificationCheck]:
         yield basis.words("decision", "The wait rule for responses", *words)
 
 
-def _outcomes(size: int, graded: bool) -> list[tuple[int, int]]:
+def possible(size: int, graded: bool) -> list[tuple[int, int]]:
     """Every number of DLTs and of moderate events."""
     return [(y, m) for y in range(size + 1) for m in range(size - y + 1 if graded else 1)]
 
 
-def _resolved(trial: Trial, events: dict[_Group, tuple[int, int]]) -> Trial:
+def with_outcomes(trial: Trial, events: dict[_Group, tuple[int, int]]) -> Trial:
     records = []
     for record in trial.records:
         group = record.dose, record.cohort, record.backfill

@@ -19,6 +19,7 @@ from dosefind.core.trial import Record
 from dosefind.design.design import Design
 from dosefind.engine.advice import WAIT, Advice
 from dosefind.engine.pending_analysis import PendingAnalysis
+from dosefind.files.by_arms import by_arms
 from dosefind.files.design_file import DesignLike, load_design
 from dosefind.files.listings.reader import AsOf, Current, Data, Events
 from dosefind.files.tables.source import Upload
@@ -113,6 +114,7 @@ class Sensitivity(Result):
         }
 
 
+@by_arms("arms.sensitivity:sensitivity")
 def sensitivity(
     design: DesignLike,
     data: Data,
@@ -175,17 +177,17 @@ def sensitivity_of(today: Recommendation, others: Sequence[Recommendation] = ())
         )
     for name, settings in priors.items():
         try:
-            variants.append(_variant(today, "prior", name, recommend(settings, today.trial)))
+            variants.append(variant_of(today, "prior", name, recommend(settings, today.trial)))
         except InputError as error:
             skipped.append(f"{name}: {error.problems[0].removeprefix('design, ')}")
-    variants += [_variant(today, "design", other.design.name, other) for other in others]
-    for name, records, patients in (*_reversals(today), *_response_reversals(today)):
+    variants += [variant_of(today, "design", other.design.name, other) for other in others]
+    for name, records, patients in (*reversals(today), *_response_reversals(today)):
         try:
             other = recommend(today.design, replace(today.trial, records=records))
-            variants.append(_variant(today, "outcome", name, other)._replace(patients=patients))
+            variants.append(variant_of(today, "outcome", name, other)._replace(patients=patients))
         except InputError as error:
             skipped.append(f"{name}: {error.problems[0]}")
-    base, designs = _variant(today, "today", "Today", today), tuple(o.design for o in others)
+    base, designs = variant_of(today, "today", "Today", today), tuple(o.design for o in others)
     return Sensitivity(today, base, tuple(variants), tuple(skipped), designs)
 
 
@@ -206,7 +208,7 @@ def _changed(today: Recommendation, advice: Advice, on_known: Advice) -> bool:
     return advice[:2] != today.advice[:2] or on_known[:2] != _on_known(today)[:2]
 
 
-def _variant(today: Recommendation, kind: str, name: str, other: Recommendation) -> Variant:
+def variant_of(today: Recommendation, kind: str, name: str, other: Recommendation) -> Variant:
     cut, summaries, ladder = today.design.interval[1], other.verdict.summaries, other.ladder
     below = summaries.below[cut][:, 0] if cut in summaries.below else other.posterior.below(cut)
     rows = [ladder.rows.get(ladder.snap(dose), -1) for dose in today.ladder.doses]
@@ -254,7 +256,7 @@ def _reweighting(
     return Variant(kind, name, advice, on_known, _changed(today, advice, on_known), means, p_over)
 
 
-def _reversals(today: Recommendation) -> Iterator[tuple[str, tuple[Record, ...], tuple[str, ...]]]:
+def reversals(today: Recommendation) -> Iterator[tuple[str, tuple[Record, ...], tuple[str, ...]]]:
     """The name, the records and the patients of each reversal that the rules can tell apart."""
     trial, design = today.trial, today.design
     here = [

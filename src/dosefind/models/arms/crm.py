@@ -21,7 +21,7 @@ from dosefind.core.ladder import Ladder
 from dosefind.core.settings import MAX_MODELS, Listed, Probability, Text, require, show
 from dosefind.core.stack import Stack
 from dosefind.core.wording import count, listed
-from dosefind.models.arms.joint import JointFit, SomeRows, stack_of, unknown_arms
+from dosefind.models.arms.joint import JointFit, JointModel, SomeRows, stack_of, unknown_arms
 from dosefind.models.crm import CRM
 from dosefind.models.grid import QuadratureGrid, Tier
 from dosefind.models.model import Statement, Variants
@@ -43,7 +43,7 @@ Levels = Annotated[
 ]
 
 
-class ArmsCRM(CRM):
+class ArmsCRM(CRM, JointModel):
     skeleton: Skeletons  # type: ignore[assignment]
     shift: Mapping[Text, Levels] = Field(default_factory=dict)
     """For an arm: how many levels less it tolerates. Each of several is as likely as another."""

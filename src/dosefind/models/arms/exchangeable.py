@@ -17,7 +17,7 @@ from dosefind.core.errors import InputError
 from dosefind.core.ladder import Ladder
 from dosefind.core.settings import show
 from dosefind.core.stack import Stack
-from dosefind.models.arms.joint import JointFit, counts_of_arm, stack_of
+from dosefind.models.arms.joint import JointFit, JointModel, counts_of_arm, stack_of
 from dosefind.models.combination import Combination
 from dosefind.models.grid import TIERS, Moments, Tabulator, Tier
 from dosefind.models.hierarchical import Hierarchical
@@ -64,7 +64,7 @@ def seen_from(base: Hierarchy, stack: Stack, arm: int, counts: Counts, kept: boo
     return replace(base, history=tuple(sorted((*base.history, *studies), key=lambda s: s.name)))
 
 
-class ArmsAsTrials(Sampled):
+class ArmsAsTrials(Sampled, JointModel):
     """What the two models share."""
 
     def fit(self, ladder: Ladder, counts: Counts, effort: int = 0) -> JointFit:  # type: ignore[override]

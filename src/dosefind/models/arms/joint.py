@@ -17,6 +17,10 @@ from dosefind.models.fit import Fit, Tail
 from dosefind.models.posterior import Posterior
 
 
+class JointModel:
+    """Marks a model of several arms. What holds for the curve of its base class need not for it."""
+
+
 def stack_of(ladder: Ladder) -> Stack:
     if not isinstance(ladder, Stack):
         raise InputError(

@@ -19,7 +19,7 @@ from dosefind.core.errors import InputError, ResultWarning
 from dosefind.core.ladder import Ladder
 from dosefind.core.settings import Text, show
 from dosefind.core.wording import listed
-from dosefind.models.arms.joint import JointFit, SomeRows, stack_of, unknown_arms
+from dosefind.models.arms.joint import JointFit, JointModel, SomeRows, stack_of, unknown_arms
 from dosefind.models.arms.shift_batch import ShiftTabulator
 from dosefind.models.arms.shift_fit import fit_shifted
 from dosefind.models.arms.shift_grid import Grid, ShiftedCurves
@@ -33,7 +33,7 @@ MAX_SD = (10, 3)
 """Of α and log β. The grid is even, so it cannot follow a wider prior."""
 
 
-class ShiftBLRM(BLRM):
+class ShiftBLRM(BLRM, JointModel):
     cost: ClassVar[Cost] = Cost(seconds=3e-5, pathways=20_000)
 
     shift: Annotated[Mapping[Text, Shift], Field(max_length=50)] = Field(default_factory=dict)

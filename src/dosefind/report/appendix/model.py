@@ -37,12 +37,16 @@ def model(design: Design, references: References) -> Iterator[Block]:
     yield from _statements(design, references)
     yield from _values_by_dose(design)
     yield from history(design)
+    yield from inference(design, references)
+    yield from responses.model(design, references.cite)
+
+
+def inference(design: Design, references: References) -> Iterator[Block]:
     yield Heading("Likelihood and posterior", 2)
     yield from _likelihood(design, references)
     if len(design.models) > 1:
         yield from _averaging(design, references)
     yield Paragraph(_computation(design))
-    yield from responses.model(design, references.cite)
 
 
 def source_of(design: Design) -> str:

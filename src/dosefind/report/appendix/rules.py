@@ -29,7 +29,7 @@ def rules(
     design: Design, table: DecisionTable | None, settings: Sequence[Setting], references: References
 ) -> Iterator[Block]:
     yield Heading("Rules")
-    yield from _terms(design)
+    yield from terms(design)
     yield Heading("The rules, in the order that they apply", 2)
     for number, clause in enumerate(design.clauses, 1):
         lead = f"Rule {number}: {clause.title}{references.cite(clause.source)}."
@@ -44,7 +44,7 @@ def rules(
         yield from with_pending(table)
         yield from desirability(table)
     yield Heading("Incomplete outcomes", 2)
-    yield Paragraph(_incomplete(design))
+    yield Paragraph(incomplete(design))
     yield Heading("Settings", 2)
     yield Table(
         ["Setting", "Value", "Origin"],
@@ -55,7 +55,7 @@ def rules(
     )
 
 
-def _terms(design: Design) -> Iterator[Block]:
+def terms(design: Design) -> Iterator[Block]:
     (low, high), several = design.interval, len(design.ladder.drugs) > 1
     order = "A dose's level is its place in the list of doses."
     if several:
@@ -116,7 +116,7 @@ def _ending(design: Design) -> str:
     )
 
 
-def _incomplete(design: Design) -> str:
+def incomplete(design: Design) -> str:
     waiting = (
         "A decision stands only if every way in which the pending outcomes could resolve gives "
         "the same action, dose and conclusion. Otherwise the trial waits."

@@ -1,6 +1,6 @@
 """What the documents of a design with arms share."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from dosefind.design.arms import ArmsDesign
@@ -16,6 +16,7 @@ from dosefind.report.document import (
     Sheets,
 )
 from dosefind.report.table import Table
+from dosefind.result import Result
 
 
 def of_arm(name: str, blocks: Iterable[Block]) -> Iterator[Block]:
@@ -43,6 +44,13 @@ def of_arm(name: str, blocks: Iterable[Block]) -> Iterator[Block]:
 def _table_of(name: str, table: Table) -> Table:
     caption = f"{name}. {table.caption}" if table.caption else name
     return replace(table, name=table.name and f"{name} {table.name}", caption=caption, main=False)
+
+
+def bodies(results: Mapping[str, Result]) -> Iterator[Block]:
+    """Each arm's own document under a heading, without the section that closes it."""
+    for name, result in results.items():
+        yield Heading(f"Arm {name}")
+        yield from of_arm(name, result.document().blocks[:-1])
 
 
 def joined(tables: dict[str, Table], name: str) -> Table:

@@ -47,7 +47,7 @@ def document(result: Protocol) -> Document:
     closing = provenance([design], sources, seed=_seed(result), settings=_choices(result))
     blocks: list[Block] = [
         Brief(list(_brief(result))),
-        Full(lambda: _numbered([*_sections(result), closing]), closing.sources),
+        Full(lambda: numbered([*_sections(result), closing]), closing.sources),
         Sheets(lambda: _sheets(result)),
     ]
     inputs = [Source("Design", design.source, design.sha256), *sources]
@@ -156,7 +156,7 @@ def _facts(design: Design) -> Facts:
     return Facts([(label, value.strip()) for label, value in pairs])
 
 
-def _numbered(blocks: Iterable[Block]) -> Iterator[Block]:
+def numbered(blocks: Iterable[Block]) -> Iterator[Block]:
     """With a number on each heading, table and figure, by which the protocol can refer to it."""
     section = part = tables = figures = 0
     for block in Document("", list(blocks)).walk(full=True):

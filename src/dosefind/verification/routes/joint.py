@@ -75,8 +75,14 @@ def _from(prior: CurvePrior | EtaPrior, z: Coordinates) -> list[Floats]:
 
 class JointRoute(Route):
     def __init__(
-        self, model: Combination | Hierarchical, ladder: Ladder, patients: Patients
+        self,
+        model: Combination | Hierarchical,
+        ladder: Ladder,
+        patients: Patients,
+        amounts: Floats | None = None,
+        arms: Sequence[Study] = (),
     ) -> None:
+        """An arm brings its `amounts` on the common scale, and the other `arms`."""
         drugs = [drug.name for drug in ladder.drugs]
         curves: list[Curve] = [model] if isinstance(model, Hierarchical) else []
         self._etas: list[tuple[list[int], str]] = []
@@ -90,7 +96,8 @@ class JointRoute(Route):
         self._tables: list[Curve | Eta] = [*curves, *etas]
         self._involved = [[i] for i in range(len(drugs))] + [group for group, _ in self._etas]
         self._references = np.array([curve.reference_dose for curve in curves])
-        self._amounts, self._studies = ladder.amounts, [Study(ladder.amounts, patients.groups)]
+        self._amounts = ladder.amounts if amounts is None else amounts
+        self._studies = [Study(self._amounts, patients.groups), *arms]
         for name in sorted({row.trial for row in model.history or ()}):
             rows = [row for row in model.history or () if row.trial == name]
             groups = [

@@ -91,7 +91,7 @@ def _in_full(result: ArmsRecommendation, context: Context) -> Iterator[Block]:
     yield from context.since
     for name, arm in result.arms.items():
         yield Heading(f"Arm {name}")
-        yield from arms.of_arm(name, _one_arm(arm))
+        yield from arms.of_arm(name, one_arm(arm))
     first = next(iter(result.arms.values()))
     yield Heading("Models" if len(first.models) > 1 else "Model")
     yield from models.statements(first.design)
@@ -117,7 +117,7 @@ def _in_full(result: ArmsRecommendation, context: Context) -> Iterator[Block]:
     yield from arms.rules(result.design)
 
 
-def _one_arm(arm: Recommendation) -> Iterator[Block]:
+def one_arm(arm: Recommendation) -> Iterator[Block]:
     if sum(len(set(amounts)) > 1 for amounts in arm.ladder.amounts.T) > 1:
         yield from combination.heat_maps(arm)
     yield figures.posterior(arm)

@@ -1,0 +1,16 @@
+"""One arm's part of a recommendation, when it is shown by itself."""
+
+from dosefind.analysis.recommendation import Recommendation
+from dosefind.report.document import Block, Brief, Document, Full, Paragraph
+from dosefind.report.sections import advice, doses
+from dosefind.report.views.arms.meeting import one_arm
+
+
+def document(result: Recommendation) -> Document:
+    blocks: list[Block] = [
+        *advice.advice(result, result.warnings),
+        Brief([doses.short_table(result)]),
+        Full(lambda: one_arm(result)),
+        Paragraph("This rests on the patients of every arm. For a meeting, report them all."),
+    ]
+    return Document("One arm of a trial", blocks, result.design.stated_name)
