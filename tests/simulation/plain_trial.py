@@ -1,12 +1,13 @@
 """One trial in calendar time, a patient at a time, as a site would run it on `recommend`.
 
 It shares only its random numbers with the simulator. Each analysis is of the listing as it stands
-on that day.
+on that day: with dates where the days are whole, and otherwise with days of follow-up.
 """
 
 from dataclasses import dataclass
+from datetime import date, timedelta
 from itertools import count
-from math import inf, log, log1p, log2
+from math import ceil, inf, log, log1p, log2
 
 import numpy as np
 
@@ -14,6 +15,10 @@ import dosefind
 from dosefind.simulation.streams import Use, uniforms
 
 ROUNDING = 1e-8
+
+
+def date_of(day):
+    return date(2030, 1, 1) + timedelta(ceil(day - ROUNDING))
 
 
 @dataclass
@@ -43,6 +48,8 @@ class PlainTrial:
         }
         self.patients, self.today, self.arrivals, self.waits = [], 0.0, count(1), 0
         self.goes_on = bool(design.followup) or design.models[0].type == "rolling-6"
+        # Then every patient is dosed, and every analysis made, on a whole day.
+        self.dated = (self.accrual.arrivals, self.accrual.when_closed) == ("fixed", "lost")
         self.result = self.run()
 
     def run(self):
@@ -87,10 +94,14 @@ class PlainTrial:
                 row["grade"] = 3 if each.outcome == "yes" else 2 * each.moderate
             if self.design.uses_responses:
                 row["response"] = "yes" if each.responds <= self.today + ROUNDING else "pending"
-            if self.design.followup:
+            if self.dated:
+                row["start_date"] = date_of(each.start)
+                row["dlt_date"] = date_of(each.end) if row["dlt"] == "yes" else None
+            elif self.design.followup:
                 row["followup"] = round(min(self.today, each.end) - each.start, 10)
             rows.append(row)
-        return dosefind.recommend(self.design, rows or None)
+        as_of = date_of(self.today) if self.dated and rows else None
+        return dosefind.recommend(self.design, rows or None, as_of=as_of)
 
     def number(self, use):
         return self.numbers[use][len(self.patients)]

@@ -21,6 +21,7 @@ STOP = {"max_patients": 12, "enough": {"patients_at_dose": 4}, "too_toxic": 0.8}
 LATE = {"followup": {"window": 28}}
 LOSSES = {"not_evaluable": 0.15, "dropout": 0.15}
 LOST = {"gap": 8, "window": 28, "when_closed": "lost", "arrivals": "uniform"}
+DATED = LOST | {"gap": 6, "arrivals": "fixed"}
 BLRM = blrm(doses=[1, 2, 4, 8, 16])
 
 
@@ -70,6 +71,12 @@ DESIGNS = {
     | TITRATION
     | LATE,
     "BOIN with titration": counting("boin", accrual=LOST) | TITRATION,
+    "dated BLRM with backfill and losses": BLRM
+    | {"accrual": DATED | LOSSES, "backfill": {"cap": 6}, "stop": {"max_patients": 12}},
+    "dated TITE-BOIN with backfill": counting(
+        "boin", accrual=DATED | {"not_evaluable": 0.2}, backfill={"cap": 8}
+    )
+    | LATE,
     "TITE-BOIN": counting("boin", accrual={"gap": 5}) | LATE,
     "TITE-BOIN with backfill and losses": counting(
         "boin", accrual=LOST | LOSSES, backfill={"cap": 8}

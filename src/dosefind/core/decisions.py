@@ -112,6 +112,8 @@ class Decisions(Batched):
 
 def conclusions(stops: Bools, dose: Ints, not_reached: Bools, few: Bools | bool = False) -> Ints:
     """The `Conclusion` of each trial. `few` marks a selected dose with too few known outcomes."""
+    if not stops.any():
+        return np.zeros(len(stops), np.int8)
     found = where(few, np.int8(Conclusion.NOT_ESTABLISHED), np.int8(Conclusion.MTD))
     found = where(not_reached, np.int8(Conclusion.NOT_REACHED), found)
     return np.asarray(where(dose < 0, np.int8(Conclusion.TOO_TOXIC), found) * stops)

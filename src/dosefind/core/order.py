@@ -5,7 +5,7 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from dosefind.core.arrays import Bools, Ints
+from dosefind.core.arrays import FEW, Bools, Ints
 from dosefind.core.ladder import Ladder
 
 Value = TypeVar("Value", bound=np.generic)
@@ -41,6 +41,9 @@ def action(ladder: Ladder, current: int, dose: int) -> str:
 
 
 def no_higher_than(ladder: Ladder, rows: Ints) -> Bools:
+    if len(ladder.drugs) == 1 and len(rows) >= FEW:
+        levels = np.arange(len(ladder), dtype=np.uint16)[:, None]
+        return levels <= rows.astype(np.uint16)  # No dose, −1, counts as the highest.
     return ladder.at_most.take(rows, axis=1)
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dosefind.core.arrays import Bools, Floats, Ints
+from dosefind.core.arrays import FEW, Bools, Floats, Ints
 from dosefind.core.counts import Partial
 from dosefind.core.decisions import Decisions
 from dosefind.core.responses import Unpaired
@@ -103,8 +103,9 @@ def stands(
 ) -> Bools:
     """Does every resolution give each trial's own action, dose and conclusion?
 
-    `partial` holds any patients who are to stay in follow-up. The two extremes are tried first,
-    since they settle most cases; the rules are not monotone, so agreement needs all the rest.
+    `partial` holds any patients who are to stay in follow-up. Unless the work is slight, the two
+    extremes are tried first, since they settle most cases. The rules are not monotone, so agreement
+    needs all the rest.
     """
     possible = Ways(engine.policy.plan, states, pending)
     ways = possible.count
@@ -118,16 +119,17 @@ def stands(
         now = decisions.take(trials)
         holds[trials[~then.agree(now) | (then.conclusion != now.conclusion)]] = False
 
-    for share in (0, 1):
+    extremes_first = engine.policy.needs.posterior or bool(ways.sum() > FEW)
+    for share in (0, 1) if extremes_first else ():
         trials = (holds & (ways > 1)).nonzero()[0]
         check(trials, possible.with_dlts(share * possible.sizes[:, trials]))
-    between = np.where(holds, np.maximum(ways - 2, 0), 0).astype(int)
+    between = np.where(holds & (ways > 1), ways - 2 * extremes_first, 0).astype(int)
     ends = between.cumsum()
     for first in range(0, int(between.sum()), BLOCK):
         places = np.arange(first, min(first + BLOCK, ends[-1]))
         trials = ends.searchsorted(places, side="right")
         places, trials = places[holds[trials]], trials[holds[trials]]
-        check(trials, possible.numbered(trials, 1 + places - (ends - between)[trials]))
+        check(trials, possible.numbered(trials, extremes_first + places - (ends - between)[trials]))
     return holds
 
 

@@ -30,7 +30,7 @@ from dosefind.policies.boin import BOIN, P_SAF, BoundariesClass, RateBoundaries
 from dosefind.policies.counting import DOWN, UP, Move, top_row
 from dosefind.policies.desirability import Desirability, FewResponses
 from dosefind.policies.interval import AboveTarget, Elimination, IntervalPolicy
-from dosefind.policies.policy import Exclusion, Explanation, Trace
+from dosefind.policies.policy import Exclusion, Explanation, Policy, Trace
 from dosefind.policies.with_efficacy import LATE_RESPONSES
 from dosefind.rules.choice import TIE
 from dosefind.rules.clause import Clause
@@ -129,6 +129,9 @@ class UniformResponse(Beta):
 
 class BOIN12Policy(IntervalPolicy):
     selection = "the admissible dose, up to the MTD, with the highest posterior mean utility"
+
+    # It moves on more than DLTs, so BF-BOIN's rule for closing a dose does not fit.
+    open_to_backfill, describe_tolerated = Policy.open_to_backfill, Policy.describe_tolerated
 
     def __init__(self, design: BOIN12, plan: Plan, limits: Limits, stop: Stop) -> None:
         super().__init__(design, plan, limits, stop)

@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from dosefind.core.arrays import Bools, Ints
+from dosefind.core.arrays import Bools, Ints, where
 from dosefind.core.decisions import NO_SUMMARIES, Decisions, Status, Summaries, conclusions
-from dosefind.core.order import action, least_up_to
+from dosefind.core.order import action, least_up_to, no_higher_than
 from dosefind.core.states import States, at
 from dosefind.core.wording import count
 from dosefind.policies.counting_design import CountingDesign
@@ -187,11 +187,9 @@ class CountingPolicy(Policy):
             rival=None if move.rival is None else np.where(fills, states.current, move.rival),
         )
 
-    def trace(
-        self, states: States, summaries: Summaries, *, caution: float = 0, ignore_ties: bool = True
-    ) -> Trace:
-        safe, new = self.not_eliminated(states), states.current < 0
-        move = self.move(states, safe)
+    def next_step(self, states: States, safe: Bools) -> tuple[Ints, Move]:
+        """Each trial's status, and its next dose were it to go on."""
+        move, new = self.move(states, safe), states.current < 0
         if self.plan.titration:
             move = self._filling(states, safe, move)
         chosen = np.where(new, self.ladder.rows[self.plan.start], move.dose)
@@ -199,16 +197,23 @@ class CountingPolicy(Policy):
 
         status = np.full(len(states), int(Status.CONTINUE))
         if (waits := self.suspends(states, chosen)) is not None:
-            status[waits] = Status.WAIT
+            status = where(waits, int(Status.WAIT), status)
         status[self.plan.is_full(states)] = Status.FULL
         status[self.ends(states, chosen, safe) & ~held_down] = Status.ENOUGH
         status[chosen < 0] = Status.NONE_SAFE
         if too_toxic := self.safety.get("too_toxic"):
-            status[~too_toxic.slack(states, summaries)[self.ladder.bottom].any(axis=0)] = (
+            status[~too_toxic.slack(states, NO_SUMMARIES)[self.ladder.bottom].any(axis=0)] = (
                 Status.TOO_TOXIC
             )
         status[new] = Status.START
+        return status, replace(move, dose=chosen, held_down=held_down)
 
+    def trace(
+        self, states: States, summaries: Summaries, *, caution: float = 0, ignore_ties: bool = True
+    ) -> Trace:
+        safe = self.not_eliminated(states)
+        status, move = self.next_step(states, safe)
+        chosen = move.dose
         dose, not_reached = chosen.copy(), np.zeros(len(states), dtype=bool)
         stopped = (status >= int(Status.ENOUGH)).nonzero()[0]
         if len(stopped):
@@ -224,8 +229,10 @@ class CountingPolicy(Policy):
             if move.rival is None
             else np.where(status == int(Status.CONTINUE), move.rival, dose),
         )
-        eligible = self.ladder.at_most.take(chosen, axis=1) & (chosen >= 0)
-        return Trace(decisions=decisions, eligible=eligible, chosen=chosen, held_down=held_down)
+        eligible = no_higher_than(self.ladder, chosen) & (chosen >= 0)
+        return Trace(
+            decisions=decisions, eligible=eligible, chosen=chosen, held_down=move.held_down
+        )
 
     def explain(self, state: States, summaries: Summaries, trace: Trace) -> Explanation:
         decisions, labels = trace.decisions, self.ladder.labels

@@ -109,7 +109,10 @@ class IntervalPolicy(CountingPolicy):
         is_open = safe & ~self._table.closed(states) & ~self.plan.is_full(states)
         # With a dose that is not eliminated, only these can call for a stop.
         if len(unsure := np.flatnonzero(self.ends(states, states.current, safe))):
-            is_open[:, unsure] &= ~decide(states.take(unsure)).stops
+            some = states.take(unsure)
+            is_open[:, unsure] &= (
+                self.next_step(some, self.not_eliminated(some))[0] <= Status.CONTINUE
+            )
         return is_open
 
     def describe_tolerated(self) -> str:

@@ -87,7 +87,8 @@ def joint_slack(slacks: Sequence[Bools | Floats], shape: tuple[int, ...], cautio
 
     `caution` is taken off every probability's slack, so that a doubtful dose is barred.
     """
-    allowed, least = np.ones(shape, dtype=bool), np.inf
+    allowed = np.ones(shape, dtype=bool)
+    least: Floats = np.array(np.inf, np.float32)  # It takes the precision of the slacks.
     for slack in slacks:
         if slack.dtype == bool:
             allowed &= slack

@@ -76,7 +76,7 @@ class Arrivals:
             shown, share = shown & ~leaves, np.minimum(share, stays)
             if responds is not None:
                 responds[leaves & (responds > window * stays)] = np.inf
-        self._patient[trials] += self._count
+        self._patient[trials] = self._patient.take(trials) + self._count
         self._next(trials)
         return Courses(shown=shown, days=window * share, leaves=leaves, responds=responds)
 

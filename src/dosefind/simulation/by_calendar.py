@@ -22,7 +22,8 @@ from dosefind.engine.batch import Engine
 from dosefind.engine.pending import stands
 from dosefind.simulation.arrivals import Arrivals
 from dosefind.simulation.batch import Batch
-from dosefind.simulation.clinic import Clinic, Look
+from dosefind.simulation.clinic import Clinic
+from dosefind.simulation.look import Look
 from dosefind.simulation.metrics import Endings
 from dosefind.simulation.sample_size import most_patients
 from dosefind.simulation.streams import Use
@@ -49,7 +50,8 @@ def run_by_calendar(
             run.await_cohorts(going, cohort)
         cohort += 1
     places, patients = everyone.reshape(-1, len(trials)), run.clinic.patients() if keep else None
-    states = run.clinic.finish()
+    run.clinic.retire(everyone, run.clinic.last_day)
+    states = Look(run.clinic, run.clinic.everyone, run.clinic.last_day).states
     endings = replace(
         Endings.of(states, run.decide(states), run.clinic.last_day),
         backfill=run.clinic.backfill,
