@@ -71,7 +71,10 @@ def test_no_shipped_design_stays_at_25_mg_on_neuenschwanders_data(name):
         if "max_fold" in settings.get("limits", {}):
             settings["limits"]["max_fold"] = 2.5
     data = pd.read_csv(EXAMPLES / "neuenschwander-2008" / "patients.csv")
-    if name == "first-in-human":  # The paper gives neither, so these are the most reassuring.
+    if name in (
+        "first-in-human",
+        "efficacy",
+    ):  # The paper gives neither, so these are the most reassuring.
         data = [
             {
                 "cohort": row.cohort,

@@ -113,7 +113,7 @@ def test_the_prior_of_a_skeleton_has_a_closed_form():
 @pytest.mark.parametrize(
     ("responses", "shape", "peak"),
     [
-        ([7, 12, 18, 18, 18], "plateau", 3),
+        ([6, 12, 18, 18, 18], "plateau", 3),
         ([6, 18, 12, 7, 3], "umbrella", 2),
         ([1, 2, 5, 10, 20], "rising", 5),
     ],

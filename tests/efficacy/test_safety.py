@@ -7,6 +7,7 @@ import dosefind
 from tests.efficacy.support import averaged, boin12, column, listing
 
 BLRM = {"type": "blrm", "reference_dose": 4, "mean": [-1.2, 0], "sd": [1, 0.7]}
+FLAT = {"model": {"type": "crm", "skeleton": [0.3, 0.35, 0.4, 0.4, 0.4], "sd": 1}}
 BOTH = pytest.mark.parametrize("design", [boin12, averaged])
 
 
@@ -122,7 +123,7 @@ def test_no_response_at_any_dose_is_futile(design):
 
 
 def test_futility_at_low_doses_does_not_end_a_trial_that_can_still_climb():
-    result = dosefind.recommend(averaged(stop={}), f"1{'N' * 30} 2{'N' * 30}")
+    result = dosefind.recommend(averaged(stop={}, efficacy=FLAT), f"1{'N' * 30} 2{'N' * 30}")
     assert result.doses[2].p_futile > 0.9
     assert result.advice == ("escalate", 3, None)
 

@@ -162,3 +162,26 @@ def test_scenarios_and_listings_need_responses():
         dosefind.simulate(boin12(), [TRUTH["dlt"]])
     with pytest.raises(dosefind.InputError, match="uses responses"):
         dosefind.recommend(boin12(), [{"dose": LEVELS[0], "dlt": "no"}])
+
+
+def test_exploring_changes_the_next_dose_and_not_the_selection():
+    data, bonus = "1NNN 2EEN 2EEN 3ENN 2EEN", {"explore": 30}
+    greedy, exploring = (dosefind.recommend(averaged(efficacy=each), data) for each in ({}, bonus))
+    utility, patients = np.array([column(greedy, "utility"), column(greedy, "evaluated")])
+    allowed = np.array(column(greedy, "eligible"))
+    assert greedy.dose == 1 + (utility * allowed).argmax()
+    assert exploring.dose == 1 + ((utility + 30 / np.sqrt(patients + 1)) * allowed).argmax()
+    assert exploring.dose != greedy.dose
+    assert "bonus for exploring" in exploring.decision.reason
+    full = averaged(efficacy=bonus, stop={"max_patients": 15})
+    assert dosefind.recommend(full, data).dose == greedy.dose
+
+
+def test_a_response_that_arrives_or_is_corrected_is_among_the_changes():
+    def meeting(responses):
+        rows = listing((1, "nnn", responses))
+        return dosefind.recommend(boin12(), [row | {"patient": n} for n, row in enumerate(rows, 1)])
+
+    frame = dosefind.changes(meeting("pyn"), meeting("ynn")).to_frame()
+    assert list(frame["kind"]) == ["updated", "corrected"]
+    assert list(frame["now"]) == ["1, no DLT, response", "1, no DLT, no response"]

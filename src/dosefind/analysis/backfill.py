@@ -39,6 +39,8 @@ def backfill_doses(
         reasons = {
             "the trial is full": policy.plan.is_full(state)[0],
             "the known outcomes call for a stop": known.stops[0],
+            "it is futile": known.futile is not None and known.futile[row, 0],
+            "it is above the next dose": policy.plan.efficacy and not tolerated[row, 0],
             "the DLTs so far rule it out": not tolerated[row, 0],
             "it has no known outcome": not state.evaluated[row, 0],
             f"it has reached the cap of {backfill.cap}": state.evaluable[row, 0] >= backfill.cap,

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -33,6 +33,8 @@ class _Entry:
     dose: Dose
     outcomes: Counter[str]
     """How many patients have each of no DLT, DLT, pending and not evaluable."""
+    responses: Counter[str | None]
+    """The same of yes, no, pending and not evaluable; empty unless the design uses responses."""
     record: Record | None = None
     cohort: str | None = None
 
@@ -48,7 +50,8 @@ class Changes(Result):
 
     @cached_property
     def entries(self) -> tuple[Change, ...]:
-        return compare_listings(self.before.trial, self.now.trial, self.now.ladder)
+        now = self.now
+        return compare_listings(self.before.trial, now.trial, now.ladder, bool(now.design.efficacy))
 
     @cached_property
     def design_changes(self) -> tuple[Difference, ...]:
@@ -122,8 +125,12 @@ def corrections_warning(entries: Iterable[Change]) -> Iterator[ResultWarning]:
         )
 
 
-def compare_listings(before: Trial, now: Trial, ladder: Ladder) -> tuple[Change, ...]:
+def compare_listings(
+    before: Trial, now: Trial, ladder: Ladder, responses: bool = False
+) -> tuple[Change, ...]:
     """Match by id, or else by cohort and dose, or else by dose; never by the place of a row."""
+    if not responses:
+        before, now = _without_responses(before), _without_responses(now)
     trials = [trial for trial in (before, now) if trial.records]
     if all(map(_has_ids, trials)):
         old, new = _by_patient(before), _by_patient(now)
@@ -138,6 +145,11 @@ def compare_listings(before: Trial, now: Trial, ladder: Ladder) -> tuple[Change,
             then, today = _in_words(was, entry, ladder), _in_words(entry, was, ladder)
             found.append(Change(who=who, kind=kind, before=then, now=today))
     return tuple(found)
+
+
+def _without_responses(trial: Trial) -> Trial:
+    records = (r._replace(response=None) if r.response else r for r in trial.records)
+    return replace(trial, records=tuple(records))
 
 
 def _has_ids(trial: Trial) -> bool:
@@ -156,12 +168,17 @@ def _outcomes(record: Record) -> Counter[str]:
     return Counter(known | {"pending": record.pending, "not evaluable": record.not_evaluable})
 
 
+def _responses(record: Record) -> Counter[str | None]:
+    return Counter({record.response: record.treated} if record.response else {})
+
+
 def _by_patient(trial: Trial) -> dict[str, _Entry]:
     labels = trial.cohorts if _names_cohorts(trial) else ()
     return {
         r.patient: _Entry(
             dose=r.dose,
             outcomes=_outcomes(r),
+            responses=_responses(r),
             record=r,
             cohort=labels[r.cohort or 0] if labels else None,
         )
@@ -170,12 +187,14 @@ def _by_patient(trial: Trial) -> dict[str, _Entry]:
 
 
 def _by_group(trial: Trial, ladder: Ladder, labelled: bool) -> dict[str, _Entry]:
-    totals: dict[tuple[str, Dose], Counter[str]] = {}
+    totals: dict[str, _Entry] = {}
     for record in trial.records:
         cohort = f"cohort {trial.cohorts[record.cohort or 0]} at " if labelled else ""
         who = cohort + ladder.label(record.dose)
-        totals.setdefault((who, record.dose), Counter()).update(_outcomes(record))
-    return {who: _Entry(dose=dose, outcomes=n) for (who, dose), n in totals.items()}
+        nobody = _Entry(dose=record.dose, outcomes=Counter(), responses=Counter())
+        totals.setdefault(who, nobody).outcomes.update(_outcomes(record))
+        totals[who].responses.update(_responses(record))
+    return totals
 
 
 def _details(entry: _Entry, other: _Entry) -> list[str]:
@@ -197,14 +216,14 @@ def _details(entry: _Entry, other: _Entry) -> list[str]:
 def _kind(was: _Entry | None, entry: _Entry | None) -> str | None:
     if was is None or entry is None:
         return "new" if was is None else "removed"
-    fewer = was.outcomes - entry.outcomes
-    lost = fewer.keys() - {"pending"} or entry.outcomes.total() < was.outcomes.total()
+    fewer = {*(was.outcomes - entry.outcomes), *(was.responses - entry.responses)}
+    lost = fewer - {"pending"} or entry.outcomes.total() < was.outcomes.total()
     if lost or entry.dose != was.dose or _details(entry, was):
         return "corrected"
     then, today = (each.record.followup if each.record else None for each in (was, entry))
     if entry.outcomes["pending"] and then is not None and today is not None and then != today:
         return "updated" if then < today else "corrected"
-    return "updated" if entry.outcomes != was.outcomes else None
+    return None if (entry.outcomes, entry.responses) == (was.outcomes, was.responses) else "updated"
 
 
 def _in_words(entry: _Entry | None, other: _Entry | None, ladder: Ladder) -> str:
@@ -213,8 +232,15 @@ def _in_words(entry: _Entry | None, other: _Entry | None, ladder: Ladder) -> str
     n = entry.outcomes
     if entry.record is None:
         unknown = [f"{n[name]:,} {name}" for name in ("pending", "not evaluable") if n[name]]
+        if responses := entry.responses:
+            assessed = responses["yes"] + responses["no"]
+            unknown.append(f"{count(responses['yes'], 'response')} in {assessed:,}")
         return ", ".join([f"{count(n['DLT'], 'DLT')} in {n['no DLT'] + n['DLT']:,}", *unknown])
     state = next(n.elements())
     if n["pending"] and entry.record.followup is not None:
         state += f" at day {entry.record.followup:g}"
+    if response := entry.record.response:
+        state += {"yes": ", response", "no": ", no response"}.get(
+            response, f", response {response}"
+        )
     return ", ".join([ladder.label(entry.dose), state, *(_details(entry, other) if other else [])])

@@ -14,6 +14,7 @@ from dosefind.design.outline import Doses, DrugTable, Goal, Heading
 from dosefind.design.registry import MODELS, model_class
 from dosefind.rules.backfill import Backfill
 from dosefind.rules.choice import Select
+from dosefind.rules.efficacy import Efficacy
 from dosefind.rules.limits_table import Limits
 from dosefind.rules.stopping import Enough, Stop
 
@@ -128,9 +129,12 @@ def sections(written: Mapping[str, Any]) -> list[Section]:
             fields = _fields(Enough, table, f"stop.{place}")
             found.append(_section(f"stop.{place}", "Stop early with at least", fields, True))
         found[-1]["add"] = ("stop.enough", "Add a rule for stopping early", _ENOUGH)
+    if "efficacy" in written:  # Without the table, a blank field here would not be its default.
+        settings(Efficacy, "efficacy", "Efficacy", "at_least", "futile", "explore")
     settings(Followup, "followup", "Late toxicity (optional)")
     settings(Backfill, "backfill", "Backfill (optional)")
-    settings(Accrual, "accrual", "Accrual, for planning", "gap", "window", "arrivals")
+    late = ["response_window"] if "efficacy" in written else []
+    settings(Accrual, "accrual", "Accrual, for planning", "gap", "window", *late, "arrivals")
     columns = written.get("columns") if tables(written, "columns") else None
     if stated := [key for key in Columns.model_fields if key in (columns or ())]:
         settings(Columns, "columns", "How listings are read", *stated)
@@ -166,7 +170,7 @@ def in_force(design: Design) -> dict[str, str]:
         "cohort_size": design.cohort_size,
         "run_in": design.run_in,
     }
-    for key in ("select", "limits", "stop", "followup", "backfill", "accrual"):
+    for key in ("select", "limits", "stop", "followup", "backfill", "accrual", "efficacy"):
         values |= {f"{key}.{name}": value for name, value in getattr(design, key) or ()}
     values["stop.too_toxic"] = design.stop.too_toxic and design.stop.too_toxic.probability
     for place, table in tables(design.to_dict(), "model"):

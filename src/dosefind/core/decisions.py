@@ -100,6 +100,8 @@ class Decisions(Batched):
     """The smallest change in a mean, weight or probability that would alter the decision."""
     rival: Ints | None = None
     """Where ties are settled by lot: a dose as good as `dose`, or that dose again if none is."""
+    futile: Bools | None = None
+    """(doses, trials), in a design with both [efficacy] and [backfill]."""
 
     @property
     def stops(self) -> Bools:

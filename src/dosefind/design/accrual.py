@@ -33,6 +33,8 @@ class Accrual(Settings):
     """Mean days between arrivals."""
     window: Positive | None = None
     """Days of the DLT window, for a design without [followup]."""
+    response_window: Positive | None = None
+    """With [efficacy]: days from a patient's first dose until the response outcome is known."""
     arrivals: Literal["poisson", "fixed", "uniform"] = "poisson"
     when_closed: Literal["wait", "lost"] = "wait"
     """What becomes of a patient who arrives when there is no place."""
@@ -54,8 +56,8 @@ class Accrual(Settings):
             raise ValueError("gap is missing. Give the mean days between arrivals, as in gap = 14.")
         if self.gap is not None and self.gap > 1e6:
             raise ValueError(f"a gap of {show(self.gap)} is too long. Give it in days.")
-        if self.window is not None and self.window > 1e6:
-            raise ValueError(f"a window of {show(self.window)} is too long. Give it in days.")
+        if (longest := max(self.window or 0, self.response_window or 0)) > 1e6:
+            raise ValueError(f"a window of {show(longest)} is too long. Give it in days.")
         if self.not_evaluable + self.dropout > MAX_LOST:
             raise ValueError(
                 f"not_evaluable and dropout come to {self.not_evaluable + self.dropout:g} of the "
@@ -133,10 +135,11 @@ class Accrual(Settings):
         if self.late_share:
             onset = f"Weibull, with {setting(self.late_share)} in the second half of the window"
         closed = "is lost" if self.when_closed == "lost" else "waits, and accrual pauses"
+        late = self.response_window
         return (
             f"Patients arrive {arrivals}. One for whom there is no place {closed}. The onset of "
             f"DLTs is {onset}."
-        )
+        ) + (f" A response outcome is known {late:g} days after the first dose." if late else "")
 
     def describe_losses(self) -> str:
         shares = {

@@ -21,7 +21,9 @@ def needs_calendar(design: Design) -> bool:
     if design.followup or design.backfill:
         return True
     accrual = design.accrual
-    return bool(accrual and accrual.gap and (accrual.loses_patients or overlaps(design)))
+    return bool(
+        accrual and accrual.gap and (accrual.loses_patients or overlaps(design) or design.efficacy)
+    )
 
 
 def is_timed(design: Design) -> bool:
@@ -53,11 +55,6 @@ class Calendar:
     @classmethod
     def of(cls, design: Design, patients: int) -> "Calendar":
         accrual, window = design.accrual, window_of(design)
-        if design.efficacy:
-            raise InputError(
-                f"{design.source}: a design with [efficacy] cannot be simulated in calendar time. "
-                "Remove [followup] and accrual.gap, to have every outcome known after each cohort."
-            )
         if accrual is None or accrual.gap is None:
             what = "With [backfill], the patients" if design.backfill else "This design's decisions"
             also = "" if window else ", and the days of the DLT window, as in window = 28"
@@ -70,6 +67,12 @@ class Calendar:
             raise InputError(
                 f"{design.source}, accrual.window: is missing. The trial waits for outcomes, so "
                 "its duration depends on the DLT window. Give its days, as in window = 28."
+            )
+        if design.efficacy and accrual.response_window is None:
+            raise InputError(
+                f"{design.source}, accrual.response_window: is missing. The doses depend on how "
+                "late responses come. Give the days from a patient's first dose until the response "
+                "outcome is known, as in response_window = 56."
             )
         treated = patients + (design.backfill.most(len(design.ladder)) if design.backfill else 0)
         arrivals = treated = round(treated / (1 - accrual.not_evaluable) / (1 - accrual.dropout))

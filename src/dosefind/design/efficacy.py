@@ -5,7 +5,7 @@ from typing import Any
 
 from dosefind.design.checked import CheckedSettings
 
-DEFAULT_MODELS = [{"type": "plateaus", "weight": 0.7}, {"type": "umbrellas", "weight": 0.3}]
+DEFAULT_MODELS = [{"type": "plateaus", "weight": 0.75}, {"type": "umbrellas", "weight": 0.25}]
 """Those of an [efficacy] table that names none."""
 
 
@@ -20,6 +20,8 @@ def efficacy_conflicts(
 ) -> Iterator[tuple[str, str]]:
     """(place, sentence) for each."""
     if design.efficacy is None:
+        if design.accrual and design.accrual.response_window:
+            yield "accrual.response_window", "is for a design with [efficacy]. Remove this key."
         if design.select.rule == "utility":
             yield "select.rule", '"utility" needs responses. Add an [efficacy] table.'
         return
@@ -44,12 +46,10 @@ def efficacy_conflicts(
             "a design cannot use both responses and moderate events, since no outcome has all "
             "three. Remove this table, or the settings that use grades.",
         )
-    if "backfill" in written:
-        yield (
-            "backfill",
-            "is not available with [efficacy], which itself spreads patients over the lower "
-            "doses. Remove one of the two tables.",
-        )
+    if design.backfill and design.counting:
+        yield "backfill", f"{design.counting.label} has no rule for backfill. Remove this table."
+    if design.efficacy.explore and design.select.rule != "utility":
+        yield "efficacy.explore", 'is for a model with select.rule = "utility". Remove this key.'
     if design.select.final == "next":
         yield "select.final", '"next" could select a futile dose. Write "tried" or "any".'
 

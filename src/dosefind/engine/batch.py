@@ -66,12 +66,13 @@ class Engine:
             return self._decide(states)
 
     def _decide(self, states: States) -> Decisions:
-        trials = len(states)
+        trials, plan = len(states), self.policy.plan
         found = Decisions(
             dose=np.empty(trials, int),
             status=np.empty(trials, int),
             conclusion=np.empty(trials, np.int8),
             margin=np.empty(trials),
+            futile=np.zeros(states.dlts.shape, bool) if plan.efficacy and plan.backfill else None,
         )
         self._fit_grids_to(int(states.given.sum(axis=0).max(initial=0)), trials)
         doubtful = np.arange(trials)

@@ -202,7 +202,8 @@ def unlike_targets(labels: Sequence[str], designs: Sequence[Design]) -> Iterator
         aims.setdefault(
             (design.dlt_limit if design.efficacy else design.target, design.interval), label
         )
-    if len({(design.efficacy, design.contour) for design in designs}) > 1:
+    worths = {d.efficacy and (d.efficacy.at_least, d.efficacy.utility, d.contour) for d in designs}
+    if len(worths) > 1:
         yield ResultWarning(
             "different-aims",
             "The designs do not share one [efficacy] table. Each is judged by its own aim: the "

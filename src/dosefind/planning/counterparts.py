@@ -72,7 +72,9 @@ def _settings(design: Design, kind: str) -> dict[str, Any]:
         "columns": written.get("columns"),
     }
     if kind == "boin12":
-        efficacy = {k: v for k, v in written.get("efficacy", {}).items() if k != "model"}
+        efficacy = {
+            k: v for k, v in written.get("efficacy", {}).items() if k not in ("model", "explore")
+        }
         settings |= {"target": design.dlt_limit, "efficacy": efficacy}
     if kind in ("boin", "boin12") and P_TOX * settings["target"] >= 1:
         settings["model"] = {"type": kind, "p_tox": (1 + settings["target"]) / 2}

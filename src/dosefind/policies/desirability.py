@@ -47,7 +47,7 @@ class Desirability:
         possible = np.maximum(dlt + response - 1, 0), np.minimum(dlt, response)
         together = np.clip(both / np.maximum(patients, 1), *possible)
         x = patients * self.utility.expected(dlt, response, together) / 100
-        return patients, x.round(10)  # So that doses with the same sum tie exactly.
+        return patients, x.round(12)  # So that doses with the same sum tie exactly.
 
     def posterior_mean(self, states: States) -> Floats:
         """Of the mean utility, from 0 to 100."""

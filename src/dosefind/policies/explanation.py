@@ -130,5 +130,8 @@ class Explainer:
                 present = enough.present(plan, state, summaries, trace.chosen)
                 met = bool(enough.slack(plan, state, summaries, trace.chosen)[0] >= trace.caution)
                 if met and trace.held_down[0]:
-                    present, met = f"{present}; but a ceiling is holding the choice down", False
+                    hold = "a ceiling is holding the choice down"
+                    if plan.efficacy and plan.efficacy.explore:
+                        hold += ", or another dose looks better"
+                    present, met = f"{present}; but {hold}", False
             yield StopStatus("enough", enough.clause(plan).text, present, met)

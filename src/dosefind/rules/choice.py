@@ -115,7 +115,7 @@ class Select(Settings):
         if self.rule == "highest":
             return "it is not the highest"
         if self.rule == "utility":
-            return f"it has a lower expected utility ({_utility(row, plan, summaries)})"
+            return f"its expected utility is {_utility(row, plan, summaries)}"
         return f"its expected loss is {self.expected_loss(summaries)[row, 0]:.3g}"
 
     def describe(self, plan: Plan) -> str:

@@ -67,3 +67,5 @@ class Efficacy(Settings):
     at_least: Probability = Field(0.25, title="Lowest response rate of interest")
     futile: OrOff[Probability] = Field(0.9, title="Futile if P(a lower rate) is above")
     utility: Utility = Field(default_factory=Utility)
+    explore: OrOff[Worth] = Field(None, title="Bonus in utility for an untried dose")
+    """For the next cohort, a dose with n patients gains explore / √(n + 1) in utility."""

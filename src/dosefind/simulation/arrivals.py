@@ -64,7 +64,7 @@ class Arrivals:
         shown = np.array([np.ones(len(trials), bool), *endpoint.draw(tolerance, rates)])
         share, leaves = self._onsets(tolerance, np.atleast_2d(rates)[0], otherwise=1), None
         responds = None
-        if self._responses is not None:
+        if self._responses is not None and not accrual.response_window:
             chance = self._responses.take(cells)
             responds = window * self._onsets(self.draw(Use.RESPONSE, trials), chance, np.inf)
         if accrual.not_evaluable:
@@ -76,6 +76,8 @@ class Arrivals:
             shown, share = shown & ~leaves, np.minimum(share, stays)
             if responds is not None:
                 responds[leaves & (responds > window * stays)] = np.inf
+        if accrual.response_window:  # A response is then one of the endpoint's own outcomes.
+            responds = np.where(shown[2], accrual.response_window, np.inf)
         self._patient[trials] = self._patient.take(trials) + self._count
         self._next(trials)
         return Courses(shown=shown, days=window * share, leaves=leaves, responds=responds)

@@ -13,7 +13,7 @@ from dataclasses import replace
 import numpy as np
 
 from dosefind.core.arrays import Bools, Floats, Ints
-from dosefind.core.decisions import Decisions, Status
+from dosefind.core.decisions import Conclusion, Decisions, Status
 from dosefind.core.ladder import RELATIVE
 from dosefind.core.progress import Progress
 from dosefind.core.states import States
@@ -115,10 +115,11 @@ class _Run:
             self._open(trials, look.states, decisions, asked & ~stops & ~waits)
             awaits = look.pending.any(axis=0)
             assert not (waits & ~awaits).any(), "A policy may wait only for a pending outcome."
+            stops[late := self._await_responses(look, decisions, stops)] = False
             unsure = np.flatnonzero(stops & awaits)
             undecided = self._await_stops(trials.take(unsure), decisions.take(unsure))
             self._no_place(look, waiting := np.flatnonzero(waits))
-            trials = np.concatenate([trials.take(waiting), undecided])
+            trials = np.concatenate([trials.take(waiting), trials.take(late), undecided])
         return self._size.nonzero()[0]
 
     def _open(self, trials: Ints, states: States, decisions: Decisions, goes: Bools) -> None:
@@ -131,6 +132,15 @@ class _Run:
         size, going = self._plan.next_size(states, dose, drawn), np.flatnonzero(goes)
         trials = trials.take(going)
         self._dose[trials], self._size[trials] = dose.take(going), size.take(going)
+
+    def _await_responses(self, look: Look, decisions: Decisions, stops: Bools) -> Ints:
+        """A stop, unless it is for toxicity, is looked at again when the next outcome is known."""
+        if not self._plan.efficacy:
+            return np.zeros(0, dtype=int)
+        final = decisions.conclusion == int(Conclusion.TOO_TOXIC)
+        late = np.flatnonzero(stops & ~final & look.responses_pending.any(axis=0))
+        self._close(look.trials.take(late), look.next_outcome(late))
+        return late
 
     def _await_stops(self, trials: Ints, decisions: Decisions) -> Ints:
         """Of trials that would stop with outcomes pending, those to analyse again.
@@ -160,6 +170,8 @@ class _Run:
             self.clinic.enrol(trials, cohort, dose, today, self._arrivals.treat(trials, dose))
             if cohort == BACKFILL:
                 due = self.clinic.known[len(self.clinic.cohorts) - 1].take(trials)
+                if self._accrual.response_window:
+                    due = np.minimum(due, today + self._accrual.response_window)
                 self._allowed_until[trials] = np.minimum(self._allowed_until.take(trials), due)
             elif self._plan.backfill:
                 self._allowed_until[trials] = 0

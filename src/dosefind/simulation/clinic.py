@@ -48,6 +48,9 @@ class Clinic:
         self.dose[row][trials] = dose.astype(np.int16)
         self.start[row][trials], self.known[row][trials] = today, today + courses.days
         np.maximum(self.last_day, self.known[row], out=self.last_day)
+        if late := self.calendar.accrual.response_window:
+            assessed = np.where(courses.shown[0], today + late, 0)
+            self.last_day[trials] = np.maximum(self.last_day.take(trials), assessed)
         at_dose = self.at_dose(self.dose[row])
         for tally, marks, adds in zip(self.tallies, self.shown[row], courses.shown, strict=True):
             marks[trials] = adds
@@ -121,6 +124,7 @@ class Clinic:
             known=self.known[cells],
             backfill=(cohorts < 0)[order],
             evaluated=self.shown[:, 0][cells],
+            response=self.shown[:, 2][cells] if self.design.efficacy else None,
         )
 
 

@@ -40,13 +40,47 @@ class Look:
 
     def next_outcome(self, which: Ints) -> Floats:
         """Its day, in these of the trials."""
-        return self._next(self._known, which)
+        day = self._next(self._known, which)
+        if self._clinic.design.efficacy:
+            day = np.minimum(day, self._next(self._assessed_on, which))
+        return day
 
     def next_event(self, which: Ints) -> Floats:
         """The same, or the day of a dose's first response if that comes sooner."""
         if self._responses is None:
             return self.next_outcome(which)
         return np.minimum(self.next_outcome(which), self._next(self._responses, which))
+
+    @cached_property
+    def _assessed_on(self) -> Floats:
+        """(all rows, trials): the day of each response outcome; −∞ where there will be none."""
+        clinic, rows = self._clinic, slice(self._rows.stop)
+        days = self._of(clinic.start[rows]) + (clinic.calendar.accrual.response_window or 0)
+        return np.where(self._of(clinic.shown[rows, 0]), days, -np.inf)
+
+    @cached_property
+    def responses_pending(self) -> Bools:
+        """With [efficacy], (all rows, trials)."""
+        return self._assessed_on > self.due_by
+
+    def _with_late_responses(self, states: States) -> States:
+        """`states` has the response of every evaluated patient, and of nobody else."""
+        clinic, rows = self._clinic, slice(self._rows.stop)
+        late, pending = self.responses_pending, self._of(clinic.known[rows]) > self.due_by
+        if not len(uneven := (late != pending).any(axis=1).nonzero()[0]):
+            return states
+        evaluable, dlt, response, both = self._of(clinic.shown[uneven]).swapaxes(0, 1)
+        dlt_first, response_first = (late & ~pending)[uneven], (pending & ~late)[uneven] & evaluable
+        at_dose = clinic.at_dose(self._of(clinic.dose[uneven]))
+
+        def by_dose(*marks: Bools) -> Ints:
+            return np.array([_count(at_dose & marked[:, None]) for marked in marks])
+
+        states.tallies[2:] -= by_dose(dlt_first & response, dlt_first & both)
+        unpaired = by_dose(
+            dlt_first & dlt, dlt_first & ~dlt, response_first & response, response_first & ~response
+        )
+        return replace(states, unpaired=unpaired)
 
     @property
     def responded(self) -> Bools | None:
@@ -80,6 +114,8 @@ class Look:
             off_study=None if left is None else _count(at_dose & left[:, None]),
             endpoint=design.plan.endpoint,
         )
+        if design.efficacy:
+            states = self._with_late_responses(states)
         if design.backfill:
             extra = np.array(clinic.cohorts[self._rows], dtype=int) < 0
             unevaluable = _count(awaited[extra] & ~shown[extra, 0, None]) if losses else 0

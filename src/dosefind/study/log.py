@@ -85,6 +85,10 @@ class StudyReport(StudyLog):
         return self._ending.dose if self.conclusion == "mtd" else None
 
     @property
+    def best_dose(self) -> Dose | None:
+        return self._ending.dose if self.conclusion == "best-dose" else None
+
+    @property
     def carried_forward(self) -> tuple[Dose, ...]:
         closure = self._history.closure
         return closure.decided[0].carried_forward if closure else ()

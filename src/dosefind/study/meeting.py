@@ -107,7 +107,9 @@ def meet(
 
     before, superseded = earlier(last), earlier(open_meeting)
     changes, revised = (
-        compare_listings(trial, result.trial, result.ladder) if trial else ()
+        compare_listings(trial, result.trial, result.ladder, bool(result.design.efficacy))
+        if trial
+        else ()
         for trial in (before, superseded)
     )
     warnings += corrections_warning((*changes, *revised))

@@ -12,6 +12,7 @@ TEMPLATES = {
     "blrm": "The two-parameter logistic model, with overdose control.",
     "tite-crm": "The CRM for late toxicity, which uses patients still in follow-up.",
     "first-in-human": "Accelerated titration, then a BLRM of grades, with backfill.",
+    "efficacy": "Dose optimisation: a BLRM beside response curves of several shapes.",
     "boin": "The Bayesian optimal interval design, which needs no model.",
 }
 FILES = ("design.toml", "patients.csv", "scenarios.csv")

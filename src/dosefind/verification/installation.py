@@ -19,6 +19,7 @@ COLLECTIONS = (
     "tables",
     "peers",
     "expansion",
+    "efficacy",
 )
 """Modules of `verification.cases`, each with a function `cases()`."""
 

@@ -10,25 +10,22 @@ from dataclasses import replace
 from typing import Annotated, ClassVar, Literal, Self
 
 import numpy as np
-from pydantic import model_validator
+from pydantic import BeforeValidator, Field, model_validator
 from scipy.special import expit, logit
 
-from dosefind.core.arrays import Floats, Ints
+from dosefind.core.arrays import Floats
 from dosefind.core.ladder import Ladder
-from dosefind.core.settings import Number, Positive, Probability, require
+from dosefind.core.settings import Increasing, Number, Positive, Probability, require
 from dosefind.models.crm import CRM
 from dosefind.models.model import ModelTable, Statement, Variants, one_spread, spread_variants
 from dosefind.models.response.model import ResponseModel, Shape
 
-SD = 0.8
+SD = 0.5
 """Of θ in a generated set."""
 MAX_LEVELS = 30
 """A generated set has a skeleton for each dose, so it is for at most so many."""
-LEAST_RATE = 1e-4
 
-OddsRatio = Annotated[
-    Number, require(lambda v: 1 < v <= 100, "{} is out of range. Write an odds ratio above 1.")
-]
+Power = Annotated[Number, require(lambda v: 0.1 <= v <= 10, "{} is outside 0.1 to 10.")]
 
 
 class Skeleton(CRM, ResponseModel):
@@ -59,14 +56,20 @@ class Skeleton(CRM, ResponseModel):
 
 
 class SkeletonSet(ModelTable):
-    """A skeleton for each dose at which the response could peak. They share the table's weight."""
+    """Skeletons for each dose at which the response could peak. They share the table's weight."""
 
     word: ClassVar[str]
 
-    peak: Probability = 0.5
+    peak: Probability = 0.6
     """The highest rate in each skeleton."""
-    rise: OddsRatio = 2.0
-    """The odds of a response grow by this factor with each level, up to the peak."""
+    rise: Annotated[
+        tuple[Power, ...],
+        Field(min_length=1, max_length=3),
+        Increasing,
+        BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value]),
+    ] = (1.0, 3.0)
+    """Below a peak at level k, level j has the share (j / k)^rise of that rate. Each value gives a
+    skeleton: with one steepness alone, a gentler rise would pass for an earlier plateau."""
     sd: Annotated[Positive, require(lambda v: 1e-3 <= v <= 10, "{} is outside 0.001 to 10.")] | None
     variance: (
         Annotated[Positive, require(lambda v: 1e-6 <= v <= 100, "{} is outside 1e-6 to 100.")]
@@ -86,8 +89,8 @@ class SkeletonSet(ModelTable):
         return self
 
     @abstractmethod
-    def log_odds(self, doses: int) -> dict[int, Floats]:
-        """For each row that may be the peak: the log odds at each dose, less those at the peak."""
+    def from_peak(self, doses: int) -> dict[int, Floats]:
+        """For each row that may be the peak: the share of its rate at each dose, or 1 below it."""
 
     def problems(self, ladder: Ladder) -> Iterator[tuple[str, str]]:
         if not 2 <= len(ladder) <= MAX_LEVELS:
@@ -98,32 +101,32 @@ class SkeletonSet(ModelTable):
             )
 
     def expanded(self, ladder: Ladder) -> tuple[Skeleton, ...]:
-        curves, prefix = self.log_odds(len(ladder)), f"{self.name}: " if self.name else ""
-        return tuple(
-            Skeleton(
-                name=prefix
-                + (f"{self.word} {ladder.labels[row]}" if row < len(ladder) - 1 else "rising"),
-                weight=self.weight / len(curves),
-                skeleton=tuple(expit(logit(self.peak) + curve).clip(LEAST_RATE).tolist()),
-                sd=self.sd,
-                variance=self.variance,
-            )
-            for row, curve in curves.items()
-        )
+        peaks, levels = self.from_peak(len(ladder)), np.arange(1, len(ladder) + 1)
+        found = []
+        for row, after in peaks.items():
+            name = f"{self.word} {ladder.labels[row]}" if row < len(ladder) - 1 else "rising"
+            name = f"{self.name}: {name}" if self.name else name
+            rises = self.rise if row else self.rise[:1]  # No dose is below the first.
+            for rise in rises:
+                rates = self.peak * np.minimum(levels / (row + 1), 1) ** rise * after
+                skeleton = Skeleton(
+                    name=f"{name}, rise {rise:g}" if len(rises) > 1 else name,
+                    weight=self.weight / len(peaks) / len(rises),
+                    skeleton=tuple(rates.tolist()),
+                    sd=self.sd,
+                    variance=self.variance,
+                )
+                found.append(skeleton)
+        return tuple(found)
 
     def prior_variants(self, target: float) -> Variants:
         return {
             **spread_variants(self.sd, self.variance),
             "Skeleton odds doubled": {"peak": float(expit(logit(self.peak) + np.log(2)))},
             "Skeleton odds halved": {"peak": float(expit(logit(self.peak) - np.log(2)))},
-            "Skeleton steeper": {"rise": self.rise**1.5},
-            "Skeleton flatter": {"rise": self.rise ** (1 / 1.5)},
+            "Skeleton steeper": {"rise": [1.5 * each for each in self.rise]},
+            "Skeleton flatter": {"rise": [each / 1.5 for each in self.rise]},
         }
-
-
-def _past(peak: int, doses: int) -> Ints:
-    """How many levels each dose is above the peak; negative below it."""
-    return np.arange(doses) - peak
 
 
 class Plateaus(SkeletonSet):
@@ -132,21 +135,20 @@ class Plateaus(SkeletonSet):
     word: ClassVar[str] = "plateau from"
     type: Literal["plateaus"] = "plateaus"
 
-    def log_odds(self, doses: int) -> dict[int, Floats]:
-        return {row: np.log(self.rise) * np.minimum(_past(row, doses), 0) for row in range(doses)}
+    def from_peak(self, doses: int) -> dict[int, Floats]:
+        return dict.fromkeys(range(doses), np.ones(doses))
 
 
 class Umbrellas(SkeletonSet):
-    """The response peaks at each dose but the last in turn, and then falls."""
+    """The response peaks at each dose but the last in turn, and then falls.
+
+    Of J levels, level j past a peak at level k has the share ((J + 1 − j) / (J + 1 − k))^fall.
+    """
 
     word: ClassVar[str] = "peak at"
     type: Literal["umbrellas"] = "umbrellas"
-    fall: OddsRatio = 1.6
-    """The odds of a response shrink by this factor with each level past the peak."""
+    fall: Power = 1.0
 
-    def log_odds(self, doses: int) -> dict[int, Floats]:
-        levels = {row: _past(row, doses) for row in range(doses - 1)}
-        return {
-            row: past * np.where(past < 0, np.log(self.rise), -np.log(self.fall))
-            for row, past in levels.items()
-        }
+    def from_peak(self, doses: int) -> dict[int, Floats]:
+        left = doses - np.arange(doses)
+        return {row: np.minimum(left / left[row], 1) ** self.fall for row in range(doses - 1)}

@@ -39,7 +39,11 @@ def document(result: StudyReport) -> Document:
     history, final = result._history, result.final
     design, sources = history.design(history.meetings[-1].entry), data_sources(final.trial)
     blocks: list[Block] = [
-        Callout(_headline(result), [*_conclusion(result)], "advice" if result.mtd else "note"),
+        Callout(
+            _headline(result),
+            [*_conclusion(result)],
+            "advice" if result.mtd or result.best_dose else "note",
+        ),
         Paragraph(_overview(result)),
         *warning_boxes(result.warnings),
         Brief([flow(final), *record.meetings(history.meetings)]),
@@ -60,6 +64,12 @@ def _headline(result: StudyReport) -> str:
         return "The trial is still open"
     if result.mtd is not None:
         return f"The maximum tolerated dose (MTD) is {result.final.ladder.label(result.mtd)}"
+    if result.best_dose is not None:
+        return (
+            f"The best dose on responses and DLTs is {result.final.ladder.label(result.best_dose)}"
+        )
+    if result.final.design.efficacy:
+        return "No dose was selected" + (", for futility" if result.conclusion == "futile" else "")
     if result.conclusion == "not-reached":
         return "The maximum tolerated dose (MTD) was not reached"
     return "No maximum tolerated dose (MTD) was established"
@@ -84,7 +94,7 @@ def _conclusion(result: StudyReport) -> Iterator[str]:
     carried = result.carried_forward
     names = listed(map(final.ladder.label, carried), most=len(carried))
     yield f"The committee carried forward {names or 'no dose'}."
-    for dose in dict.fromkeys([result.mtd, *carried]):
+    for dose in dict.fromkeys([result.mtd, result.best_dose, *carried]):
         if dose is not None and dose in final.ladder.rows:
             yield f"{advice.estimate_at(final, final.ladder.rows[dose])}."
 
