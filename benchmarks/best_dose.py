@@ -16,6 +16,22 @@ from benchmarks.harness import EXAMPLES
 TUNING, HELD_OUT = (1, 2), (2027, 2028)
 SCENARIOS, TRIALS = 250, 500
 """For each seed, and in each scenario."""
+SAMPLED_TRIALS = 50
+"""For EffTox, which is slower."""
+
+
+def efftox(like: dosefind.Design) -> dosefind.Design:
+    """With a prior worth 0.9 patients, and no tuning. Its contour is straight, with the slope of
+    the others' utilities, so that all the designs have the same best dose."""
+    found = dosefind.calibrate.efftox(
+        doses=like.doses,
+        target=like.target,
+        at_least=0.25,
+        contour=[0.4, 0.9, 0.7, 0.45],
+        dlt=[0.05, 0.1, 0.17, 0.28, 0.42],
+        response=[0.2, 0.3, 0.4, 0.45, 0.5],
+    )
+    return found.design.changed(stop=like.to_dict()["stop"])
 
 
 def designs() -> dict[str, dosefind.Design]:
@@ -28,6 +44,7 @@ def designs() -> dict[str, dosefind.Design]:
         "Averaged curves, as in the example": averaged,
         "The same without `explore`": greedy,
         "The same with `overdose = 0.25` too": greedy.changed(limits={"overdose": 0.25}),
+        "EffTox": efftox(boin12),
     }
 
 
@@ -44,7 +61,8 @@ def scenarios(seeds: tuple[int, int]) -> list[dosefind.Scenario]:
 def main() -> None:
     given, rows, first = scenarios(TUNING if "tuning" in sys.argv else HELD_OUT), [], None
     for name, design in designs().items():
-        found = dosefind.simulate(design, given, trials=TRIALS, workers=1).scenarios
+        trials = SAMPLED_TRIALS if design.cost.monte_carlo else TRIALS
+        found = dosefind.simulate(design, given, trials=trials, workers=1).scenarios
         correct = 100 * np.array([each.correct for each in found])
         has_best = np.array([bool(each.benefit.best_dose) for each in found])
         first = correct if first is None else first

@@ -62,5 +62,7 @@ def _efftox_conflicts(
             yield f"efficacy.{key}", f"EffTox has its own {own}. Remove this."
     if design.select.rule != "utility":
         yield "select.rule", 'EffTox chooses by its contour. Write "utility", or remove the key.'
+    if design.efficacy and design.efficacy.explore:
+        yield "efficacy.explore", "EffTox has no bonus for exploring. Remove this key."
     if design.followup:
         yield "followup", "EffTox gives no weight to part of a DLT window. Remove this table."
