@@ -63,6 +63,8 @@ class Listing:
         """Why each of the grid's other rows was passed over, unless it is blank."""
         self.verdicts: dict[int, str] = {}
         """Why each column without a role could be passed over."""
+        self.shown: dict[int, str] = {}
+        """The role in which the report shows a column, which is examined as if it had none."""
         self._blank: list[str] = []
         self.notes = list(grid.notes)
         self.questions: list[Question] = []
@@ -208,11 +210,10 @@ class Listing:
         for reason, found in rows_by(reasons).items():
             numbers = listed(str(self.origin(places[index])[1]) for index in found)
             notes.append(f"{count(len(found), 'row')} passed over as {reason}: {numbers}.")
-        read = set(self.where.values())
+        read = {*self.where.values(), *self.shown}
         unread = [h for i, h in enumerate(self.headers) if h and i not in read]
         if unread := [show(h) for h in unread if h not in ADDED]:
             notes.append(f"Columns not read: {listed(unread)}.")
-        headers = {
-            role: self.header(role) for role in sorted(self.where, key=self.where.__getitem__)
-        }
+        where = {role: index for index, role in self.shown.items()} | self.where
+        headers = {role: self.headers[where[role]] for role in sorted(where, key=where.__getitem__)}
         return Reading(self.grid.name, self.grid.sha256, headers, tuple(notes), as_of)

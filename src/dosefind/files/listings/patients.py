@@ -244,6 +244,8 @@ def _details(
     def column(role: str, other_headers: str) -> list[str]:
         similar = (i for i in listing.unread() if re.fullmatch(other_headers, words(i)))
         index = listing.where.get(role, next(similar, None))
+        if index is not None:
+            listing.shown[index] = role
         return listing.cells(role) if index is None else listing.columns[index]
 
     def words(index: int) -> str:

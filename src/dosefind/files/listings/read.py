@@ -153,7 +153,7 @@ def read(
 
 
 def columns_read(listing: Listing, questions: tuple[Question, ...]) -> tuple[ColumnRead, ...]:
-    roles = {index: role for role, index in listing.where.items()}
+    roles = listing.shown | {index: role for role, index in listing.where.items()}
     asked = {header for question in questions for header in question.columns}
 
     def note(index: int, header: str) -> str:

@@ -8,7 +8,15 @@ from dosefind.core.wording import count
 from dosefind.files.listings import cells
 from dosefind.files.listings.cells import Outcome, fold
 from dosefind.files.listings.listing import Listing
-from dosefind.files.listings.standing import Standing, stated_standing
+from dosefind.files.listings.standing import (
+    Standing,
+    clauses_of,
+    is_aside,
+    is_settled,
+    stated_standing,
+    tells_of_leaving,
+    unsettles,
+)
 from dosefind.files.listings.vocabulary import BACKGROUND, arm_of, words_of
 from dosefind.files.tables.grid import text_of
 
@@ -113,6 +121,10 @@ def _adds_a_patient(listing: Listing, text: str) -> bool:
     )
 
 
+def _is_open(clause: str) -> bool:
+    return tells_of_leaving(clause) or (unsettles(clause) and stated_standing(clause) is None)
+
+
 def _concerns(listing: Listing, text: str, clear: list[int]) -> bool:
     """Does a note qualify one of these rows: by its mark, by its id, or in general terms?"""
     standing = stated_standing(text)
@@ -125,16 +137,20 @@ def _concerns(listing: Listing, text: str, clear: list[int]) -> bool:
         marked = (c[row] for c in columns for row in clear if c[row].endswith(mark[0]))
         if any(not cell.removesuffix(mark[0]).endswith("*") for cell in marked):
             return True
-    if not matters:
-        return False
+    # So is one that names a patient.
     ids, named = listing.cells("patient"), set(re.findall(r"\w[\w-]*", text))
-    if any(ids[row] in named and (standing or len(ids[row]) > 2) for row in clear):
-        return bool(standing) or re.search("withdr|discont|pending|ongoing", fold(text)) is not None
+    called = re.search(r"\b(patient|subject|pt|participant)s?\b", text, re.I)
+    clauses = clauses_of(text)
+    if any(
+        ids[row] in named and (standing or (len(ids[row]) > 2 and (matters or called)))
+        for row in clear
+    ):
+        return bool(standing) or not all(is_aside(c) or is_settled(c) for c in clauses)
     all_settled = all(
         cells.word_of(t) in ("y", "yes", "1") or _is_no(t) for t in listing.cells("dlt")
     )
     return (
-        standing in (Standing.PENDING, Standing.NOT_EVALUABLE)
+        (standing in (Standing.PENDING, Standing.NOT_EVALUABLE) or any(map(_is_open, clauses)))
         and all_settled
         and not {"evaluable", "complete", "status", "followup"} & listing.where.keys()
         and _OF_SOME_PATIENTS.search(fold(text)) is not None

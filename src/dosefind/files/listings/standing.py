@@ -3,7 +3,7 @@
 import re
 from enum import Enum
 
-from dosefind.files.listings.vocabulary import stems, words_of
+from dosefind.files.listings.vocabulary import BACKGROUND, stems, words_of
 
 
 class Standing(Enum):
@@ -73,6 +73,53 @@ _DENIAL = re.compile(
 )
 _PHRASE_PATTERNS = {standing: stems(phrases) for standing, phrases in _PHRASES.items()}
 _CELL_PATTERNS = {standing: re.compile(cells) for standing, cells in _WHOLE_CELLS.items()}
+_OF_THE_WINDOW = stems(
+    r"dlts?$|dose~limit|\w*evalua(ble|bility)|window|(observation|evaluation|assessment) period"
+    r"|counts? (for|towards?|in|as)$|substitute|replacement (is )?(need|requir|to$)"
+    r"|(drug|imp|treatment|dose) (was )?never|no (study )?(drug|imp|treatment) (was )?(giv|tak|rec)"
+)
+_SETTLED = stems(
+    r"(no|not|non|without|never|nor|free of)( \w+){0,5} (dlt|dose~limit)\w*$(?! (eval|window|per))"
+    r"|dlt (\w+ ){0,2}(free|no|none|ruled out|excluded)$|complet|cleared|finished|passed|uneventful"
+    r"|\A(dlt |fully )?evaluable( for dlts?)?\Z|(and|is|remains|still) (dlt )?evaluable|replaces"
+    r"|replacement for|(after|outside|beyond|out of|post) (the )?(\w+ )?(window|period)"
+)
+_HEDGED = stems(
+    r"yet$|so far|to date|until|await|pending|will$|due$|expected"
+    r"|(not|never) (complet|finish|clear)"
+)
+_OF_OTHER_THINGS = stems("visit|appointment|husband|wife|spouse|mother|father|family")
+_LEAVING = stems(
+    r"withdr|discontinu|off (study|trial|treat)|lost to|died|death|dropped out"
+    r"|(left|stopped) (the )?(study|trial|treat|drug|dos)"
+)
+
+
+def clauses_of(text: str) -> list[str]:
+    return [words_of(clause) for clause in re.split(r"[;.] ", text[:300])]
+
+
+def is_aside(clause: str) -> bool:
+    """Is it about something other than the DLT, such as a scan or a relative?"""
+    return "dlt" not in clause and bool(
+        BACKGROUND.search(clause) or _OF_OTHER_THINGS.search(clause)
+    )
+
+
+def is_settled(clause: str) -> bool:
+    """Does it say that all is in order, as `no DLT` and `completed the window` do?"""
+    return bool(_SETTLED.search(clause)) and not _HEDGED.search(clause)
+
+
+def unsettles(clause: str) -> bool:
+    """Does it speak of a DLT, of evaluability or of the window, and not say that all is well?"""
+    return bool(_OF_THE_WINDOW.search(clause)) and not is_settled(clause) and not is_aside(clause)
+
+
+def tells_of_leaving(clause: str) -> bool:
+    return bool(_LEAVING.search(clause)) and not (
+        is_settled(clause) or _OF_OTHER_THINGS.search(clause)
+    )
 
 
 def stated_standing(text: str) -> Standing | None:
@@ -81,7 +128,7 @@ def stated_standing(text: str) -> Standing | None:
     for standing, phrases in _PHRASE_PATTERNS.items():
         if phrases.search(words):
             return standing
-    clauses = map(words_of, re.split(r"[;.] ", text[:300]))
+    clauses = clauses_of(text)
     affirmed = any(_NAMES_A_DLT.search(clause) and not _DENIAL.search(clause) for clause in clauses)
     return Standing.DLT if affirmed else None
 

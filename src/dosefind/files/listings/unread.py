@@ -1,23 +1,31 @@
 """A column is passed over only if it cannot matter.
 
-Each column without a role goes through every check. A check looks at the header, at the values
-and at their pattern over the rows, and compares what they could mean with what was counted.
+Each column without a role is background, or goes through the checks, which compare what its
+header and values could mean with what was counted. If none of them knows the column, its shape
+must show it harmless. So a word that is missing from the vocabulary costs a question, not a count.
 """
 
 from collections.abc import Sequence
 from dataclasses import replace
 
+from dosefind.files.listings import vocabulary as words
 from dosefind.files.listings.counted import Counted
-from dosefind.files.listings.doubts import outcome, status, time, treatment
+from dosefind.files.listings.doubts import comment, outcome, shape, status, time, treatment
 from dosefind.files.listings.doubts.column import Column, Context
 from dosefind.files.listings.followup import Calendar
-from dosefind.files.listings.listing import STRUCK, Listing
+from dosefind.files.listings.labels import are_doses
+from dosefind.files.listings.listing import SHEET, STRUCK, Listing
 from dosefind.files.listings.parts import unmarked_expansion
 from dosefind.files.listings.roles import role_of
 from dosefind.files.listings.rows import ask_about_errors
 
 EVEN_OF_BACKGROUND = (status.outright, treatment.placebo, unmarked_expansion)
-OF_COMMENTS = (status.standing, status.same_patient, time.in_comment, treatment.in_comment)
+OF_COMMENTS = (
+    status.standing,
+    comment.of_the_window,
+    comment.of_another_dose,
+    comment.of_another_row,
+)
 CHECKS = (
     treatment.placebo,
     unmarked_expansion,
@@ -28,15 +36,14 @@ CHECKS = (
     outcome.flag,
     outcome.count,
     status.standing,
-    status.same_patient,
     outcome.description,
-    time.in_comment,
     time.days,
     time.progress,
     time.dates,
     time.exposure,
     outcome.gaps,
-    outcome.pattern,
+    comment.of_the_window,
+    comment.of_another_row,
 )
 
 
@@ -62,8 +69,12 @@ def check_unread(
                 listing.verdicts[index] = "it is background"
         elif not (column.is_topical and ask_about_errors(listing, index)):
             checks = OF_COMMENTS if column.is_comment else CHECKS
-            if not any(check(column, context) for check in checks):
+            if any(check(column, context) for check in checks):
+                continue
+            if _is_understood(column, context):
                 listing.verdicts[index] = "nothing in it contradicts what was read"
+            elif not shape.unexplained(column, context):
+                listing.verdicts[index] = "it sets no patient or cohort apart"
     # These have a role, but can say more than the role takes from them.
     further = {"status": status.standing, "reason": outcome.description}
     further |= dict.fromkeys(("dlt_term", "dlt_grade"), outcome.description)
@@ -72,6 +83,25 @@ def check_unread(
     for role, check in further.items():
         if role in listing:
             check(Column.of(listing, listing.where[role], role), context)
+
+
+def _is_understood(column: Column, context: Context) -> bool:
+    """Did one of the checks know what the column means, and so find it in order?"""
+    listing = context.listing
+    if column.is_comment or column.header == SHEET or status.are_understood(column):
+        return True
+    if role_of(column.header, listing.wanted.drugs) or column.says(words.GRADE):
+        return True
+    if outcome.is_flag(column, context):
+        return any(map(column.says, (words.DLT, words.EXCLUDING, words.REQUIRED)))
+    if column.numbers:
+        topics = (words.DLT, words.TIME, words.EXPOSURE, words.DOSE, words.RUNNING, "rate|percent")
+        return any(map(column.says, topics[: 6 if "dlts" in listing else 4]))
+    if column.is_dates:
+        return column.says(words.END_DATE) and "start_date" in listing
+    if column.says(words.DECISION) and "dlts" in listing:
+        return True
+    return are_doses(column.values, listing.wanted.drugs[0], listing.marks)
 
 
 def _ask_about_struck_rows(listing: Listing, column: Column) -> None:

@@ -21,37 +21,74 @@ def stems(stems: str) -> re.Pattern[str]:
 DLT = stems(r"\w*dlt|dose~limit|dosislimit|tdl$")
 OF_THE_WINDOW = re.compile("eval|evl|assess|compl|clear|clos|pass|finish|review|window|period")
 """Beside DLT, these make a header one of follow-up or evaluability, and not of the outcome."""
-BACKGROUND = stems(
-    "age$|agegr|ageu$|sex|gender|race|ethnic|birth|brth|dob$|initials|country|region|prior"
-    "|previous|histor|baseline|concomitant|con~med|smok|tobacco|alcohol|weight|height|bmi|bsa"
-    "|body|ecog|performance|karnofsky|tumou?r|cancer|diagnos|histolog|disease|indication|metasta"
-    "|mets$|mutat|biomarker|marital|menopaus|insur|consent|icf|rfic|screen(ing|ed) (date|on)"
-    "|date of screening|pk|pharmaco|biops|sampl|respon|recist|bor$|efficacy|eff~fl|scan|imaging"
-    "|lesion|sae|serious|adverse|t?e?aes?$|quer(y|ies)|sdv|blood|labs?$|laborat|ecg|qtc"
-    "|allerg|comorbid"
-    "|diabet|hypertens|pregnan|employ|lines?$|surgery|radiother|premed|batch|lot$|kit$|creatinin"
-    "|bilirubin|alt$|ast$|h(a?e)?moglobin|platelet|neutrophil|albumin|access|city|province"
-    "|post~code|zip|language|version|amend|tnm|ajcc|figo|anti~(emet|biot|coag)|qo~l$"
-    "|quality of life|questionnaire|diary|transfus|steroid|vaccin|glucose|washout|optional|renal"
-    "|hepatic|nationality|education|occupation|genotyp|data entry"
+_PERSON = (
+    "age$|agegr|ageu$|sex|gender|race|ethnic|birth|brth|dob$|initials|country|region|city|province"
+    "|post~code|zip|language|nationality|education|occupation|employ|marital|menopaus|insur"
+    "|(fe)?males?$|(wo)?men$|smok|tobacco|cigar|nicotin|pack~y|alcohol|weight|height|bmi|bsa|body"
+    "|wt$|ht$|alter$|edad|et[aà]$|âge|leeftijd|geschlecht|geslacht|sesso|gewicht|poids|peso$|grö"
+    "|taille|talla|raucher|fum[ae]|taba[ckq]"
 )
+_DISEASE = (
+    "prior|previous|histor|baseline|at (entry|screening|enrol)|pre~treat|refractory|relapse|lines?$"
+    "|transplant|chemo|surgery|radiother|washout|vorther|vorbehand|previ[oa]|antérieur|pregress"
+    "|ecog|performance|karnofsky|lansky|ps$|tumou?r|cancer|diagnos|histolog|disease|indication"
+    "|metasta|mets$|measurable|subtype|tnm|ajcc|figo|gleason|child~pugh|nyha|allerg|comorbid|diabet"
+    r"|\w{3,}(itis|emia|oma|pathy|ectomy|megaly|(?<!d)osis)$|hypertens|pregnan|asthma|ascites|copd"
+    r"|hiv|h[bcp]v|mutat|biomarker|genotyp|[kn]ras|braf|brca|her2|pd~l1|msi$|tp53|cyp\d"
+)
+_MEASURED = (
+    "blood|marrow|labs?$|laborat|creatinin|bilirubin|alt$|ast$|h(a?e)?moglobin|platelet|neutrophil"
+    "|albumin|glucose|renal|hepatic|hb$|hgb|wbc|anc$|plt|ldh|ggt|alp$|e?gfr|crcl|crp$|inr$|psa$"
+    "|cea$|sodium|potassium|calcium|lymphocyt|(u|iu|g|mg|ng|[mu]mol|10 9) [dm]?l$|ml min|mm~hg|ecg"
+    "|qtc|lvef|[sd]bp$|pulse|pk|pharmaco|cmax|auc|biops|sampl|respon|recist|bor$|efficacy|eff~fl"
+    "|scan|imaging|lesion|sae|serious|adverse|t?e?aes?$|qo~l$|quality of life|questionnaire"
+)
+_CARE = (
+    "concomitant|con~med|premed|anti~(emet|biot|coag)|transfus|steroid|vaccin|optional|consent|icf"
+    "|rfic|screen(ing|ed) (date|on)|date of screening|quer(y|ies)|sdv|access|version|amend"
+    "|data entry"
+)
+BACKGROUND = stems("|".join((_PERSON, _DISEASE, _MEASURED, _CARE)))
 """Headers of what cannot change a count: who the patient is, and what else was measured."""
 WHO_OR_WHERE = stems(
     "site|cent(er|re)|hospital|investigator$|physician|entered|entry|monitor"
-    "|signed|by$|verified|nurse|coordinator"
+    "|signed|by$|verified|nurse|coordinator|clinic$|institut|zentrum|centr[ou]|pi$|referr|year"
+    "|batch|lot$|diary|stage|risk|score|interpreter|travel|distance|famil|carer"
 )
 """Background too, unless the header also speaks of what matters, as `Treated at site` does."""
+TRAITS = tuple(
+    map(
+        re.compile,
+        (
+            "[mfwh]|(fe)?male|(wo)?man",
+            r"(pos|neg)\w*|mut\w*|wt|wild ?type|(not )?detected|not tested|unk\w*",
+        ),
+    )
+)
+"""Values that show a column to be background: sex, or a test's result."""
 DECISIVE = stems(
     "tite$|withdr|replac|screen(ing)?~fail|discont|days? (since|from) (first|c1|start|base)"
 )
 """With these, or a DLT, even a header such as `Consent withdrawn` is no background."""
-COMMENT = stems("comment|notes?$|remark|narrative|free~text|bemerk|kommentar")
+COMMENT = stems(
+    "comment|notes?$|remark|narrative|free~text|bemerk|kommentar"
+    "|anmerk|notiz|opmerk|coment|observaciones|remarque|(other|further|additional) info|memo$"
+)
+REMARKABLE = re.compile(
+    "dlt|limit|valu|assess|valor|auswert|window|period|count|substit|replac|never|not|n.t|dos|drug"
+    "|treat|imp|withdr|discont|off|lost|die|death|drop|left|stop|day|missed|tablet|capsul|infus|giv"
+    "|receiv|took|got|dispens|administ|actual|instead|former|previous|transfer|moved|renumb|old|was"
+    "|same|aka|exampl|dummy|test|sample|demo|delet|void|duplic|supersed|train|e\\.g|error|ignor"
+    "|disregard|enrol|enter|listed|intra|screen|fail|c1d1|exclu|pending|ongoing|early|provis|follow"
+    "|await|far|confirm|plan|reserv|slot|open|propos|project|schedul|inelig|^sf|^n.?e$"
+)
+"""A comment without any of these says nothing that the reader would understand."""
 
 OUTCOME = stems(
     "tox(?!.*(gr|term))|adjudic|outcome|src$|committee|verdict|ruling"
     "|(investigator|sponsor|central) (assess|review|opinion)|limiting"
 )
-DECISION = stems("decision|action|recommend|next|meeting")
+DECISION = stems("decision|action|recommend|next|meeting|escalat")
 """Headers of what the committee made of a cohort, which follows from the data."""
 GRADE = stems(r"\w*toxgr|grade|ctcae|severity|g[1-5]$|worst|max")
 REQUIRED = stems(

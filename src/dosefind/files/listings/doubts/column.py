@@ -4,14 +4,17 @@ import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import Self
 
 from dosefind.core.ladder import amounts_of
 from dosefind.files.listings import cells, vocabulary
 from dosefind.files.listings.counted import Counted
+from dosefind.files.listings.dates import dates_among
 from dosefind.files.listings.followup import Calendar
 from dosefind.files.listings.listing import Listing, rows_by
 from dosefind.files.listings.questions import Answer
+from dosefind.files.listings.standing import stated_standing
 
 _TOPICS = (
     vocabulary.DLT, vocabulary.OUTCOME, vocabulary.REQUIRED, vocabulary.EXCLUDING, vocabulary.DOSE,
@@ -48,6 +51,18 @@ class Column:
                 found[text] = float(match[1].replace(",", ".")), cells.fold(match[2])
         return found if 2 * len(found) > len(self.values) else {}
 
+    @cached_property
+    def remarkable(self) -> list[str]:
+        """The texts that have a word worth reading. Each word is looked up once, for speed."""
+        words = {w for w in set(" ".join(self.values).split()) if not w.isdecimal()}
+        words = {word for word in words if vocabulary.REMARKABLE.search(word.lower())}
+        return [text for text in self.values if not words.isdisjoint(text.split())]
+
+    @cached_property
+    def is_dates(self) -> bool:
+        some = list(islice(self.values, 5))
+        return bool(dates_among(some, "day-first") or dates_among(some, "month-first"))
+
     def says(self, topic: re.Pattern[str] | str) -> bool:
         return re.search(topic, self.words) is not None
 
@@ -56,8 +71,15 @@ class Column:
         decisive = self.says(vocabulary.DLT) or self.says(vocabulary.DECISIVE)
         if self.words == "state" and all(len(text) == 2 for text in self.values):
             return True  # Where NE is Nebraska.
-        plain = self.says(vocabulary.WHO_OR_WHERE) and not self.is_topical
+        plain = (self.says(vocabulary.WHO_OR_WHERE) or self._has_traits) and not self.is_topical
+        plain = plain and not any(map(stated_standing, islice(self.values, 20)))
         return (plain or self.says(vocabulary.BACKGROUND)) and not decisive and not self.is_comment
+
+    @property
+    def _has_traits(self) -> bool:
+        """Do the values show sex or a test result, whatever the header?"""
+        some = [vocabulary.words_of(text) for text in islice(self.values, 20)]
+        return len(some) > 1 and any(all(map(trait.fullmatch, some)) for trait in vocabulary.TRAITS)
 
     @cached_property
     def is_comment(self) -> bool:
@@ -108,6 +130,25 @@ class Context:
             return set(self.last_cohort)
         highest = max((record.dose for record in records.values()), key=amounts_of, default=None)
         return {row for row, record in records.items() if record.dose == highest}
+
+    @cached_property
+    def cohorts(self) -> Sequence[list[int]]:
+        """The rows of each cohort or, where cohorts are unknown, of each dose, in order."""
+        records = self.counted.records
+        if "dlts" in self.listing:
+            return [[row] for row in sorted(records)]
+        groups = rows_by({row: (r.cohort or 0, amounts_of(r.dose)) for row, r in records.items()})
+        return [groups[key] for key in sorted(groups)]
+
+    def renames(self, column: Column) -> bool:
+        """Is each of its values just another name for one dose, or for one cohort?"""
+        records, labels = self.counted.records, self.listing.cells("cohort")
+        doses = {(column.cells[row], record.dose) for row, record in records.items()}
+        cohorts = {(column.cells[row], labels[row]) for row in records}
+        return any(
+            len(pairs) == len({a for a, _ in pairs}) == len({b for _, b in pairs})
+            for pairs in (doses, cohorts)
+        )
 
     def ask(self, column: Column, rows: Sequence[int], text: str, *answers: Answer) -> bool:
         """Ask, if there are any such rows. To ignore the column is always an answer."""

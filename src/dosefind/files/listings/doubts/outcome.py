@@ -1,7 +1,6 @@
 """Could a column change who has had a DLT, who is evaluable, or who is still pending?"""
 
 import re
-from difflib import get_close_matches
 
 from dosefind.core.settings import show
 from dosefind.files.listings import cells
@@ -25,7 +24,12 @@ def answer_in(text: str) -> Outcome | None:
     return Outcome.BLANK if cells.is_missing(text) else cells.ANSWERS.get(word) or _MARKS.get(word)
 
 
-def _is_flag(column: Column, context: Context) -> bool:
+def is_filled(text: str) -> bool:
+    nothing = re.match(r"(no|none|not applicable|nil|0)\b(?![.,]\d*[1-9])", cells.fold(text))
+    return not nothing and answer_in(text) not in (Outcome.BLANK, Outcome.NO)
+
+
+def is_flag(column: Column, context: Context) -> bool:
     """Are most of its values yes or no? In a table of counts, 0 and 1 are counts."""
     answers = sum(answer_in(text) in (Outcome.YES, Outcome.NO) for text in column.values)
     counts = "dlts" in context.listing or not column.numbers.keys() <= {"0", "1", "0.0", "1.0"}
@@ -35,28 +39,23 @@ def _is_flag(column: Column, context: Context) -> bool:
 def _is_of_dlts(column: Column) -> bool:
     """Does the header speak of the DLT itself, and not of the window or of evaluability?"""
     of_outcome = column.says(words.OUTCOME) and not column.says(words.GRADE)
-    stem = re.sub(
-        _WHEN_OR_BY_WHOM,
-        "",
-        column.words,
-    )
+    stem = re.sub(_WHEN_OR_BY_WHOM, "", column.words)
     return (column.says(words.DLT) or of_outcome) and not words.OF_THE_WINDOW.search(stem)
 
 
 def flag(column: Column, context: Context) -> bool:
     """Yes and no under a header that says what they would mean."""
-    if not _is_flag(column, context):
+    if not is_flag(column, context):
         return False
-    misspelt = get_close_matches(column.words, ["evaluable", "backfill", "pending"], 1, 0.85)
     lasting = column.says(_AFTER_THE_WINDOW_TOO) and not column.says("dlt|eval|receiv|dosed")
     clear = context.unvouched if lasting else context.clear
     per_patient = "dlt" in context.listing
-    if column.says(words.EXCLUDING) or misspelt in (["backfill"], ["pending"]):
+    if column.says(words.EXCLUDING):
         rows = column.rows_where(lambda text: answer_in(text) is Outcome.YES, clear)
         answers = context.reading_as(
             column, pending="Yes means still in the window", not_evaluable="Yes means not evaluable"
         )
-        if column.says("back ?fil") or misspelt == ["backfill"]:
+        if column.says("back ?fil"):
             answers = context.reading_as(column, backfill="Yes means backfill")
         return context.ask(column, rows, COUNTED_CLEAR, *answers * per_patient)
     if _is_of_dlts(column):
@@ -68,14 +67,14 @@ def flag(column: Column, context: Context) -> bool:
         read = context.listing.header("dlt" if per_patient else "dlts")
         answers = context.reading_as(column, dlt="It is the outcome") * per_patient
         return context.ask(column, sorted(rows), f"disagrees with {show(read)}.", *answers)
-    if column.says(words.REQUIRED) or column.says(words.DLT) or column.is_status or misspelt:
+    if column.says(words.REQUIRED) or column.says(words.DLT) or column.is_status:
         fine = {Outcome.YES} if Outcome.YES in map(answer_in, column.values) else {Outcome.BLANK}
         rows = column.rows_where(lambda text: answer_in(text) not in fine, clear)
-        return context.ask(column, rows, COUNTED_CLEAR, *_as_requirement(column, context))
+        return context.ask(column, rows, COUNTED_CLEAR, *as_requirement(column, context))
     return False
 
 
-def _as_requirement(column: Column, context: Context) -> list[Answer]:
+def as_requirement(column: Column, context: Context) -> list[Answer]:
     if "dlts" in context.listing:
         return []
     return context.reading_as(
@@ -129,20 +128,15 @@ def count(column: Column, context: Context) -> bool:
 
 def description(column: Column, context: Context) -> bool:
     """The term, grade or date of a DLT, or a reason to leave a patient out, where there is none."""
-
-    def filled(text: str) -> bool:
-        nothing = re.match(r"(no|none|not applicable|nil|0)\b(?![.,]\d*[1-9])", cells.fold(text))
-        return not nothing and answer_in(text) not in (Outcome.BLANK, Outcome.NO)
-
-    if _is_flag(column, context) and column.role is None:
+    if is_flag(column, context) and column.role is None:
         return False
     if column.role == "reason" or (column.says(words.EXCLUDING) and not column.numbers):
         among = context.clear if column.says("eval|exclu|replac") else context.unvouched
-        return context.ask(column, column.rows_where(filled, among), COUNTED_CLEAR)
+        return context.ask(column, column.rows_where(is_filled, among), COUNTED_CLEAR)
     if column.says(words.DLT) and _is_of_dlts(column) and not column.is_status:
         if column.says(rf"{words.RUNNING.pattern}|free|without|no dlt|non dlt|follow|target|end"):
             return False
-        rows = column.rows_where(filled, sorted({*context.without_dlt} & {*context.clear}))
+        rows = column.rows_where(is_filled, sorted({*context.without_dlt} & {*context.clear}))
         return context.ask(column, rows, "describes a DLT, but none is counted in this row.")
     return False
 
@@ -158,61 +152,3 @@ def gaps(column: Column, context: Context) -> bool:
     return context.ask(
         column, rows, "is where every earlier patient has a value. Is the window over?"
     )
-
-
-def pattern(column: Column, context: Context) -> bool:
-    """Under a header that says nothing, the pattern of open follow-up or of a second outcome."""
-    if column.says(words.GRADE) or column.says(words.DECISION):
-        return False
-    if column.is_topical and not (column.says(words.DOSE) or column.says(words.TIME)):
-        return False
-    earlier = [row for row in context.clear if row not in context.latest]
-    recent = [row for row in context.unvouched if row in context.latest]
-    per_patient, answers = "dlt" in context.listing, []
-    if _is_flag(column, context):
-        usual = {answer_in(column.cells[row]) for row in earlier}
-        settled = len(usual) == 1 and len(earlier) >= (3 if per_patient else 2)
-        rows = column.rows_where(lambda text: settled and answer_in(text) not in usual, recent)
-        answers = _as_requirement(column, context) if usual == {Outcome.YES} else []
-        if not rows and per_patient:
-            return _marks_every_dlt(column, context)
-    elif column.numbers:
-        rows = [] if per_patient else _open_counts(column, context, earlier, recent)
-    else:  # One word for all the earlier rows, and another for some of the latest.
-        said = {cells.fold(column.cells[row]) for row in earlier}
-        settled = len(said) == 1 and "" not in said and len(earlier) >= (5 if per_patient else 2)
-        settled = settled and not re.search(r"\d", min(said))
-        rows = column.rows_where(
-            lambda text: settled and cells.fold(text) not in {*said, ""}, recent
-        )
-    fault = "sets apart patients of the last cohort, who count as free of DLT."
-    return context.ask(column, rows, fault, *answers)
-
-
-def _open_counts(
-    column: Column, context: Context, earlier: list[int], recent: list[int]
-) -> list[int]:
-    """A count that is nobody, or everybody, in every cohort but the last."""
-    records = context.counted.records
-    numbers = {row: column.numbers.get(column.cells[row], (0, ""))[0] for row in records}
-    if (
-        not earlier
-        or column.says(words.DOSE)
-        or all(numbers[r] == records[r].dlts for r in records)
-    ):
-        return []
-    if all(numbers[row] == 0 for row in earlier):
-        return [row for row in recent if 0 < numbers[row] <= records[row].evaluated]
-    if all(numbers[row] == records[row].evaluated for row in earlier):
-        return [row for row in recent if numbers[row] < records[row].evaluated - records[row].dlts]
-    return []
-
-
-def _marks_every_dlt(column: Column, context: Context) -> bool:
-    records, stated = context.counted.records, set(context.counted.with_dlt)
-    marked = set(column.rows_where(lambda text: answer_in(text) is Outcome.YES, records))
-    if len(stated) > 1 and stated < marked and len(marked) <= 2 * len(stated) < len(records):
-        fault = "is in a column that marks every DLT, and this patient too."
-        answers = context.reading_as(column, dlt="It is the outcome")
-        return context.ask(column, sorted(marked - stated), fault, *answers)
-    return False

@@ -53,9 +53,17 @@ def standing(column: Column, context: Context) -> bool:
     return asked > 0
 
 
+def are_understood(column: Column) -> bool:
+    """Has `standing` weighed every word in the column?"""
+    return column.is_status or (
+        len(column.values) <= MAX_WORDS and all(map(standing_of, column.values))
+    )
+
+
 def _standings(column: Column) -> dict[str, Standing | None]:
     """What each word in a column says. Outside a column of status, only what it says outright."""
-    texts = [text for text in column.values if not text.replace(".", "").isdigit()]
+    texts = column.remarkable if column.is_comment else list(column.values)
+    texts = [text for text in texts if not text.replace(".", "").isdigit()]
     # Texts that differ only in their numbers say the same, and a long listing has many.
     outlines = [_NUMBERS.sub("1", text) for text in texts]
     standings = {outline: standing_of(outline) for outline in set(outlines)}
@@ -70,21 +78,6 @@ def _standings(column: Column) -> dict[str, Standing | None]:
             if meant and not (column.is_comment and plain):
                 standings[text] = stated_standing(text)
     return {text: standings[outline] for text, outline in zip(texts, outlines, strict=True)}
-
-
-def same_patient(column: Column, context: Context) -> bool:
-    """A comment such as `formerly 01-109`, which ties a row to another patient's id."""
-    ids = context.listing.cells("patient")
-    tying = re.compile(r"former|previous|transfer|moved|renumber|old id|\bwas\b|same|aka", re.I)
-    texts = [text for text in column.values if tying.search(text) and "replac" not in text.lower()]
-    known = {name for name in ids if len(name) > 2} if texts else set()
-    rows = [
-        row
-        for text in texts
-        for row in column.values[text]
-        if (known & set(re.findall(r"\w[\w-]*", text))) - {ids[row]}
-    ]
-    return context.ask(column, sorted(rows), _FAULTS[Standing.SPURIOUS])
 
 
 def outright(column: Column, context: Context) -> bool:

@@ -7,29 +7,14 @@ from dosefind.core.settings import show
 from dosefind.files.listings import vocabulary as words
 from dosefind.files.listings.dates import dates_among
 from dosefind.files.listings.doubts.column import Column, Context
+from dosefind.files.listings.doubts.shape import WELL_SHORT
 from dosefind.files.listings.followup import SHORTEST_WINDOW
 from dosefind.files.listings.roles import role_of
 from dosefind.files.listings.timing import too_short
 
-USUAL_EXPOSURE = 0.75
-"""The share of the planned doses that most protocols ask of an evaluable patient."""
-
 _DAYS_IN = {"week": 7, "wk": 7, "month": 30, "day": 1}
 _GONE = r"death|died|dth|lost|off study|withdr.*consent|consent.*withdr"
 _OF_DOSING = r"treat|trt|dos|expos|drug"
-_LEFT = r"(?:withdr|discontinu|off study|lost to|died|dropped out|left the|stopped (?:study|treat))"
-_EARLY = re.compile(
-    rf"{_LEFT}.*\b(?:day|c1 ?d|d) ?(\d{{1,3}})\b|\b(?:day|d) ?(\d{{1,3}})\b.*{_LEFT}"
-    rf"|{_LEFT}.* after (\d{{1,3}}) (?:days|doses)"
-    r"|\b(?:at|on|only|currently|now) day (\d{1,3}) of \d|^day (\d{1,3}) of \d"
-    r"|only (\d{1,3}) (?:days|of \d+ doses)"
-)
-_OF_DAYS = re.compile(r"day|dose|d ?\d", re.I)
-_MISSED = re.compile(
-    r"missed (most|half|over|more than|([3-9]\d ?%"
-    r"|\d\d+)( of)?( \w+){0,2} dos)",
-    re.I,
-)
 _SHORT = "suggests less than a whole window, for a patient who counts as free of DLT."
 
 
@@ -46,6 +31,8 @@ def days(column: Column, context: Context) -> bool:
         return False
     units = " ".join({unit for _, unit in column.numbers.values()})
     named = [length for name, length in _DAYS_IN.items() if name in f"{units} {column.words}"]
+    if not (column.says(words.TIME) or (units and named)):
+        return False
     timed = context.calendar.window is not None and not column.says(_OF_DOSING)
     followed = {
         row: column.numbers[column.cells[row]][0] * (named[0] if named else 1)
@@ -57,11 +44,6 @@ def days(column: Column, context: Context) -> bool:
     if column.says(words.DOSE) and not column.says("days|since|dur"):
         return False  # Such as a dose per day.
     rows = _short(followed, context)
-    if not (column.says(words.TIME) or (units and named)):
-        # With no word to go by: every earlier patient has the same days, and the latest fewer.
-        earlier = [value for row, value in followed.items() if row not in context.latest]
-        if len(earlier) < 3 or len(set(earlier)) > 1 or not set(rows) <= set(context.latest):
-            return False
     in_days = named[:1] in ([], [1]) and "dlt" in context.listing
     answers = context.reading_as(column, followup="It is the days followed") * in_days
     return context.ask(column, rows, _SHORT, *answers)
@@ -92,25 +74,10 @@ def _day_of(visit: str) -> int | None:
     return int(found[2]) * (7 if found[1][0] == "w" else 1) if found else None
 
 
-def in_comment(column: Column, context: Context) -> bool:
-    """A comment such as `withdrew on day 5` or `day 9 of 28`."""
-    found = {t: _EARLY.search(words.words_of(t)) for t in column.values if _OF_DAYS.search(t)}
-    window = context.calendar.window or SHORTEST_WINDOW
-    early = {
-        text
-        for text, match in found.items()
-        if match and int(next(filter(None, match.groups()))) < window
-    }
-    early |= {text for text in column.values if _MISSED.search(text)}
-    return context.ask(column, column.rows_where(early.__contains__, context.unvouched), _SHORT)
-
-
 def dates(column: Column, context: Context) -> bool:
     """Dates that end follow-up early, or that put the cohorts in another order."""
     listing, records = context.listing, context.counted.records
-    if not dates_among(list(column.values)[:5], "day-first") | dates_among(
-        list(column.values)[:5], "month-first"
-    ):
+    if not column.is_dates:
         return False
     others = [
         text for role in listing.where if role.endswith("_date") for text in listing.cells(role)
@@ -165,9 +132,7 @@ def exposure(column: Column, context: Context) -> bool:
     if not taken:
         return False
     # Those who go on for longer take more, so the median stands for a whole window.
-    enough = (
-        1 if column.says("cycles") else USUAL_EXPOSURE * sorted(taken.values())[len(taken) // 2]
-    )
+    enough = 1 if column.says("cycles") else WELL_SHORT * sorted(taken.values())[len(taken) // 2]
     rows = [row for row in context.unvouched if taken.get(row, enough) < enough]
     return context.ask(
         column, rows, "is little treatment, for a patient who counts as free of DLT."

@@ -1,8 +1,7 @@
 """Could a column show that patients had another dose, or belong to another arm or cohort?"""
 
 import re
-from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
 from dosefind.core.ladder import Drug, amounts_of
@@ -17,23 +16,8 @@ from dosefind.files.listings.roles import dose_role, role_of, split_unit
 MAX_ARMS = 8
 """A column with more values than this holds measurements or names, and not arms."""
 
-_MISDOSED = re.compile("in error|by mistake|mistakenly|actually|wrong dose|instead", re.I)
 _STAGES = re.compile("escalation|expansion", re.I)
 """A cohort may be labelled so, and still belongs to this trial."""
-
-
-def _one_to_one(pairs: Iterable[tuple[Hashable, Hashable]]) -> bool:
-    """Is each value of one column just another name for a value of the other?"""
-    distinct = set(pairs)
-    return len(distinct) == len({a for a, _ in distinct}) == len({b for _, b in distinct})
-
-
-def _renames(column: Column, context: Context, *, cohorts: bool = True) -> bool:
-    """Does the column only name the doses, or the cohorts, in another way?"""
-    records, labels = context.counted.records, context.listing.cells("cohort")
-    return _one_to_one((column.cells[row], r.dose) for row, r in records.items()) or (
-        cohorts and _one_to_one((column.cells[row], labels[row]) for row in records)
-    )
 
 
 def another_dose(column: Column, context: Context) -> bool:
@@ -62,7 +46,7 @@ def another_dose(column: Column, context: Context) -> bool:
         ):
             continue
         coded = column.says(words.CODE) and not unit and not any(a and a[1] for a in found.values())
-        if coded and _renames(column, context):
+        if coded and context.renames(column):
             continue
         if coded and column.says("level|dl") and not amounts:
             differing = _out_of_step(
@@ -161,34 +145,20 @@ def _arms(column: Column, context: Context, drug: Drug) -> dict[str, str]:
             return {}
         # Group 1, 2, 3 may be only the doses again. Two arms at two doses are still two arms.
         numbering = column.says("group|grp|trt|treatment") or (distinct > 2 and column.says("arm"))
-        if numbering and not any(named.values()) and _renames(column, context):
+        if numbering and not any(named.values()) and context.renames(column):
             return {}
         return (
             {}
             if column.numbers and column.says(words.DOSE) and not column.says(words.SCHEDULE_HEADER)
             else arms
         )
-    if 2 * sum(map(bool, named.values())) >= len(column.values):
-        return named
-    return {text: text for text in texts} if _climbs_twice(column, context) else {}
+    return named if 2 * sum(map(bool, named.values())) >= len(column.values) else {}
 
 
 def _addition(label: str) -> str:
     """What a cohort's label adds to the treatment, as in `4 (+G-CSF)` or `5 with steroids`."""
     found = re.search(r"(?:\+|\b(?:with|plus|w/)) ?([^\W\d].*)", label.lower())
     return words.words_of(found[1]) if found else ""
-
-
-def in_comment(column: Column, context: Context) -> bool:
-    """A comment such as `received 5 mg in error`, of a patient who counts at another dose."""
-    drugs, records = context.listing.wanted.drugs, context.counted.records
-    rows = []
-    for text in filter(_MISDOSED.search, column.values):
-        found = amount_or_none(text, drugs[0], context.listing.marks)
-        for row in column.values[text]:
-            if found and row in records and found[0] not in amounts_of(records[row].dose):
-                rows.append(row)
-    return context.ask(column, sorted(rows), "names another dose than its row. Which was given?")
 
 
 def placebo(column: Column, context: Context) -> bool:
@@ -203,25 +173,6 @@ def placebo(column: Column, context: Context) -> bool:
     return context.ask(
         column, rows, "is beside a patient who counts as having had the dose.", *answers
     )
-
-
-def _climbs_twice(column: Column, context: Context) -> bool:
-    """Whatever it is headed, does a column sort whole cohorts into groups that share doses?"""
-    records = context.counted.records
-    cohorts = {(r.cohort, r.dose, column.cells[row]) for row, r in records.items()}
-    whole = len(cohorts) == len({(cohort, dose) for cohort, dose, _ in cohorts})
-    if (
-        not whole
-        or column.says(words.DECISION)
-        or len(column.values) > 3
-        or 2 * len(cohorts) > len(records)
-    ):
-        return False
-    groups = Counter(dose for dose, _ in {(dose, text) for _, dose, text in cohorts})
-    shared = sum(times > 1 for times in groups.values())
-    # Amounts may be those of a second drug, and then one dose that they share is enough.
-    amounts = {number for number, _ in column.numbers.values() if not 1990 < number < 2100}
-    return shared > (0 if len(amounts) > 1 and not _renames(column, context) else 1)
 
 
 def another_cohort(column: Column, context: Context) -> bool:
@@ -241,6 +192,6 @@ def another_cohort(column: Column, context: Context) -> bool:
     if twin:  # Two tables side by side.
         rows = [row for row in records if column.cells[row] not in ("", read[row])]
     else:
-        rows = [] if _renames(column, context) else _out_of_step(column, read) or list(records)
+        rows = [] if context.renames(column) else _out_of_step(column, read) or list(records)
     answers = context.reading_as(column, **{role: "It is the one to read"})
     return context.ask(column, rows, f"disagrees with {show(listing.header(role))}.", *answers)
