@@ -76,7 +76,7 @@ def fold(text: str) -> str:
 
 
 def is_missing(text: str) -> bool:
-    return fold(text) in MISSING
+    return (len(text) < 5 or not text.isascii()) and fold(text) in MISSING
 
 
 def word_of(text: str) -> str:

@@ -2,11 +2,14 @@
 
 import re
 from dataclasses import replace
+from math import inf
 
 from dosefind.core.settings import show
 from dosefind.files.listings import cells
 from dosefind.files.listings.cells import Outcome
 from dosefind.files.listings.dates import dates_among
+from dosefind.files.listings.grades import IN_QUESTION
+from dosefind.files.listings.grades import grade as grade_of
 from dosefind.files.listings.identity import id_key
 from dosefind.files.listings.listing import STRUCK, Listing, rows_by
 from dosefind.files.listings.roles import key_of
@@ -21,6 +24,11 @@ _OTHER_HEADERS = {
     "dlt_date": ("astdt|aestdtc?|(ae|event)?(start|onset)(date)?",),
 }
 """What else heads each role in a file of events, the best first."""
+_DOES_NOT_COUNT = {
+    r"a?e?rel(ated|ationship|gr)?\d?|causality": "no?|(not |un)related|none",
+    "trtemfl|treatmentemergent": "no?",
+}
+"""The headers, and their values, that show an event to be no effect of the treatment."""
 
 
 def add_events(listing: Listing, source: object) -> tuple[str, str | None]:
@@ -41,7 +49,6 @@ def add_events(listing: Listing, source: object) -> tuple[str, str | None]:
         if (dlts or key) and (not key or key not in known) and (dlts or not known & {*patients[1]}):
             events.ask(rows, "patient", f"is not a patient in {listing.grid.name}. Correct the id.")
         found[key] = dlts or open_rows
-    listing.questions += events.questions
     texts = {role: events.cells(role) for role in _OTHER_HEADERS}
     days = dates_among(texts["dlt_date"], listing.settings.date_order)
     added: dict[str, list[str]] = {role: [] for role in texts}
@@ -54,6 +61,10 @@ def add_events(listing: Listing, source: object) -> tuple[str, str | None]:
         added["dlt_grade"].append(max(grade, default=""))
         # An onset that cannot be read comes first, so that it is asked about.
         added["dlt_date"].append(min(onset, key=lambda t: str(days.get(t, "")), default=""))
+    if listing.wanted.grades and "grade" not in listing and "dlt_grade" in events:
+        events.where["grade"] = events.where["dlt_grade"]
+        added["grade"] = _worst_grades(listing, events, *patients)
+    listing.questions += events.questions
     if "dlt" in listing:
         _compare(listing, added.pop("dlt"), events.grid.name)
     for role, column in added.items():
@@ -62,6 +73,34 @@ def add_events(listing: Listing, source: object) -> tuple[str, str | None]:
             listing.headers.append(f"{events.header(role)} in {events.grid.name}")
             listing.columns.append(column)
     return events.grid.name, events.grid.sha256
+
+
+def _worst_grades(
+    listing: Listing, events: Listing, ours: list[str], theirs: list[str]
+) -> list[str]:
+    """Each patient's worst grade. An event counts unless it is shown unrelated, or out of time."""
+    grades = events.parse("grade", grade_of, IN_QUESTION)
+    keys = list(map(key_of, events.headers))
+    counted = set(range(len(events)))
+    for header, denial in _DOES_NOT_COUNT.items():
+        indices = [i for i in events.unread() if re.fullmatch(header, keys[i])]
+        if indices:  # With several drugs, an event is unrelated only if it is so to each.
+            columns = [list(map(cells.word_of, events.columns[i])) for i in indices]
+            counted = {r for r in counted if not all(re.fullmatch(denial, c[r]) for c in columns)}
+    order = listing.settings.date_order
+    onsets, starts = events.cells("dlt_date"), listing.cells("start_date")
+    days, first_doses = dates_among([*onsets, *starts], order), dict(zip(ours, starts, strict=True))
+    worst, ungraded = dict.fromkeys(ours, 0), []
+    for row in sorted(row for row in counted if theirs[row] and theirs[row] in worst):
+        onset, start = days.get(onsets[row]), days.get(first_doses[theirs[row]])
+        if onset and start and not 0 <= (onset - start).days <= (listing.wanted.window or inf):
+            continue
+        if grades[row] is None:
+            ungraded.append(row)
+        worst[theirs[row]] = max(worst[theirs[row]], grades[row] or 0)
+    if ungraded:
+        events.ask(ungraded, "grade", "where the design needs the event's grade. Write 1 to 5.")
+    return [str(worst[key]) for key in ours]
 
 
 def _open(listing: Listing, source: object) -> Listing:

@@ -29,6 +29,8 @@ class Wanted:
     """Do the outcomes come from a second file?"""
     grades: bool = False
     """Does the design count moderate events? If not, a column of grades is passed over."""
+    window: float | None = None
+    """The days within which an event counts, if the design says."""
     responses: bool = False
     """Does the design use responses? If not, they are read only as far as they are clear."""
     parts: bool = False

@@ -111,6 +111,7 @@ def wanted_by(design: "Design", events: Events = None) -> Wanted:
         settings=design.columns,
         has_events=events is not None,
         grades=design.uses_grades,
+        window=None if design.followup is None else design.followup.window,
         responses=design.uses_responses,
         parts=design.expansion is not None,
     )

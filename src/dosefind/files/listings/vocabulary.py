@@ -75,12 +75,13 @@ COMMENT = stems(
     "|anmerk|notiz|opmerk|coment|observaciones|remarque|(other|further|additional) info|memo$"
 )
 REMARKABLE = re.compile(
-    "dlt|limit|valu|assess|valor|auswert|window|period|count|substit|replac|never|not|n.t|dos|drug"
-    "|treat|imp|withdr|discont|off|lost|die|death|drop|left|stop|day|missed|tablet|capsul|infus|giv"
-    "|receiv|took|got|dispens|administ|actual|instead|former|previous|transfer|moved|renumb|old|was"
-    "|same|aka|exampl|dummy|test|sample|demo|delet|void|duplic|supersed|train|e\\.g|error|ignor"
-    "|disregard|enrol|enter|listed|intra|screen|fail|c1d1|exclu|pending|ongoing|early|provis|follow"
-    "|await|far|confirm|plan|reserv|slot|open|propos|project|schedul|inelig|^sf|^n.?e$"
+    "dlt|limit|valu|assessab|valor|auswert|window|period|count|substit|replac|never|^no[tn]|n.t$"
+    "|drug|treat|^imp$|withdr|discont|^off|lost|died|death|drop|left|stop|^of$|/|only|now|current"
+    "|missed|given|receiv|took|got|dosed|dosing|dispens|administ|actual|instead|former|previous"
+    r"|transfer|moved|renumb|^old|same|aka|exampl|dummy|test|sample|demo|delet|void|duplic|e\.g"
+    "|supersed|train|error|ignor|disregard|enrol|enter|listed|intra|screen|fail|before|prior|exclu"
+    "|pending|ongoing|early|provis|follow|await|far|confirm|plan|reserv|slot|open|propos|project"
+    "|schedul|inelig|^sf$|^n.?e$"
 )
 """A comment without any of these says nothing that the reader would understand."""
 

@@ -56,7 +56,7 @@ class Column:
         """The texts that have a word worth reading. Each word is looked up once, for speed."""
         words = {w for w in set(" ".join(self.values).split()) if not w.isdecimal()}
         words = {word for word in words if vocabulary.REMARKABLE.search(word.lower())}
-        return [text for text in self.values if not words.isdisjoint(text.split())]
+        return [text for text in self.values if not words.isdisjoint(text.split())] if words else []
 
     @cached_property
     def is_dates(self) -> bool:
