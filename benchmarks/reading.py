@@ -28,11 +28,12 @@ read_trial(dosefind.load_design({DESIGN}), sys.argv[1])
 
 
 def listing(patients: int) -> Iterator[list[object]]:
-    yield ["USUBJID", "Cohort", "Dose (mg)", "DLT?", "TRTSDT", "Site"]
+    yield ["USUBJID", "Cohort", "Dose (mg)", "DLT?", "TRTSDT", "Site", "Age", "Sex", "LDH", "Notes"]
     for number in range(patients):
         cohort, start = number // 3, date(2020, 1, 1) + timedelta(number // 100)
         dlt = "N" if number % 7 else "Y"
-        yield [f"P{number:06}", cohort + 1, DOSES[cohort % 5], dlt, str(start), "Zürich"]
+        others = [30 + number % 50, "MF"[number % 2], 150 + number % 301, f"Seen in room {number}"]
+        yield [f"P{number:06}", cohort + 1, DOSES[cohort % 5], dlt, str(start), "Zürich", *others]
 
 
 def measure() -> Iterator[Row]:

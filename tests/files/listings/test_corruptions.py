@@ -97,6 +97,33 @@ def test_a_corruption_is_a_question_that_each_answer_settles(rows, corrupt, head
             assert (question.text, question.columns) not in [(q.text, q.columns) for q in after]
 
 
+unknown_words = st.text("bcfgjkqvwxz", min_size=5, max_size=9)
+usual_and_odd = st.one_of(
+    st.lists(unknown_words, min_size=2, max_size=2, unique=True),
+    st.tuples(st.just(""), unknown_words),
+    st.sampled_from([("Y", "N"), ("N", "Y"), (1, 0), (0, 1), (1, 3), ("", "2026-01-05")]),
+    st.tuples(st.integers(21, 100), st.integers(0, 15)),
+)
+
+
+@quick
+@given(trials(), headers, usual_and_odd, st.data())
+def test_an_odd_value_in_any_cohort_is_a_question_in_any_words(rows, header, values, data):
+    odd = data.draw(st.sampled_from([row for row in rows if row["dlt"] == "N"]))
+    spoilt = [row | {header: values[row is odd]} for row in rows]
+    (question,) = dosefind.read(DESIGN, spoilt).questions
+    assert question.columns == (header,)
+    assert rows.index(odd) + 1 in question.rows
+
+
+@quick
+@given(trials(), headers, st.lists(unknown_words, min_size=3, max_size=3, unique=True))
+def test_a_trait_or_a_measurement_needs_no_known_header(rows, header, words):
+    for values in (words, [61.5, 88.2, 70.1, 104.9, 55.0, 79.3]):
+        padded = [row | {header: values[n % len(values)]} for n, row in enumerate(rows)]
+        assert read_trial(DESIGN, padded).records == read_trial(DESIGN, rows).records
+
+
 HARMLESS = {
     "Age": st.integers(18, 90),
     "Sex": st.sampled_from("MF"),

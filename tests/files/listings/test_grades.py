@@ -154,3 +154,19 @@ def test_a_design_that_counts_never_waits_for_a_patient_off_study(kind):
     result = dosefind.recommend(design, data)
     assert result.action == "stay"
     assert dosefind.verify(design, data).passed
+
+
+def test_the_worst_grade_comes_from_the_related_events_in_the_window():
+    patients = {"patient": list("ABCD"), "dose": [5] * 4, "followup": [60] * 4}
+    patients["start_date"] = ["2026-01-01"] * 4
+    events = {
+        "patient": list("AABC"),
+        "DLTFL": ["N"] * 4,
+        "AETOXGR": [1, 2, 3, 3],
+        "AEREL": ["RELATED", "", "NOT RELATED", "POSSIBLE"],
+        "ASTDT": ["2026-01-03", "2026-01-09", "2026-01-09", "2026-02-20"],
+    }
+    found = records(GRADED | LATE, patients, events=events)
+    assert {r.patient for r in found if r.moderates} == {"A"}
+    with pytest.raises(InputError, match="needs the event's grade"):
+        records(GRADED | LATE, patients, events=events | {"AETOXGR": [1, "", 3, 3]})

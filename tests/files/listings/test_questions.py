@@ -69,6 +69,11 @@ def answered(data, which, settings=None, **options):
         ("Last visit", "C2D1", "C1D8"), ("Window fraction", 1, 0.2), ("Doses per day", 1, 2),
         ("Notes", "", "received 5 mg in error"), ("Reason left out", "", "Early progression"),
         ("Evaluable", "Y", "#N/A"), ("DLT reviewed", "Y", "#REF!"), ("Type", "", "Backfill"),
+        ("Xq", "oral", "skin", "skin", "skin"), ("Xq", 30, 35, 28, 41, 33, 9),
+        ("Xq", 100, 96, 92, 98, 40), ("Xq", "2026-02-20", ""), ("Stage", "Done", "In DLT window"),
+        ("Comments", "", "Window runs to 14 March"), ("Comments", "", "Evaluability doubtful"),
+        ("Comments", "", "Left the trial in week 1"), ("Comments", "", "Took 10 of 28 doses"),
+        ("Comments", "", "Was given 25 mg"), ("Comments", "", "no DLT yet"),
     ],
     ids=str,
 )  # fmt: skip
@@ -95,6 +100,10 @@ def test_a_column_that_could_matter_is_asked_about(column):
         ("Worst grade", "1", "3"),
         ("Protocol deviation", "N"), ("DLT term", "None"),
         ("Entered by", "AB", "CD"), ("Investigator", "A", "B"), ("Protocol version", "one", "two"),
+        ("Xq", "M", "F"), ("Xq", "Negative", "Positive"), ("Raucher", "nein", "ja"),
+        ("Splenomegaly", "N", "Y"), ("Xq (U/L)", 40, 12), ("Comments", "", "Completed DLT period"),
+        ("Comments", "", "Discontinued after cycle 4"), ("Comments", "", "Omeprazole 25 mg"),
+        ("Comments", "", "Day 8 visit outside its window"),
     ],
     ids=str,
 )  # fmt: skip
@@ -144,8 +153,14 @@ def test_columns_that_qualify_an_outcome_are_read(column, last):
         ("cohort,dose,N,DLTs\n1,5,3,1\n2,5,3,0\n1+2,5,6,1", "sum of the other rows"),
         ("cohort,dose,N,Events,Pts affected\n1,5,6,2,1", "does not add up"),
         ("cohort,dose,N,DLTs,Still observed\n1,1,3,0,0\n2,5,3,0,2", "does not add up"),
-        ("cohort,dose,N,DLTs,Xq\n1,1,3,0,Shut\n2,5,3,0,Shut\n3,10,3,0,Soon", "sets apart"),
-        ("cohort,dose,dlt,Irinotecan\n" + "1,1,N,120\n2,5,N,120\n3,5,Y,180\n" * 3, "Which arm"),
+        ("cohort,dose,N,DLTs,Xq\n1,1,3,0,Shut\n2,5,3,0,Shut\n3,10,3,0,Soon", "a cohort apart"),
+        ("cohort,dose,N,DLTs,Xq\n1,1,3,0,0\n2,5,3,0,1\n3,10,3,0,0", "a cohort apart"),
+        ("Subject,dose,dlt\n101-C1D1,1,N\n101-C1D8,1,N\n102-C1D1,1,N", "of row 2 again"),
+        ("dose,dlt,start_date,dlt_date,followup\n1,Y,2026-01-01,2026-01-20,5", "after the end"),
+        (listing("followup", 28, 99, after="Key: 99 = not known\n"), "another meaning"),
+        (listing(after="Patient 108 moved abroad in the first week\n"), "speaks of patients"),
+        (listing(before="The window of the last patient runs to May\n"), "speaks of patients"),
+        ("cohort,dose,dlt,Irinotecan\n" + "1,1,N,120\n2,5,N,120\n3,5,Y,180\n" * 3, "cohort apart"),
     ],
 )
 def test_rows_that_are_not_what_they_seem(text, cause):
@@ -185,6 +200,12 @@ def test_answers_give_the_reading_that_they_describe():
     assert answered(listing("Arm", "A", "B", "B"), 1) == {10: (2, 0, 0, 0)}
     running = "cohort,dose,N (cumulative),DLTs (cumulative)\n1,1,3,1\n2,5,7,3"
     assert answered(running, 0) == {1: (3, 1, 0, 0), 5: (4, 2, 0, 0)}
+
+
+def test_a_column_that_the_report_shows_is_not_called_unread():
+    trial = read("dose,dlt,Reason,Age\n5,N,,61\n5,NE,Missed doses,58")
+    assert trial.reading.columns["reason"] == "Reason"
+    assert 'Columns not read: "Age".' in trial.reading.notes
 
 
 def test_where_says_how_many_rows_it_left_out():

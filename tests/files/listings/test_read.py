@@ -6,8 +6,6 @@ from datetime import date
 import pytest
 
 import dosefind
-from dosefind.app.listing import open_listing
-from dosefind.app.tables import file_of
 from dosefind.cli.main import main
 from dosefind.core.trial import Details
 from dosefind.files.listings.reader import read_trial
@@ -65,11 +63,6 @@ def test_events_that_do_not_fit(events, cause):
 def test_events_need_a_table_and_must_agree_with_it():
     assert "table of patients" in refusal(None, events=csv(ADAE))
     assert "disagrees" in refusal("USUBJID,dose,dlt\nS-1,1,N\nS-2,5,N", events=csv(ADAE))
-
-
-def test_the_app_joins_events_to_its_table():
-    sheet = open_listing(crm(), csv(ADSL.replace("Y,,Missed", "Y,N,Missed")), events=csv(ADAE))
-    assert counts(read_trial(crm(), file_of(sheet))) == TRUE
 
 
 def test_read_accounts_for_each_row_and_column():

@@ -79,12 +79,14 @@ def _worst_grades(
     listing: Listing, events: Listing, ours: list[str], theirs: list[str]
 ) -> list[str]:
     """Each patient's worst grade. An event counts unless it is shown unrelated, or out of time."""
-    grades = events.parse("grade", grade_of, IN_QUESTION)
+    grades: list[int | None] = events.parse("grade", grade_of, IN_QUESTION)
     keys = list(map(key_of, events.headers))
     counted = set(range(len(events)))
+    earliest, latest = 0.0, listing.wanted.window or inf
     for header, denial in _DOES_NOT_COUNT.items():
         indices = [i for i in events.unread() if re.fullmatch(header, keys[i])]
         if indices:  # With several drugs, an event is unrelated only if it is so to each.
+            earliest = -inf  # One that began before the first dose may have worsened since.
             columns = [list(map(cells.word_of, events.columns[i])) for i in indices]
             counted = {r for r in counted if not all(re.fullmatch(denial, c[r]) for c in columns)}
     order = listing.settings.date_order
@@ -93,7 +95,7 @@ def _worst_grades(
     worst, ungraded = dict.fromkeys(ours, 0), []
     for row in sorted(row for row in counted if theirs[row] and theirs[row] in worst):
         onset, start = days.get(onsets[row]), days.get(first_doses[theirs[row]])
-        if onset and start and not 0 <= (onset - start).days <= (listing.wanted.window or inf):
+        if onset and start and not earliest <= (onset - start).days <= latest:
             continue
         if grades[row] is None:
             ungraded.append(row)
