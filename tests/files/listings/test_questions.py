@@ -100,6 +100,7 @@ def test_a_column_that_could_matter_is_asked_about(column):
         ("Worst grade", "1", "3"),
         ("Protocol deviation", "N"), ("DLT term", "None"),
         ("Entered by", "AB", "CD"), ("Investigator", "A", "B"), ("Protocol version", "one", "two"),
+        ("Xq", "Single", "Married"),
         ("Xq", "M", "F"), ("Xq", "Negative", "Positive"), ("Raucher", "nein", "ja"),
         ("Splenomegaly", "N", "Y"), ("Xq (U/L)", 40, 12), ("Comments", "", "Completed DLT period"),
         ("Comments", "", "Discontinued after cycle 4"), ("Comments", "", "Omeprazole 25 mg"),
@@ -229,6 +230,12 @@ def test_a_no_needs_its_follow_up():
     assert read(seen, crm(**LATE)).records[0].followup == 4
     assert questions("dose,dlt,start_date,followup,Died\n5,N,2026-03-16,28,2026-03-20", LATE)
     assert questions("dose,dlt,start_date\n5,N,2026-03-16", as_of="2026-03-20")
+
+
+def test_an_undated_dlt_counts_once_its_window_is_over():
+    text = "dose,dlt,start_date\n5,Y,2026-03-01"
+    assert counts(read(text, crm(**LATE), as_of="2026-03-29")) == {5: (1, 1, 0, 0)}
+    assert "undated DLT" in refusal(text, crm(**LATE), as_of="2026-03-28")
 
 
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, dict])

@@ -1,10 +1,8 @@
-from types import SimpleNamespace
 
 import pytest
 
-from dosefind import InputError
-from dosefind.core.ladder import Drug, Ladder
-from dosefind.design.columns import Columns
+from dosefind import InputError, load_design
+from dosefind.core.ladder import Drug
 from dosefind.files.listings.history import read_history
 from dosefind.files.listings.reader import read_trial
 from dosefind.files.scenarios import read_scenarios
@@ -14,17 +12,11 @@ DRUGS = (Drug("A", (3.0, 6.0), "mg/kg"), Drug("B", (0.0, 400.0), "mg"))
 
 
 def combination(**columns):
-    """The part of a design that the reader looks at."""
-    return SimpleNamespace(
-        ladder=Ladder(DRUGS),
-        cohort_size=3,
-        plan=SimpleNamespace(largest_cohort=3),
-        uses_grades=False,
-        uses_responses=False,
-        followup=None,
-        columns=Columns(**columns),
-        accepts_unplanned=True,
-    )
+    drugs = [{"name": d.name, "doses": list(d.doses), "unit": d.unit} for d in DRUGS]
+    prior = {"mean": [-2, 0], "sd": [2, 1]}
+    priors = [{"name": d.name, "reference_dose": d.doses[-1], **prior} for d in DRUGS]
+    model = {"type": "combination", "interaction": {"mean": 0, "sd": 1}, "drug": priors}
+    return load_design({"drug": drugs, "target": 0.25, "model": model, "columns": columns})
 
 
 @pytest.mark.parametrize("header", ["B,A", "dose_B,Dose A (mg/kg)", "B dose,drug A"])

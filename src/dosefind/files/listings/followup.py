@@ -58,9 +58,10 @@ def settle(
         if start > as_of:
             return None
         if outcome is Outcome.YES:
-            if onset is None:
+            over = window and not calendar.adaptive and (as_of - start).days >= window
+            if onset is None and not over:
                 raise ValueError("dlt", "is an undated DLT. With as_of, give it a dlt_date.")
-            if onset <= as_of:
+            if onset is None or onset <= as_of:
                 return outcome, days
             outcome = Outcome.PENDING
         elapsed = float((as_of - start).days)

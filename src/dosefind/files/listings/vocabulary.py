@@ -23,7 +23,7 @@ OF_THE_WINDOW = re.compile("eval|evl|assess|compl|clear|clos|pass|finish|review|
 """Beside DLT, these make a header one of follow-up or evaluability, and not of the outcome."""
 _PERSON = (
     "age$|agegr|ageu$|sex|gender|race|ethnic|birth|brth|dob$|initials|country|region|city|province"
-    "|post~code|zip|language|nationality|education|occupation|employ|marital|menopaus|insur"
+    "|post~code|zip|language|nationality|education|occupation|employ|marital|menopaus|insur|civil"
     "|(fe)?males?$|(wo)?men$|smok|tobacco|cigar|nicotin|pack~y|alcohol|weight|height|bmi|bsa|body"
     "|wt$|ht$|alter$|edad|et[aà]$|âge|leeftijd|geschlecht|geslacht|sesso|gewicht|poids|peso$|grö"
     "|taille|talla|raucher|fum[ae]|taba[ckq]"
@@ -38,7 +38,7 @@ _DISEASE = (
 )
 _MEASURED = (
     "blood|marrow|labs?$|laborat|creatinin|bilirubin|alt$|ast$|h(a?e)?moglobin|platelet|neutrophil"
-    "|albumin|glucose|renal|hepatic|hb$|hgb|wbc|anc$|plt|ldh|ggt|alp$|e?gfr|crcl|crp$|inr$|psa$"
+    "|albumin|glucose|renal|hepatic|hb$|hgb|wbc$|anc$|plt|ldh|ggt|alp$|e?gfr|crcl|crp$|inr$|psa$"
     "|cea$|sodium|potassium|calcium|lymphocyt|(u|iu|g|mg|ng|[mu]mol|10 9) [dm]?l$|ml min|mm~hg|ecg"
     "|qtc|lvef|[sd]bp$|pulse|pk|pharmaco|cmax|auc|biops|sampl|respon|recist|bor$|efficacy|eff~fl"
     "|scan|imaging|lesion|sae|serious|adverse|t?e?aes?$|qo~l$|quality of life|questionnaire"
@@ -61,11 +61,13 @@ TRAITS = tuple(
         re.compile,
         (
             "[mfwh]|(fe)?male|(wo)?man",
+            "single|married|divorced|widowed|separated|partnered",
+            r"never|(former|ex|current|non|never)( smoker)?|smoker|unk\w*",
             r"(pos|neg)\w*|mut\w*|wt|wild ?type|(not )?detected|not tested|unk\w*",
         ),
     )
 )
-"""Values that show a column to be background: sex, or a test's result."""
+"""Values that show a column to be background: sex, marriage, smoking, or a test's result."""
 DECISIVE = stems(
     "tite$|withdr|replac|screen(ing)?~fail|discont|days? (since|from) (first|c1|start|base)"
 )

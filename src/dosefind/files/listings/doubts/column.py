@@ -77,7 +77,7 @@ class Column:
 
     @property
     def _has_traits(self) -> bool:
-        """Do the values show sex or a test result, whatever the header?"""
+        """Do the values show such a thing as sex, whatever the header?"""
         some = [vocabulary.words_of(text) for text in islice(self.values, 20)]
         return len(some) > 1 and any(all(map(trait.fullmatch, some)) for trait in vocabulary.TRAITS)
 

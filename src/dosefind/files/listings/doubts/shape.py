@@ -87,9 +87,13 @@ def _whole_cohorts(column: Column, context: Context) -> list[int]:
         row for rows, each in zip(cohorts, said, strict=False) if each != said[0] for row in rows
     ]
     if "dlts" not in context.listing:
-        # Cohorts of one show nothing, and nor does a mark on those who do not count as clear.
-        telling = 2 * len(cohorts) <= len(records)
-        return rows if telling and not {*rows}.isdisjoint(context.clear) else []
+        # Cohorts of one show nothing, and nor does a mark on those who are pending or had a DLT.
+        usual = column.cells[cohorts[0][0]] if cohorts else ""
+        counted = [row for row in rows if records[row].evaluated]
+        marks = {*rows}.isdisjoint(context.clear) and not (
+            counted and column.numbers and is_filled(usual)
+        )
+        return rows if 2 * len(cohorts) <= len(records) and not marks else []
     if column.numbers:  # Only a whole number that a cohort can hold may count its patients.
         numbers = [(column.numbers.get(column.cells[r], (0, ""))[0], records[r]) for r in records]
         return rows if all(n % 1 == 0 and n <= r.treated for n, r in numbers) else []
