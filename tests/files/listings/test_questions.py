@@ -150,6 +150,7 @@ def test_columns_that_qualify_an_outcome_are_read(column, last):
         ("cohort,dose,dlt\n" + "1,1,N\n" * 12, "12 rows and no ids"),
         ("cohort,dose,N,DLTs\n1,1,3,0\n2,5,6,0\n3,10,9,2", "running totals"),
         ("cohort,dose,N,DLTs,Basis\n1,1,3,0,\n2,1,6,0,to date at this dose", "running totals"),
+        ("cohort,dose,Cum. patients,Cum. DLT\n1,1,3,0\n2,5,6,1", 'dlts = "Cum. DLT"'),
         ("cohort,dose,N,DLT term,DLTs\n1,5,6,rash,1\n1,5,6,fatigue,1", "of row 2 again"),
         ("cohort,dose,N,DLTs\n1,5,3,1\n2,5,3,0\n1+2,5,6,1", "sum of the other rows"),
         ("cohort,dose,N,Events,Pts affected\n1,5,6,2,1", "does not add up"),

@@ -19,7 +19,7 @@ from dosefind.files.listings.repeats import check_cohorts_count_once
 from dosefind.files.listings.responses import with_responses
 from dosefind.files.listings.rows import account_for_rows
 from dosefind.files.listings.sheets import open_table
-from dosefind.files.listings.vocabulary import is_background, words_of
+from dosefind.files.listings.vocabulary import DLT, RUNNING, is_background, words_of
 
 UNDATABLE = "as_of needs one row per patient, with the first dose in a start_date column."
 
@@ -68,9 +68,13 @@ def require_columns(listing: Listing) -> None:
             listing.ask_about(
                 f"no column {show(name)}, the design's {role}. The headers are {headers}."
             )
-    outcome = "dlts" if {"dlts", "patients", "treated"} & listing.where.keys() else "dlt"
+    running = any(RUNNING.search(w) and DLT.search(w) for w in map(words_of, listing.headers))
+    counts = {"dlts", "patients", "treated"} & listing.where.keys()
+    outcome = (
+        "dlts" if counts or (running and not {"dlt", "patient"} & listing.where.keys()) else "dlt"
+    )
     essential = [*wanted.dose_roles, outcome, *["trial"] * wanted.history]
-    if "dlts" in listing and "treated" not in listing:
+    if outcome == "dlts" and "treated" not in listing:
         essential += [] if any(map(RATIO.match, listing.cells("dlts"))) else ["patients"]
     for role in essential:
         if role not in listing and not {role, role.removesuffix("s")} & wanted.named.keys():

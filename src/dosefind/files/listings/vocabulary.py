@@ -131,7 +131,7 @@ SCHEDULE_HEADER = stems(
 )
 ARM_HEADER = stems(
     r"(act)?arm|part$|apart|phase|stud(y|yid)( id| name| no| number)?\Z|trial\Z|substudy|module"
-    r"|strat(um|a)|(\A|(treatment|trt|dos\w+|study|random\w+) )(group|grp)|track|trt(\d\d)?[ap]?$"
+    r"|strat(um|a)|(\A|(treatment|trt|dos\w+|study|random\w+) )(group|grp)|track$|trt(\d\d)?[ap]?$"
     r"|(\A|(study|actual|planned|assigned) )(treatment|drug)( name| label| for period \d+)?\Z"
     r"|agent|combin|combo|partner|mono(therapy)?$|fed$|fast(ed|ing)|food|bras$|cohort type"
     r"|segment|\A(population|therapy)\Z"
