@@ -1,4 +1,3 @@
-
 import pytest
 
 from dosefind import InputError, load_design
