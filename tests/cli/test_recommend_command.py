@@ -24,7 +24,7 @@ def test_the_terminal_gives_the_reading_then_the_decision_then_the_tables(run):
     assert max(map(len, out.splitlines())) <= 80
     assert "\x1b" not in out
     assert re.search(r"^> +60 +1/6 ", out, re.MULTILINE)
-    assert re.search(r"^ +100 .* coherent$", out, re.MULTILINE)
+    assert re.search(r"^ +100 .* Coherence$", out, re.MULTILINE)
     assert out.strip() == str(dosefind.recommend("design.toml", "patients.csv"))
 
 

@@ -11,6 +11,7 @@ import dosefind
 from dosefind.report.document import Bullets, Callout, Formula, Heading, Paragraph, Plot
 from dosefind.report.render.formats import to_bytes
 from dosefind.report.render.terminal import to_text
+from dosefind.report.sections.models import readable
 from dosefind.report.table import Table
 from tests.designs import blrm, crm, fixed
 
@@ -53,7 +54,7 @@ def test_every_kind_of_design_has_its_rules_and_references_in_numbered_sections(
     assert all(clause.text in text for clause in result.design.policy.describe())
     if result.design.fits_curve:
         priors = (model.statement(result.design.ladder).prior for model in result.design.models)
-        assert all(prior.replace("−", "-") in text.replace("−", "-") for prior in priors)
+        assert all(readable(prior) in text for prior in priors)
 
     headings = [block.text for block in blocks(document, Heading) if block.level == 1]
     assert [int(heading.split()[0]) for heading in headings] == [*range(1, len(headings) + 1)]

@@ -41,15 +41,15 @@ def blocks(document, kind):
 
 
 def test_the_report_opens_with_the_advice_and_has_every_section(document):
-    opening = [type(block) for block in document.walk(full=True)][:3]
-    assert opening == [Paragraph, Callout, Plot]
+    opening = [type(block) for block in document.walk(full=True)][:5]
+    assert opening == [Paragraph, Callout, Heading, Table, Plot]
     assert [heading.text for heading in blocks(document, Heading)] == [
-        "Patients",
         "The posterior by dose",
-        "Models",
         "Why doses are barred",
+        "Patients",
         "Stopping rules",
         "What the next cohort could lead to",
+        "Models",
         "Sensitivity",
         "Numerical error and margin",
         "Replay: a recomputation with today's design and data",
@@ -122,6 +122,38 @@ def test_each_outcome_of_the_next_cohort_has_the_advice_that_recommend_would_giv
     assert len(table.rows) == 4
 
 
+def test_the_next_cohort_is_shown_at_each_allowed_size_that_fits():
+    design = SMALL | {"accrual": {"cohort_sizes": [2, 3, 4, 6]}, "stop": {"max_patients": 11}}
+    result = dosefind.recommend(design, "1NNN 2NNT")
+    tables = [t for name, t in result.document().tables().items() if name.startswith("next")]
+    for size, table in zip((2, 3, 4, 5), tables, strict=True):
+        assert table.caption == f"With {size} patients at {result.ladder.label(result.dose)}"
+        chances = result.posterior.predictive(size)[result.ladder.rows[result.dose]]
+        np.testing.assert_allclose([cell.value for cell in table.column(-1)], chances, atol=1e-6)
+        for dlts, advice in enumerate(table.column(-2)):
+            then = dosefind.recommend(design, result.trial.with_cohort(result.dose, size, dlts))
+            assert advice.lower() == then.advice.in_words(then.ladder).lower()
+
+
+def test_each_patient_has_the_days_followed_and_their_share_of_the_window():
+    data = {
+        "patient": [*"abcde"],
+        "cohort": [1] * 5,
+        "dose": [10] * 5,
+        "dlt": ["no", "yes", "pending", "off study", "not evaluable"],
+        "followup": [50, 9, 7, 14, 3],
+    }
+    document = dosefind.recommend(SMALL | {"followup": {"window": 28}}, data).document()
+    assert [[*row[2:4], row[4].value] for row in document.table("follow-up").rows] == [
+        ["No DLT", 28, 1],
+        ["DLT", 9, 1],
+        ["Pending", 7, 7 / 28],
+        ["Off study", 14, 14 / 28],
+        ["Not evaluable", None, 0],
+    ]
+    assert document.table("dlts").rows == [["b", "10 mg", "1", "9"]]
+
+
 def test_a_dose_just_past_the_overdose_limit_does_not_look_equal_to_it():
     risk = dosefind.recommend(SMALL, "1NNN 2NNT").doses[1].p_over
     limit = int(risk * 1e4) / 1e4
@@ -132,10 +164,14 @@ def test_a_dose_just_past_the_overdose_limit_does_not_look_equal_to_it():
 
 
 def test_the_plots_show_the_result(result):
-    assert result.plots == ("posterior", "intervals", "patients", "models", "prior", "weights")
+    assert set(result.plots) == {
+        *("posterior", "intervals", "patients", "models", "prior", "curves", "weights")
+    }
     figure = result.plot()
     names = [text.get_text() for text in figure.legends[0].get_texts()]
-    assert {"95% pointwise band", "95% simultaneous band", "Observed rate"} <= set(names)
+    assert names == ["Posterior mean", "95% interval", "Target, 25% to 35%", "Observed rate"]
+    names = [text.get_text() for text in result.plot("curves").legends[0].get_texts()]
+    assert {"95% pointwise band", "95% simultaneous band", "Prior mean"} <= set(names)
     lines = [list(line.get_ydata()) for line in figure.axes[0].lines]
     assert [row.mean for row in result.doses] in lines
     assert [0, 0, 0, 1 / 6, 2 / 3] in lines
@@ -161,10 +197,10 @@ def test_follow_up_lanes_end_at_a_dlt_or_the_last_day_counted():
         ("1TTT", "Stop the trial: no dose is selected"),
     ],
 )
-def test_a_stop_makes_it_the_final_report(outcomes, title):
+def test_a_stop_is_advice_to_a_meeting_and_no_final_report(outcomes, title):
     document = dosefind.recommend(SMALL | {"stop": {"max_patients": 12}}, outcomes).document()
     advice = blocks(document, Callout)[0]
-    assert (document.title, advice.title) == ("Final report", title)
+    assert (document.title, advice.title) == ("Dose escalation meeting", title)
     assert ("95% interval" in advice.lines[-1]) == (outcomes != "1TTT")
 
 

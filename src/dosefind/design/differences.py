@@ -50,7 +50,7 @@ class Difference:
         return f"{self.title}: was {self.before}, and is now {self.now}"
 
 
-class _Described(NamedTuple):
+class Described(NamedTuple):
     title: str
     words: str
 
@@ -59,7 +59,7 @@ def differences(before: Design, now: Design) -> tuple[Difference, ...]:
     """In the doses, models and rules. The name and [columns] bear on no decision."""
     both = before.has_arms and now.has_arms
     old, new = (
-        dict(_by_arm(each, both) if each.has_arms else _described(each)) for each in (before, now)
+        dict(_by_arm(each, both) if each.has_arms else described(each)) for each in (before, now)
     )
     found = []
     for key, (title, _) in {**new, **old}.items():
@@ -70,17 +70,17 @@ def differences(before: Design, now: Design) -> tuple[Difference, ...]:
     return tuple(found)
 
 
-def _described(design: Design) -> Iterator[tuple[str, _Described]]:
+def described(design: Design) -> Iterator[tuple[str, Described]]:
     for drug in design.ladder.drugs:
         key = f"{drug.name} doses".strip()
-        yield key, _Described(key, f"{value_in_words([*drug.doses])} {drug.unit}".strip())
+        yield key, Described(key, f"{value_in_words([*drug.doses])} {drug.unit}".strip())
     for key, value in rule_settings(design):
         table, _, name = key.rpartition(".")
         title = _title(getattr(design, table) if table else None, name)
         if table and table not in ("select", "limits", "stop"):
             title = f"{_title(None, table)}, {title}"
         words = design.ladder.label(design.start) if key == "start" else _in_words(value, design)
-        yield key, _Described(title, words)
+        yield key, Described(title, words)
     yield from _models(
         design, [design.counting] if design.counting else design.models, "model", "model"
     )
@@ -89,7 +89,7 @@ def _described(design: Design) -> Iterator[tuple[str, _Described]]:
 
 def _models(
     design: Design, models: Sequence[Settings], table: str, noun: str
-) -> Iterator[tuple[str, _Described]]:
+) -> Iterator[tuple[str, Described]]:
     for number, model in enumerate(models, 1):
         place, name = (
             (f"{table}[{number}]", f"{noun} {number}") if len(models) > 1 else (table, noun)
@@ -97,27 +97,27 @@ def _models(
         for key, value in entries_of(model, design).items():
             if key != "name":
                 words = _history(value) if key == "history" else _in_words(value, design)
-                yield f"{place}.{key}", _Described(f"{name}, {_title(model, key)}", words)
+                yield f"{place}.{key}", Described(f"{name}, {_title(model, key)}", words)
 
 
-def _by_arm(design: Any, name_first: bool) -> Iterator[tuple[str, _Described]]:
+def _by_arm(design: Any, name_first: bool) -> Iterator[tuple[str, Described]]:
     """When a design first gains arms, its first arm is the trial that it was."""
-    yield "arms", _Described("arms", listed(arm.name for arm in design.arms))
-    first = dict(_described(design.arms[0].design))
+    yield "arms", Described("arms", listed(arm.name for arm in design.arms))
+    first = dict(described(design.arms[0].design))
     for arm in design.arms:
-        own = dict(_described(arm.design))
+        own = dict(described(arm.design))
         if len(arm.design.ladder.drugs) > 1:
             labels = arm.design.ladder.labels
-            own["combinations"] = _Described("combinations", listed(labels, most=len(labels)))
+            own["combinations"] = Described("combinations", listed(labels, most=len(labels)))
         for key in ("behind", "as_intense_as", "scale", "pace"):
             if (value := getattr(arm.table, key)) not in ((), (1,), 1):
-                own[key] = _Described(key.replace("_", " "), _in_words(value, arm.design))
+                own[key] = Described(key.replace("_", " "), _in_words(value, arm.design))
         for key, (title, words) in own.items():
             shared = key.startswith(_OF_ALL_ARMS) and first.get(key) == own[key]
             if shared or (arm is design.arms[0] and not name_first):
                 yield key, own[key]
             else:
-                yield f"{arm.name}.{key}", _Described(f"{arm.name}, {title}", words)
+                yield f"{arm.name}.{key}", Described(f"{arm.name}, {title}", words)
 
 
 def _title(table: Settings | None, key: str) -> str:

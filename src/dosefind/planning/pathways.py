@@ -149,7 +149,10 @@ def pathways(
     )
 
 
-def pathways_from(today: Recommendation, cohorts: int) -> Pathways:
+def pathways_from(
+    today: Recommendation, cohorts: int, *, first_size: int | None = None
+) -> Pathways:
+    """`first_size` is that of the next cohort, in place of the advised size."""
     if today.trial.is_expanding:
         raise InputError(
             "data: the trial is in its expansion, which has no cohorts and no moves between doses. "
@@ -158,7 +161,7 @@ def pathways_from(today: Recommendation, cohorts: int) -> Pathways:
         )
     if today.action == "stop":
         return Pathways(today, cohorts, ((Pathway((), (), (), today.advice, 1.0),),))
-    tree = _Tree(today, cohorts)
+    tree = _Tree(today, cohorts, first_size or today.cohort_size)
     stages = [tree.paths]
     while len(stages) <= cohorts and len(tree.log_chances[0]):
         tree.grow(len(stages))
@@ -169,12 +172,13 @@ def pathways_from(today: Recommendation, cohorts: int) -> Pathways:
 class _Tree:
     """Every path so far, and in the same order the states of those that have not stopped."""
 
-    def __init__(self, today: Recommendation, cohorts: int) -> None:
+    def __init__(self, today: Recommendation, cohorts: int, first_size: int) -> None:
         design, self._today, self._cohorts = today.design, today, cohorts
+        self._first_size = first_size
         self._engine = Engine(design, today.policy)
         self._plan, self.states = self._engine.policy.plan, today.observed.state
         given = int(self.states.given.sum())
-        ahead = given + cohorts * self._plan.largest_cohort
+        ahead = given + cohorts * max(self._plan.largest_cohort, first_size)
         most = max(given, min(ahead, design.stop.max_patients or ahead))
         self._evidence = Evidence(today, most)
         apart = today.policy.needs.response_models
@@ -227,7 +231,7 @@ class _Tree:
         plan = self._plan
         sizes, graded = plan.next_size(self.states, self._next), plan.grades_matter(self.states)
         if cohort == 1 and self._today.advice != WAIT:  # It starts before a pending DLT is known.
-            sizes = np.full_like(sizes, self._today.cohort_size)
+            sizes = np.full_like(sizes, self._first_size)
         more = np.where(graded, plan.endpoint.ways(sizes) - 1, sizes)
         if plan.efficacy:
             more = (sizes + 1) * (sizes + 2) * (sizes + 3) // 6 - 1

@@ -75,7 +75,7 @@ class RateBoundaries(PooledBoundaries):
 
     def origin(self) -> str:
         return (
-            f"The boundaries follow from the target of {setting(self.plan.target)}, with "
+            f"The boundaries follow from {self.plan.the_target}, with "
             f"{setting(self.p_saf)} taken as too low and {setting(self.p_tox)} as too high."
         ) + (" As an exception, 1 DLT in 3 patients stays." if self.stay_on_1_of_3 else "")
 

@@ -130,7 +130,7 @@ class Explainer:
                 present = enough.present(plan, state, summaries, trace.chosen)
                 met = bool(enough.slack(plan, state, summaries, trace.chosen)[0] >= trace.caution)
                 if met and trace.held_down[0]:
-                    hold = "a ceiling is holding the choice down"
+                    hold = "an escalation limit prevents a higher dose"
                     if plan.efficacy and plan.efficacy.explore:
                         hold += ", or another dose looks better"
                     present, met = f"{present}; but {hold}", False

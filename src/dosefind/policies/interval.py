@@ -54,7 +54,8 @@ class LowestTooToxic(AboveTargetInThree):
     def describe(self) -> str:
         return (
             f"The trial stops with no dose if the lowest has y DLTs in n ≥ {self.least_patients} "
-            f"known outcomes and the probability of a DLT rate above {setting(self.cut)} under "
+            f"known outcomes and the probability of a DLT rate above "
+            f"{self.plan.rate_in_words(self.cut)} under "
             f"Beta(1 + y, 1 + n − y) exceeds {setting(self.setting)}."
         )
 
@@ -157,7 +158,7 @@ class IntervalPolicy(CountingPolicy):
                 ).replace("at the chosen dose", "there")
                 met = bool(status == Status.ENOUGH and self._met(enough, state, chosen)[0])
                 if trace.held_down[0]:
-                    present += "; but a ceiling is holding the choice down"
+                    present += "; but an escalation limit prevents a higher dose"
             yield StopStatus("enough", rule, present, met)
 
     def ending_rules(self) -> list[str]:
@@ -177,8 +178,7 @@ class IntervalPolicy(CountingPolicy):
             return f"The selection is among {among}, and there is none."
         sentence = (
             f"Of {among}, it has the isotonic estimate of the DLT rate "
-            f"({percent(fit[row], near=self.plan.interval)}) nearest the target of "
-            f"{setting(self.plan.target)}."
+            f"({percent(fit[row], near=self.plan.interval)}) nearest {self.plan.the_target}."
         )
         if (np.abs(fit - fit[row]) <= TIE).sum() > 1:
             end = "highest" if fit[row] < self.plan.target - TIE else "lowest"

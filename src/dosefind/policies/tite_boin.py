@@ -19,7 +19,7 @@ import numpy as np
 from dosefind.core.arrays import Bools, Floats, Ints, where
 from dosefind.core.ladder import RELATIVE
 from dosefind.core.states import States, at
-from dosefind.core.wording import count, fixed, percent, setting
+from dosefind.core.wording import count, fixed, percent
 from dosefind.policies.boin import BOIN, BoundariesClass, RateBoundaries
 from dosefind.policies.counting import DOWN, UP, PendingRow
 from dosefind.policies.interval import AboveTargetInThree, Elimination, IntervalPolicy
@@ -103,7 +103,7 @@ class TimedBoundaries(RateBoundaries):
             "Of the n patients at the current dose, y have had a DLT and m are pending; STFT is "
             "the total follow-up of those m, in DLT windows. The next cohort goes down one level "
             f"if y / n is at least {high}. Otherwise accrual waits if more than half are pending. "
-            f"If y / n is under the target of {setting(self.plan.target)}, the next cohort goes up "
+            f"If y / n is under {self.plan.the_target}, the next cohort goes up "
             f"one level if the estimated DLT rate is at most {low}; if not, it goes down one level "
             f"if that estimate is at least {high}. Otherwise, or if there is no such dose or it is "
             f"barred, it stays. {self.origin()} From a barred dose the trial goes down to the "

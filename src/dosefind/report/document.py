@@ -52,8 +52,17 @@ class Callout:
     tone: Literal["advice", "warning", "stop", "note"] = "advice"
 
 
-def warning_boxes(warnings: Iterable[ResultWarning]) -> list[Callout]:
-    return [Callout(f"Warning: {each.code}", [each.message], "warning") for each in warnings]
+def warning_box(code: str, lines: Sequence[str]) -> list["Block"]:
+    """The terminal gives the code by which the manual lists it. A committee reads words."""
+    words = " ".join("DLT" if word == "dlt" else word for word in code.split("-"))
+    return [
+        Brief([Callout(f"Warning: {code}", lines, "warning")]),
+        Full(lambda: [Callout(f"Warning: {words}", lines, "warning")]),
+    ]
+
+
+def warning_boxes(warnings: Iterable[ResultWarning]) -> list["Block"]:
+    return [block for each in warnings for block in warning_box(each.code, [each.message])]
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,14 @@ from collections.abc import Sequence
 
 from dosefind.core.ladder import Ladder, amounts_of
 from dosefind.core.trial import Trial
+from dosefind.policies.policy import Policy
+
+_BARS_WITHOUT_A_LIMIT = {
+    "start": "starting dose",
+    "unplanned": "not a planned dose",
+    "too_toxic": "lowest dose too toxic",
+    "boundaries": "decision table",
+}
 
 
 def dose_heading(ladder: Ladder) -> str:
@@ -31,6 +39,12 @@ def cohort_name(label: str) -> str:
 def cohort_ahead(trial: Trial, step: int) -> str:
     """The cohort so many steps on: `cohort 2`, or `cohort +2` in a trial that is under way."""
     return f"cohort {'+' if trial.records else ''}{step}"
+
+
+def rule_title(policy: Policy, key: str) -> str:
+    """What a committee calls the rule that bars a dose: `Largest step up` for `max_step_up`."""
+    titles = {limit.key: limit.title for limit in policy.limits} | _BARS_WITHOUT_A_LIMIT
+    return sentence(titles.get(key, key.replace("_", " ")))
 
 
 def sentence(clause: str) -> str:

@@ -92,7 +92,7 @@ class Select(Settings):
         if self.rule == "closest":
             return (
                 f"it has the {_ESTIMATES[self.estimate]} ({percent(summaries.estimate[row, 0])}) "
-                f"nearest the target of {setting(plan.target)}"
+                f"nearest {plan.the_target}"
             )
         if self.rule == "interval":
             return (
@@ -120,7 +120,7 @@ class Select(Settings):
 
     def describe(self, plan: Plan) -> str:
         if self.rule == "closest":
-            best = f"the one whose {_ESTIMATES[self.estimate]} is nearest {setting(plan.target)}"
+            best = f"the one whose {_ESTIMATES[self.estimate]} is nearest {plan.target_in_words}"
         elif self.rule == "interval":
             best = (
                 "the one with the largest posterior probability of a DLT rate above "

@@ -74,8 +74,8 @@ class Coherent(Limit[bool]):
 
     def describe(self) -> str:
         return (
-            f"There is no escalation if {setting(self.plan.target)} or more of the known outcomes "
-            "in the last cohort at the current dose were DLTs."
+            "There is no escalation if the observed DLT rate in the last cohort at the current "
+            f"dose is at least {self.plan.target_in_words}. Only known outcomes count."
         )
 
     def formulas(self) -> Iterator[str]:

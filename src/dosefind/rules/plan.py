@@ -11,7 +11,7 @@ from dosefind.core.arrays import Bools, Ints
 from dosefind.core.endpoints import BINARY, Endpoint
 from dosefind.core.ladder import RELATIVE, Dose, Ladder
 from dosefind.core.states import States, at, total
-from dosefind.core.wording import count
+from dosefind.core.wording import count, setting
 from dosefind.rules.backfill import Backfill
 from dosefind.rules.clause import Clause
 from dosefind.rules.cohorts import SizeRule, Titration
@@ -43,6 +43,28 @@ class Plan:
     def beginning(self, trials: int = 1, dtype: DTypeLike = int) -> States:
         """Trials before their first patient."""
         return States.empty(self.endpoint, len(self.ladder), trials, dtype)
+
+    @property
+    def target_in_words(self) -> str:
+        return self.rate_in_words(self.target)
+
+    @property
+    def target_is_midpoint(self) -> bool:
+        """Is it a figure such as 24.5%, which nobody chose but the interval implies?"""
+        is_round = round(self.target, 2) == self.target
+        return not is_round and abs(self.target - sum(self.interval) / 2) < 1e-9
+
+    def rate_in_words(self, rate: float) -> str:
+        """`25%`, or words in place of a target that is only the middle of the interval."""
+        if rate == self.target and self.target_is_midpoint:
+            return "the middle of the target interval"
+        return setting(rate)
+
+    @property
+    def the_target(self) -> str:
+        """`the target of 25%`"""
+        words = self.target_in_words
+        return words if self.target_is_midpoint else f"the target of {words}"
 
     @property
     def largest_cohort(self) -> int:

@@ -103,7 +103,7 @@ class Eliminate(Limit[float]):
             f"{count(int(dlts[0]), 'DLT')} in {count(int(evaluated[0]), 'patient')} at "
             f"{self.ladder.labels[row]} alone give a probability of "
             f"{percent(self.risk(evaluated, dlts)[0], near=[self.setting])} that its DLT rate is "
-            f"above {setting(self.cut)}, and the limit is {setting(self.setting)}"
+            f"above {self.plan.rate_in_words(self.cut)}, and the limit is {setting(self.setting)}"
         )
 
     def describe(self) -> str:
@@ -111,7 +111,8 @@ class Eliminate(Limit[float]):
         return (
             f"A dose is barred, with every dose above it, if it has y DLTs in n ≥ "
             f"{self.least_patients} {counted} and the probability of a DLT rate above "
-            f"{setting(self.cut)} under Beta(1 + y, 1 + n − y) exceeds {setting(self.setting)}."
+            f"{self.plan.rate_in_words(self.cut)} under Beta(1 + y, 1 + n − y) exceeds "
+            f"{setting(self.setting)}."
         )
 
 

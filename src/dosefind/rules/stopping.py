@@ -46,7 +46,7 @@ class TooToxic(Settings):
         lowest = listed(plan.ladder.labels[row] for row in plan.ladder.bottom)
         return (
             f"the probability that the DLT rate at the lowest dose ({lowest}) is above "
-            f"{setting(self.cut(plan))} is {risk}"
+            f"{plan.rate_in_words(self.cut(plan))} is {risk}"
         )
 
     def clause(self, plan: Plan) -> Clause:
@@ -56,7 +56,8 @@ class TooToxic(Settings):
             key="too_toxic",
             title="lowest dose too toxic",
             text="The trial stops with no dose if the posterior probability that the DLT rate at "
-            f"the lowest dose is above {setting(cut)} exceeds {setting(self.probability)}.",
+            f"the lowest dose is above {plan.rate_in_words(cut)} exceeds "
+            f"{setting(self.probability)}.",
             formulas=(
                 f"stop if P(p(d) > {cut:.10g} | data) > {self.probability:.10g} at {every} "
                 "lowest dose d",
@@ -145,8 +146,8 @@ class Enough(Settings):
             terms += ["d* is the highest dose", f"P_{{under}}(d*) ≥ {self.p_under:.10g}"]
         text = (
             f"The trial stops and selects the chosen dose once it has at least "
-            f"{self.needed(plan)}, counting known outcomes, unless a ceiling is holding that "
-            "choice down."
+            f"{self.needed(plan)}, counting known outcomes, unless an escalation limit prevents "
+            "a higher dose."
         )
         return early_stop(text, f"stop if {' and '.join(terms)}")
 

@@ -39,10 +39,9 @@ def test_events_give_outcomes_and_details():
 
 def test_the_meeting_report_shows_the_details_and_both_files():
     document = dosefind.recommend(crm(), csv(ADSL), events=csv(ADAE)).document()
-    assert document.table("details").rows == [
-        ["S-2", "5 mg", "DLT", "Rash; ALT increased", "4", "2026-02-15", ""],
-        ["S-3", "5 mg", "Not evaluable", "", "", "", "Missed doses"],
-    ]
+    (dlt,) = document.table("dlts").rows
+    assert {"S-2", "5 mg", "Rash; ALT increased", "4", "2026-02-15"} <= set(dlt)
+    assert document.table("not evaluable").rows == [["S-3", "5 mg", "Missed doses"]]
     assert [source.role for source in document.sources] == ["Patient data", "Adverse events"]
 
 

@@ -58,8 +58,9 @@ def true_scenarios(result: Simulation) -> Iterator[Block]:
     design, total = result.design, len(result.given)
     yield Heading("True scenarios")
     aim = (
-        f"In each, the true MTD is the dose whose rate is nearest {setting(design.target)}. There "
-        f"is none if every dose is an overdose, with a rate above {setting(design.interval[1])}."
+        f"In each, the true MTD is the dose whose rate is nearest {design.plan.target_in_words}. "
+        "There is none if every dose is an overdose, with a rate above "
+        f"{setting(design.interval[1])}."
     )
     aim = characteristics.correct_in_words(design) if design.efficacy else aim
     yield Paragraph(

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from dosefind.core.endpoints import GRADED
-from dosefind.core.wording import count, percent, setting
+from dosefind.core.wording import Number, count, percent, significant
 from dosefind.design.design import Design
 from dosefind.models.beta import Beta
 from dosefind.models.crm import CRM
@@ -15,7 +15,7 @@ from dosefind.report.document import Block, Formula, Heading, Paragraph, Plot
 from dosefind.report.labels import dose_cells, dose_heading, dose_names
 from dosefind.report.sections import responses
 from dosefind.report.sections.borrowing import history
-from dosefind.report.sections.models import statements
+from dosefind.report.sections.models import readable, statements
 from dosefind.report.table import Table
 from dosefind.rules.choice import describe_combining
 
@@ -73,6 +73,7 @@ def _statements(design: Design, references: References) -> Iterator[Block]:
     if len(design.models) > 1:
         yield Paragraph(f"The design has {len(design.models)} models, each with a prior weight.")
     yield from statements(design, references.cite)
+    yield Paragraph("Long numbers are rounded. The design, at the end, has their exact values.")
     if any("log" in each.statement(design.ladder).formula for each in design.models):
         yield Paragraph("Logarithms are natural, and logit p = log(p / (1 − p)).")
 
@@ -92,7 +93,7 @@ def _values_by_dose(design: Design) -> Iterator[Table]:
         elif isinstance(each, Curves):
             masses = each.masses or [1 / len(each.curves)] * len(each.curves)
             rows = [
-                [number, float(f"{mass:.6g}"), *curve]
+                [number, significant(mass, 3), *curve]
                 for number, (mass, curve) in enumerate(zip(masses, each.curves, strict=True), 1)
             ]
             rest = "The others are in the design file, at the end of this appendix."
@@ -107,7 +108,10 @@ def _values_by_dose(design: Design) -> Iterator[Table]:
         groups, names, values = zip(*columns, strict=True)
         yield Table(
             [dose_heading(ladder), *names],
-            list(zip(dose_cells(ladder), *values, strict=True)),
+            [
+                [dose, *(Number(value, readable(f"{value:.10g}")) for value in row)]
+                for dose, *row in zip(dose_cells(ladder), *values, strict=True)
+            ],
             "The settings of the prior at each dose",
             name="model",
             groups=["", *groups] if any(groups) else (),
@@ -210,5 +214,5 @@ def priors_by_model(design: Design) -> Iterator[Block]:
             "prior-models",
             lambda: plots.protocol.prior_means(design),
             f"The prior mean DLT rate under each of the {count(len(design.models), 'model')}. The "
-            f"target is {setting(design.target)}.",
+            f"target is {design.plan.target_in_words}.",
         )

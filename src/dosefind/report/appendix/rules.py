@@ -4,10 +4,12 @@ from collections.abc import Iterator, Sequence
 
 from dosefind.core.wording import count
 from dosefind.design.design import Design
-from dosefind.design.in_force import Setting, value_in_words
+from dosefind.design.differences import described
+from dosefind.design.in_force import Setting
 from dosefind.planning.decision_table import DecisionTable
 from dosefind.report.appendix.references import References
 from dosefind.report.document import Block, Formula, Heading, Paragraph
+from dosefind.report.labels import sentence
 from dosefind.report.sections.desirability import desirability
 from dosefind.report.table import Table
 from dosefind.report.views.decisions import thresholds, with_pending
@@ -46,10 +48,20 @@ def rules(
     yield Heading("Incomplete outcomes", 2)
     yield Paragraph(incomplete(design))
     yield Heading("Settings", 2)
+    words = dict(described(design))
+    if design.plan.target_is_midpoint:
+        words["target"] = words["target"]._replace(words=design.plan.target_in_words)
     yield Table(
         ["Setting", "Value", "Origin"],
-        [[s.key, value_in_words(s.value), "Stated" if s.stated else "Default"] for s in settings],
-        "Every setting behind the rules, by its name in the design file",
+        [
+            [
+                sentence(words[each.key].title),
+                words[each.key].words,
+                "Stated" if each.stated else "Default",
+            ]
+            for each in settings
+        ],
+        "Every setting behind the rules",
         name="settings",
         notes=["A rule that is off plays no part in the design."],
     )
@@ -95,8 +107,8 @@ def _ending(design: Design) -> str:
         said.append(which if ceilings[1:] else f"Rule {ceilings[0]} is a ceiling.")
     if ceilings and design.stop.enough:
         said.append(
-            f"A ceiling holds the choice down if rule {numbers['rule']} would prefer a dose "
-            "above it that no other rule bars."
+            f"An escalation limit prevents a higher dose if rule {numbers['rule']} would prefer a "
+            "dose above a ceiling, and no other rule bars that dose."
         )
     if design.select.final != "next":
         said.append(

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from dosefind.analysis.recommendation import Recommendation
+from dosefind.core.arrays import Floats
 from dosefind.core.ladder import Ladder
 from dosefind.core.wording import setting
 from dosefind.models.posterior import Posterior
@@ -38,7 +39,8 @@ def dose_axes(
     figure, (ax,) = panels(height)
     category_axis(ax, dose_names(ladder), below=seen)
     percent_axis(ax)
-    label(ax, shortened(dose_heading(ladder), 70) + ", and DLTs / patients" * any(seen), y)
+    heading = shortened(dose_heading(ladder), 70)
+    label(ax, f"{heading}, and DLTs / patients" if any(seen) else heading, y)
     return figure, ax
 
 
@@ -49,18 +51,36 @@ def target_band(ax: Axes, interval: tuple[float, float]) -> tuple[Any, str]:
     return band, f"Target, {setting(interval[0])} to {setting(interval[1])}"
 
 
-def posterior_plot(result: Recommendation, seed: int = 0) -> Figure:
-    ladder, design, started = result.ladder, result.design, bool(result.trial.records)
-    figure, ax = dose_axes(ladder, "DLT rate", 3.7, _seen(result))
-    entries = _spread(ax, result.posterior, result.level, "Posterior" if started else "Prior", seed)
-    if started and len(ladder.drugs) == 1:
-        planned = ladder.planned.nonzero()[0]
-        (prior,) = ax.plot(planned, design.prior.mean, "--", color=colours.GREY, linewidth=1.1)
-        entries.insert(1, (prior, "Prior mean"))
-    entries += [target_band(ax, design.interval), *_observed(ax, result)]
+def posterior_plot(result: Recommendation) -> Figure:
+    """The mean and its interval, beside the target and the observed rates."""
+    figure, ax = dose_axes(result.ladder, "DLT rate", 3.1, _seen(result))
+    band = _band(ax, result.ladder, result.posterior.interval(result.level), _POINTWISE)
+    entries = [
+        _mean(ax, result.posterior, _kind(result)),
+        (band, f"{setting(result.level)} interval"),
+        target_band(ax, result.design.interval),
+        *_observed(ax, result),
+    ]
     _mark_advice(ax, result)
     legend(figure, entries)
     return figure
+
+
+def curves_plot(result: Recommendation, seed: int = 0) -> Figure:
+    """Both bands and some drawn curves, beside the prior mean."""
+    ladder, design = result.ladder, result.design
+    figure, ax = dose_axes(ladder, "DLT rate", 3.2)
+    entries = _spread(ax, result.posterior, result.level, _kind(result), seed)
+    if result.trial.records and len(ladder.drugs) == 1:
+        planned = ladder.planned.nonzero()[0]
+        (prior,) = ax.plot(planned, design.prior.mean, "--", color=colours.GREY, linewidth=1.1)
+        entries.insert(1, (prior, "Prior mean"))
+    legend(figure, [*entries, target_band(ax, design.interval)], 3)
+    return figure
+
+
+def _kind(result: Recommendation) -> str:
+    return "Posterior" if result.trial.records else "Prior"
 
 
 def observed_plot(result: Recommendation) -> Figure:
@@ -72,7 +92,7 @@ def observed_plot(result: Recommendation) -> Figure:
     entries = [
         *_observed(ax, result),
         (Patch(color=_POINTWISE), f"{setting(result.level)} interval"),
-        (target, f"Target, {setting(result.design.target)}"),
+        (target, f"Target, {result.design.plan.target_in_words}"),
     ]
     _mark_advice(ax, result)
     legend(figure, entries)
@@ -109,28 +129,41 @@ def intervals_plot(result: Recommendation) -> Figure:
     return figure
 
 
+def _is_line(ladder: Ladder) -> bool:
+    """Combinations are in no one order, so nothing joins them."""
+    return len(ladder.drugs) == 1 and len(ladder) > 1
+
+
+def _band(ax: Axes, ladder: Ladder, ends: tuple[Floats, Floats], colour: str) -> Patch:
+    lower, upper = ends
+    if _is_line(ladder):
+        ax.fill_between(np.arange(len(ladder)), lower, upper, color=colour, linewidth=0)
+    else:
+        bars(ax, upper - lower, colour, bottom=lower, width=0.5)
+    return Patch(color=colour)
+
+
+def _mean(ax: Axes, posterior: Posterior, name: str) -> tuple[Any, str]:
+    style = "-" if _is_line(posterior.ladder) else "D"
+    (mean,) = ax.plot(posterior.mean, style, color=colours.BLUE, linewidth=2.2, markersize=4)
+    return mean, f"{name} mean"
+
+
 def _spread(ax: Axes, posterior: Posterior, level: float, name: str, seed: int) -> Entries:
-    """The mean and both bands. Combinations are in no one order, so nothing joins them."""
-    x, joined = np.arange(len(posterior.ladder)), len(posterior.ladder.drugs) == 1
-    joined = joined and len(x) > 1
-    entries: Entries = []
-    for (lower, upper), colour, kind in (
-        (posterior.band(level, seed=seed), _SIMULTANEOUS, "simultaneous"),
-        (posterior.interval(level), _POINTWISE, "pointwise"),
-    ):
-        if joined:
-            ax.fill_between(x, lower, upper, color=colour, linewidth=0)
-        else:
-            bars(ax, upper - lower, colour, bottom=lower, width=0.5)
-        entries.insert(0, (Patch(color=colour), f"{setting(level)} {kind} band"))
-    if joined:
+    """The mean, both bands and some drawn curves."""
+    ladder = posterior.ladder
+    simultaneous = _band(ax, ladder, posterior.band(level, seed=seed), _SIMULTANEOUS)
+    pointwise = _band(ax, ladder, posterior.interval(level), _POINTWISE)
+    entries: Entries = [
+        (pointwise, f"{setting(level)} pointwise band"),
+        (simultaneous, f"{setting(level)} simultaneous band"),
+    ]
+    if _is_line(ladder):
+        x = np.arange(len(ladder))
         curves = [np.column_stack([x, curve]) for curve in posterior.draws(DRAWS, seed=seed)]
         draws = LineCollection(curves, colors=colours.BLUE, linewidths=0.5, alpha=0.3)
         entries.append((ax.add_collection(draws, autolim=False), f"{DRAWS} plausible curves"))
-    (mean,) = ax.plot(
-        x, posterior.mean, "-" if joined else "D", color=colours.BLUE, linewidth=2.2, markersize=4
-    )
-    return [(mean, f"{name} mean"), *entries]
+    return [_mean(ax, posterior, name), *entries]
 
 
 def _seen(result: Recommendation) -> list[str]:

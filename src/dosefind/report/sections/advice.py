@@ -48,22 +48,23 @@ def _some(names: Sequence[str]) -> str:
     return ", ".join(names[:MAX_NAMED]) + (f" and {more:,} more" if more > 0 else "")
 
 
-def how_read(trial: Trial) -> list[str]:
-    """A sentence or two in one string, or nothing where there are no patients."""
+def reading_notes(trial: Trial) -> list[Paragraph]:
+    """How the listing was read, or nothing where there are no patients."""
     columns = [
-        header if header == role else f"{header} as {role}"
+        header if header == role else f"{header} as {role.replace('_', ' ')}"
         for role, header in trial.reading.columns.items()
     ]
     sentences = [f"Columns read: {', '.join(columns)}."] if columns else []
     sentences += trial.reading.notes
-    return [" ".join(sentences)] if trial.records and sentences else []
+    return [Paragraph(" ".join(sentences), quiet=True)] if trial.records and sentences else []
 
 
 def advice(result: Recommendation, warnings: Sequence[ResultWarning]) -> Iterator[Block]:
     decision = result.decision
     title = sentence(result.advice.in_words(result.ladder))
     # The reason opens with the advice, which the title has just given.
-    lines = [sentence(decision.reason.removeprefix(f"{title}: "))]
+    reason = decision.reason.removeprefix(f"{title}: ").replace(f"{title}, the", "This is the", 1)
+    lines = [sentence(reason)]
     if decision.action == "wait":
         title = "Wait for the pending outcomes"
     elif decision.conclusion == "too-toxic":

@@ -180,8 +180,8 @@ def correct_in_words(design: Design) -> str:
             f"response rate of at least {setting(design.efficacy.at_least)}."
         )
     return (
-        f"Correct: the dose whose true rate is nearest {setting(design.target)} (the true MTD) is "
-        "selected, or no dose if all are overdoses."
+        f"Correct: the dose whose true rate is nearest {design.plan.target_in_words} (the true "
+        "MTD) is selected, or no dose if all are overdoses."
     )
 
 

@@ -6,7 +6,7 @@ from dosefind.analysis.recommendation import Recommendation
 from dosefind.core.wording import percent, setting
 from dosefind.report.document import Block, Heading, Paragraph
 from dosefind.report.labels import dose_cells, dose_heading
-from dosefind.report.sections.doses import advised_rows, barred_rows, standing
+from dosefind.report.sections.doses import advised_rows, barred_by, barred_rows, standing
 from dosefind.report.table import Cell, Table
 
 
@@ -16,7 +16,7 @@ def by_dose(result: Recommendation) -> Table:
         rates: list[Cell] = [None] * 3
         if row.evaluated:
             rates = [*map(percent, (row.dlts / row.evaluated, row.lower, row.upper))]
-        barred = next(iter(row.excluded_by), "")
+        barred = barred_by(result, row)
         rows.append([name, row.evaluated, row.dlts, row.pending, *rates, barred])
     tail = (1 - result.level) / 2
     names = ["Observed", setting(tail), setting(1 - tail)]

@@ -6,12 +6,17 @@ from dosefind.analysis.recommendation import DoseRow, Recommendation
 from dosefind.core.wording import Number, percent, setting, significant
 from dosefind.policies.policy import Exclusion
 from dosefind.report.document import Block, Facts, Heading, Paragraph
-from dosefind.report.labels import dose_cells, dose_heading, dose_names, sentence
+from dosefind.report.labels import dose_cells, dose_heading, dose_names, rule_title, sentence
 from dosefind.report.table import Bar, Cell, Table
 
 
 def advised_rows(result: Recommendation) -> list[int]:
     return [] if result.dose is None else [result.ladder.rows[result.dose]]
+
+
+def barred_by(result: Recommendation, row: DoseRow) -> str:
+    """The first rule that bars the dose, if any does."""
+    return rule_title(result.policy, row.excluded_by[0]) if row.excluded_by else ""
 
 
 def short_table(result: Recommendation) -> Table:
@@ -26,7 +31,7 @@ def short_table(result: Recommendation) -> Table:
                 _rate(result, row.estimate),
                 _range(row.lower, row.upper),
                 *_intervals(result, row)[1:],
-                next(iter(row.excluded_by), ""),
+                barred_by(result, row),
             ]
         )
     header = [dose_heading(result.ladder), "DLTs", _estimate_name(result)]
@@ -125,7 +130,11 @@ def barred(result: Recommendation) -> Iterator[Block]:
             doses.setdefault(exclusion, []).append(index)
     keys = [key for key, _ in doses]
     rows = [
-        [_span(result, doses[each]), each.key, f"{sentence(each.reason)}."]
+        [
+            _span(result, doses[each]),
+            rule_title(result.policy, each.key),
+            f"{sentence(each.reason)}.",
+        ]
         for each in sorted(doses, key=lambda each: keys.index(each.key))
     ]
     yield Heading("Why doses are barred")

@@ -11,7 +11,6 @@ from dosefind.report.document import (
     Bullets,
     Full,
     Heading,
-    Paragraph,
     Signatures,
     warning_boxes,
 )
@@ -20,12 +19,12 @@ from dosefind.report.sections import advice, comparator, doses, expansion, figur
 
 def opening(result: Expanding, warnings: Sequence[ResultWarning]) -> Iterator[Block]:
     yield advice.accounting(result)
-    yield Brief([Paragraph(text, quiet=True) for text in advice.how_read(result.trial)])
     yield expansion.advice(result)
     yield from warning_boxes(warnings)
     yield expansion.by_dose(result)
     yield expansion.parts(result)
     yield from expansion.escalation_ended(result)
+    yield Brief(advice.reading_notes(result.trial))
 
 
 def in_full(

@@ -25,11 +25,20 @@ def posterior(result: Recommendation) -> Plot:
     labels, level = result.ladder.labels, setting(result.level)
     return Plot(
         "posterior",
-        lambda: plots.curves.posterior_plot(result, SEED),
-        f"The DLT rate by dose. The pointwise band holds the rate at any one dose with probability "
-        f"{level}; the simultaneous band holds it at all doses at once. They can coincide.",
+        lambda: plots.curves.posterior_plot(result),
+        f"The DLT rate by dose. At each dose, the blue band holds the rate with probability {level}.",
         f"The mean DLT rate is {percent(first.mean)} at {labels[0]} and {percent(last.mean)} at "
         f"{labels[-1]}. The table by dose gives every value.",
+    )
+
+
+def curves(result: Recommendation) -> Plot:
+    return Plot(
+        "curves",
+        lambda: plots.curves.curves_plot(result, SEED),
+        "The uncertainty about the whole curve. The pointwise band holds the rate at any one dose "
+        f"with probability {setting(result.level)}. The simultaneous band holds the rates at all "
+        "doses at once. The two can coincide.",
     )
 
 
@@ -58,7 +67,7 @@ def course(result: Recommendation) -> Iterator[Plot]:
         yield Plot(
             "patients",
             lambda: plots.patients.patients_plot(result, MAX_PLOTTED_PATIENTS),
-            "Each patient's dose and outcome. Lines part the cohorts."
+            "Each patient's dose and outcome. Vertical lines separate the cohorts."
             + _only("last", MAX_PLOTTED_PATIENTS, trial.accounting.treated),
         )
     followed = [record for record in trial.records if record.followup is not None]
@@ -76,7 +85,7 @@ def models(result: Recommendation) -> Plot:
         "models",
         lambda: plots.models.models_plot(result, _heaviest(result)),
         "Each model's mean DLT rate, with its weight in brackets."
-        + _only("heaviest", MAX_MODELS, len(result.models)),
+        + _only("most probable", MAX_MODELS, len(result.models)),
     )
 
 
@@ -87,7 +96,7 @@ def weights(
         "weights",
         lambda: plots.models.weights_plot(result, _heaviest(result), cohorts, history),
         "The weight of each model after each cohort."
-        + _only("heaviest", MAX_MODELS, len(result.models)),
+        + _only("most probable", MAX_MODELS, len(result.models)),
     )
 
 

@@ -7,8 +7,10 @@ from dosefind.analysis.recommendation import Recommendation
 from dosefind.analysis.replay import replay
 from dosefind.analysis.sensitivity.variants import sensitivity_of
 from dosefind.core.errors import InputError
+from dosefind.core.wording import count
 from dosefind.planning.pathways import pathways_from
 from dosefind.report.document import Block, Heading, Paragraph
+from dosefind.report.labels import dose_heading
 from dosefind.report.sections import figures
 from dosefind.report.views.pathways import endings_table, paths_table
 from dosefind.report.views.replay import TITLE, advice_and_doses
@@ -19,14 +21,38 @@ MAX_MODELS = 20
 
 
 def next_cohort(result: Recommendation) -> Iterator[Block]:
+    """A table for each size that the next cohort may have."""
     yield Heading("What the next cohort could lead to")
+    sizes = _allowed_sizes(result)
     try:
-        ahead = pathways_from(result, 1)
+        trees = [pathways_from(result, 1, first_size=size) for size in sizes]
     except InputError as error:
         yield _left_out(error)
         return
-    table = paths_table(ahead) if len(ahead.paths) <= MAX_PATHS else endings_table(ahead)
-    yield replace(table, caption="", name="next cohort", main=False)
+    assert result.dose is not None
+    for size, ahead in zip(sizes, trees, strict=True):
+        table = paths_table(ahead)
+        if len(ahead.paths) > MAX_PATHS:
+            table = replace(endings_table(ahead), notes=table.notes)
+        else:  # The caption gives the dose, and nothing refers to a path by its number.
+            dose = table.header.index(dose_heading(result.ladder))
+            table = table.select([n for n in range(1, len(table.header)) if n != dose])
+        yield replace(
+            table,
+            caption=f"With {count(size, 'patient')} at {result.ladder.label(result.dose)}",
+            name="next cohort" if size == result.cohort_size else f"next cohort of {size}",
+            main=False,
+            notes=table.notes if size == sizes[-1] else (),
+        )
+
+
+def _allowed_sizes(result: Recommendation) -> list[int]:
+    """The advised size, and those of `accrual.cohort_sizes` as the rules would cut them."""
+    accrual, state = result.design.accrual, result.observed.state
+    dose = result.verdict.trace.decisions.dose
+    listed = accrual.size_chances if accrual else {}
+    sizes = {int(result.policy.plan.next_size(state, dose, size)[0]) for size in listed}
+    return sorted({result.cohort_size, *sizes} - {0})
 
 
 def sensitivity(result: Recommendation) -> Iterator[Block]:

@@ -17,8 +17,15 @@ from dosefind.report.table import Cell, Table
 from dosefind.report.text import shortened
 from dosefind.rules.choice import describe_combining
 
-_SYMBOLS = {"theta": "θ", "alpha": "α", "log_beta": "log β"}
+_SYMBOLS = {
+    "theta": "θ",
+    "alpha": "α",
+    "log_beta": "log β",
+    "alpha_moderate": "α₁ (at least moderate)",
+    "alpha_dlt": "α₂ (DLT)",
+}
 _SYMBOLS |= zip(PARAMETERS, SYMBOLS, strict=True)
+_LONG_NUMBER = re.compile(r"\b\d+\.\d{5,}\b")
 
 
 def short_table(result: Recommendation) -> Table:
@@ -41,6 +48,15 @@ def short_table(result: Recommendation) -> Table:
     )
 
 
+def readable(prior: str) -> str:
+    """With long numbers to three digits, and with minus signs, after which no line breaks.
+
+    Every report ends with the design in full, which has the exact values.
+    """
+    rounded = _LONG_NUMBER.sub(lambda found: f"{float(found[0]):.3g}", prior)
+    return re.sub(r"(?<= )-(?=\d)", "−", rounded)
+
+
 def statements(
     design: Design, cite: Callable[[str], str] = lambda source: "", models: Sequence[Model] = ()
 ) -> Iterator[Block]:
@@ -50,10 +66,9 @@ def statements(
     forms: dict[Statement, list[Paragraph]] = {}
     for each in models:
         statement = each.statement(design.ladder)
-        lead = f"{each.name} (prior weight {each.weight:.6g})." if several else "Prior."
+        lead = f"{each.name} (prior weight {percent(each.weight)})." if several else "Prior."
         forms.setdefault(replace(statement, prior=""), []).extend(
-            # A line may break after a hyphen, but never after a minus sign.
-            Paragraph(re.sub(r"(?<= )-(?=\d)", "−", line), lead=lead if place == 0 else "")
+            Paragraph(readable(line), lead=lead if place == 0 else "")
             for place, line in enumerate(statement.prior.splitlines())
         )
     for form, priors in forms.items():
@@ -96,13 +111,19 @@ def models(result: Recommendation) -> Iterator[Block]:
 
 def _parameters(result: Recommendation) -> Iterator[Block]:
     rows: list[list[Cell]] = [
-        [model.name, _SYMBOLS.get(key, key), fixed(summary["mean"], 3), fixed(summary["sd"], 3)]
+        [
+            model.name,
+            _SYMBOLS.get(key, key.replace("_", " ")),
+            fixed(summary["mean"], 3),
+            fixed(summary["sd"], 3),
+        ]
         for model in result.models
         for key, summary in model.parameters.items()
         if isinstance(summary, Mapping) and {"mean", "sd"} <= summary.keys()
     ]
     if rows:
-        yield Table(["Model", "Parameter", "Posterior mean", "SD"], rows, name="parameters")
+        table = Table(["Model", "Parameter", "Posterior mean", "SD"], rows, name="parameters")
+        yield table if len(result.models) > 1 else table.select([1, 2, 3])
 
 
 def _combined(result: Recommendation) -> str:

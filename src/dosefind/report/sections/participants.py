@@ -1,6 +1,7 @@
-"""For a study report: the flow of participants by dose, and the listing of DLTs."""
+"""The flow of participants by dose, and the listing of DLTs."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from dosefind.analysis.recommendation import DoseRow, Recommendation
 from dosefind.core.trial import Accounting, Details, Record
@@ -27,22 +28,29 @@ def flow(result: Recommendation) -> Table:
         rows,
         "Participant flow by dose",
         "participants",
-        notes=[f"{what}: {listed(who, most=len(who))}." for what, who in named.items() if who],
+        notes=[f"{what}: {listed(each, most=len(each))}." for what, each in named.items() if each],
     )
 
 
+def who(record: Record, patients: int) -> str:
+    """The patient's id, or so many of a row that holds several."""
+    return record.patient if record.treated == 1 else f"{patients} in {record.patient}"
+
+
 def _with_reason(record: Record) -> str:
-    reason = record.details.reason if record.details else ""
-    who = record.patient if record.treated == 1 else f"{record.not_evaluable} in {record.patient}"
-    return f"{who} ({reason})" if reason else who
+    reason, name = (
+        record.details.reason if record.details else "",
+        who(record, record.not_evaluable),
+    )
+    return f"{name} ({reason})" if reason else name
 
 
-def dlt_listing(result: Recommendation) -> Iterator[Block]:
-    """Every DLT, with whatever the listing says of it."""
+def dlt_table(result: Recommendation, person: str, caption: str = "") -> Table:
+    """Every DLT, with whatever the listing says of it. `person` heads the column of ids."""
     trial = result.trial
     rows: list[list[Cell]] = [
         [
-            record.patient if record.treated == 1 else f"{record.dlts} in {record.patient}",
+            who(record, record.dlts),
             result.ladder.label(record.dose),
             None if record.cohort is None else trial.cohorts[record.cohort],
             (details := record.details or Details()).term,
@@ -54,11 +62,15 @@ def dlt_listing(result: Recommendation) -> Iterator[Block]:
         for record in trial.records
         if record.dlts
     ]
-    if not rows:
+    header = [person, "Dose", "Cohort", "Event", "Grade", "First dose", "Onset", "Days to onset"]
+    table = Table(header, rows, caption, "dlts", right=[len(header) - 1])
+    if not any(table.column(header.index("Event"))):
+        table = replace(table, notes=["The data do not say what the events were."])
+    return table.select([n for n in range(len(header)) if any(table.column(n))])
+
+
+def dlt_listing(result: Recommendation) -> Iterator[Block]:
+    if result.trial.accounting.dlts:
+        yield dlt_table(result, "Participant")
+    else:
         yield Paragraph("No participant had a DLT.")
-        return
-    header = ["Participant", "Dose", "Cohort", "Event", "Grade", "First dose", "Onset"]
-    table = Table([*header, "Days to onset"], rows, name="dlts")
-    yield table.select([n for n in range(len(table.header)) if any(table.column(n))])
-    if not any(table.column(3)):
-        yield Paragraph("The listing does not say what the events were.", quiet=True)

@@ -17,6 +17,7 @@ from dosefind.report.document import (
     Paragraph,
     Plot,
     Source,
+    warning_box,
     warning_boxes,
 )
 from dosefind.report.labels import dose_heading, dose_names, sentence
@@ -44,7 +45,7 @@ def flag_blocks(result: Check) -> Iterator[Block]:
     yield from warning_boxes(result.design.warnings)
     for flag in result.flags:
         lines = [flag.message, f"The outcomes that show it: {flag.outcomes}"]
-        yield Callout(f"Warning: {flag.code}", lines, "warning")
+        yield from warning_box(flag.code, lines)
     if not result.flags:
         found = (
             "One DLT in the first cohort does not end the trial, and escalation does not stall "
@@ -104,7 +105,7 @@ def _prior_table(design: Design, prior: PriorSummary) -> Table:
     low, high = map(setting, design.interval)
     note = (
         f"On target is a DLT rate above {low} and at most {high}. The MTD is the dose whose rate "
-        f"is nearest {setting(design.target)}"
+        f"is nearest {design.plan.target_in_words}"
     )
     if prior.p_mtd_error:
         note += f" (sampled; standard error at most {percent(prior.p_mtd_error)})"

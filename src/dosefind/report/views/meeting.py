@@ -1,7 +1,4 @@
-"""A recommendation as a document: short in the terminal, the meeting report in full.
-
-Once the trial stops, the same document is its final report.
-"""
+"""A recommendation as a document: short in the terminal, the meeting report in full."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -19,7 +16,6 @@ from dosefind.report.document import (
     Document,
     Full,
     Heading,
-    Paragraph,
     Signatures,
     Source,
 )
@@ -77,17 +73,15 @@ def document(result: Recommendation, context: Context | None = None) -> Document
     blocks = [
         *context.opening,
         advice.accounting(result),
-        Brief([Paragraph(text, quiet=True) for text in advice.how_read(trial)]),
         *advice.advice(result, context.warnings),
         *backfill.in_brief(result),
         *expansion.opening(result),
         *([pending.awaited(result, BRIEF_ROWS)] if awaits_dlts else []),
-        Brief([*_in_brief(result), *context.since_in_brief]),
+        Brief([*_in_brief(result), *context.since_in_brief, *advice.reading_notes(trial)]),
         Full(lambda: _in_full(result, context)),
         closing,
     ]
-    title = "Final report" if result.action == "stop" else "Dose escalation meeting"
-    title = "End of the escalation" if result.advice.expansion else title
+    title = "End of the escalation" if result.advice.expansion else "Dose escalation meeting"
     return Document(context.title or title, blocks, design.stated_name, sources)
 
 
@@ -107,31 +101,30 @@ def _in_full(result: Recommendation, context: Context) -> Iterator[Block]:
     from dosefind.report.sections import further
 
     started, modelled = bool(result.trial.records), result.design.fits_curve
+    if modelled:
+        yield Heading("The posterior by dose" if started else "The prior by dose")
+        yield doses.by_dose(result)
+        yield from doses.further_tables(result)
+    else:
+        yield Heading("Outcomes by dose")
+        yield comparator.by_dose(result)
     yield from combination.heat_maps(result)
     yield figures.posterior(result)
+    yield from responses.in_full(result)
+    yield from doses.barred(result)
     if modelled:
         yield figures.intervals(result)
     yield from context.since
     if started:
         yield from patients.patients(result)
         yield from figures.course(result)
-    if modelled:
-        yield Heading("The posterior by dose" if started else "The prior by dose")
-        yield doses.by_dose(result)
-        yield from doses.further_tables(result)
-        yield from _models(result)
-    else:
-        yield Heading("Outcomes by dose")
-        yield comparator.by_dose(result)
-        yield from comparator.method(result)
-    yield from responses.in_full(result)
-    yield from doses.barred(result)
     yield from backfill.by_dose(result)
     yield from doses.stopping_rules(result)
     if result.action not in ("stop", "wait"):
         yield Full(lambda: further.next_cohort(result))
     if result.action != "wait" or not pending.listable(result, BRIEF_ROWS):
         yield from pending.pending(result, MAX_POSSIBILITIES)
+    yield from _models(result) if modelled else comparator.method(result)
     if started:
         yield Full(lambda: further.sensitivity(result))
     if modelled:
@@ -157,6 +150,7 @@ def _models(result: Recommendation) -> Iterator[Block]:
         yield figures.models(result)
     if result.trial.records:
         yield figures.prior(result)
+    yield figures.curves(result)
     yield from borrowing.sampled_models(result)
 
 

@@ -27,6 +27,7 @@ from dosefind.report.document import (
     Source,
     warning_boxes,
 )
+from dosefind.report.labels import sentence
 from dosefind.report.provenance import provenance
 from dosefind.report.sections import characteristics, expansion
 from dosefind.report.table import Table
@@ -89,7 +90,8 @@ def _summary(result: Protocol) -> Iterator[Block]:
     yield Heading("Summary")
     aim = (
         "the maximum tolerated dose (MTD) is selected. The design aims at the dose whose "
-        f"probability of a dose-limiting toxicity (DLT), its DLT rate, is {setting(design.target)}."
+        "probability of a dose-limiting toxicity (DLT), its DLT rate, is nearest "
+        f"{design.plan.target_in_words}."
     )
     if design.efficacy:
         aim = (
@@ -141,7 +143,7 @@ def _facts(design: Design) -> Facts:
         ("Starting dose", ladder.label(design.start)),
         ("Cohorts", sizes),
         ("Maximum sample size", count(design.stop.max_patients or 0, "patient")),
-        ("Target DLT rate", setting(design.target)),
+        ("Target DLT rate", sentence(design.plan.target_in_words)),
         ("Target interval", f"Above {low} and at most {high}; a higher rate is overdosing"),
     ]
     if window := window_of(design):

@@ -151,11 +151,11 @@ def _methods(result: StudyReport) -> Iterator[Block]:
     planned = listed(design.ladder.labels, most=len(design.doses))
     yield Heading("Methods")
     yield Paragraph(
-        f"The aim was to find the dose with a DLT rate near {setting(design.target)}; a rate above "
-        f"{low} and at most {high} counted as on target. The planned doses were {planned}. At each "
-        "meeting the design gave its advice from the outcomes so far, and the committee decided. "
-        "A participant who was not evaluable took no part in any analysis, and a pending outcome "
-        "was never counted as free of a DLT."
+        f"The aim was to find the dose with a DLT rate near {design.plan.target_in_words}. A rate "
+        f"above {low} and at most {high} counted as on target. The planned doses were {planned}. "
+        "At each meeting the design gave its advice from the outcomes so far, and the committee "
+        "decided. A participant who was not evaluable took no part in any analysis, and a pending "
+        "outcome was never counted as free of a DLT."
         + (
             f" This section describes version {entry.design_version} of the design, which the last "
             "meeting used. The changes from earlier versions are under Amendments."
@@ -164,7 +164,7 @@ def _methods(result: StudyReport) -> Iterator[Block]:
         )
     )
     if design.followup:
-        yield Paragraph(design.followup.describe())
+        yield Paragraph(design.followup.describe(design.fits_curve))
     yield Heading("The model" if design.fits_curve else "The method", 2)
     yield from models.statements(design)
     releases = dict.fromkeys(held.entry.software for held in history.meetings)
