@@ -196,3 +196,11 @@ def test_any_value_anywhere_gives_a_result_or_an_input_error(place, value):
     except dosefind.InputError:
         return
     assert all(0 <= row["lower"] <= row["upper"] + 1e-9 <= 1 + 1e-9 for row in rows)
+
+
+def test_each_dose_out_of_reach_is_reported_with_the_other_mistakes():
+    design = blrm(doses=[1, 2.5, 5, 15], cohort_size=0, limits={"max_fold": 2, "overdose": 25})
+    with pytest.raises(dosefind.InputError) as caught:
+        dosefind.load_design(design)
+    for words in ("cohort_size", "overdose", "2.5 cannot be reached", "15 cannot be reached"):
+        assert words in str(caught.value)

@@ -6,6 +6,8 @@ import re
 import docx
 import numpy as np
 import pytest
+from scipy.special import expit
+from scipy.stats import norm
 
 import dosefind
 from dosefind.report.document import Bullets, Callout, Formula, Heading, Paragraph, Plot
@@ -108,6 +110,19 @@ def test_the_numbers_are_those_of_the_json(result):
         assert values("compared correct", column)[: len(correct)] == correct
     truth = [scenario["truth"] for scenario in data["comparison"]["designs"][0]["scenarios"]]
     assert np.transpose([values("true scenarios", i) for i in range(1, 11)]).tolist() == truth
+
+
+@pytest.mark.parametrize("robust", [None, 0.2])
+def test_the_quantiles_that_a_prior_was_elicited_from_outlast_its_file(tmp_path, robust):
+    asked = {10: [0.01, 0.05, 0.3], 50: [0.08, 0.3, 0.7]}
+    made = dosefind.calibrate.prior(asked, reference_dose=50, robust=robust, design=blrm(stop=STOP))
+    made.save(tmp_path / "design.toml")
+    result = dosefind.protocol(tmp_path / "design.toml", trials=100, cohorts=1, workers=1)
+    (table,) = (t for name, t in result.document().tables().items() if "elicited" in name)
+    assert [cell.value for cell in table.column(2)] == [*asked[10], *asked[50]]
+    model = made.model  # At the reference dose, the logit of the rate is normal.
+    expected = expit(norm.ppf([0.025, 0.5, 0.975], model.mean[0], model.sd[0]))
+    np.testing.assert_allclose([cell.value for cell in table.column(3)[3:]], expected, atol=1e-6)
 
 
 def test_a_case_names_the_rule_that_holds_it_back():

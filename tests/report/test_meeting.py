@@ -169,7 +169,7 @@ def test_the_plots_show_the_result(result):
     }
     figure = result.plot()
     names = [text.get_text() for text in figure.legends[0].get_texts()]
-    assert names == ["Posterior mean", "95% interval", "Target, 25% to 35%", "Observed rate"]
+    assert names == ["Posterior mean", "95% interval", "Target, 18% to 33%", "Observed rate"]
     names = [text.get_text() for text in result.plot("curves").legends[0].get_texts()]
     assert {"95% pointwise band", "95% simultaneous band", "Prior mean"} <= set(names)
     lines = [list(line.get_ydata()) for line in figure.axes[0].lines]

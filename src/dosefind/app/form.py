@@ -206,7 +206,11 @@ def _model(table: dict[str, Any], place: str, title: str, removable: bool) -> It
         return
     kind = model_class(name)
     inner = [key for key in _INNER if key in kind.model_fields and tables(table, key)]
-    own = [key for key in kind.model_fields if key not in ("type", "weight", "history", *inner)]
+    own = [
+        key
+        for key in kind.model_fields
+        if key not in ("type", "weight", "history", "elicited", *inner)
+    ]
     fields += _fields(kind, table, place, *own, "weight")
     fields[1]["wide"] = False
     yield _section(place, title, fields, removable)

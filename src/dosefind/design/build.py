@@ -17,6 +17,7 @@ from dosefind.design.efficacy import efficacy_conflicts, response_tables
 from dosefind.design.faults import Faults
 from dosefind.design.followup import Followup
 from dosefind.design.outline import Doses, Goal, Heading
+from dosefind.design.reach import out_of_reach
 from dosefind.design.registry import MODELS, RESPONSE_MODELS, model_class, response_model_class
 from dosefind.models.model import Model, ModelTable
 from dosefind.policies import efftox
@@ -27,7 +28,6 @@ from dosefind.rules.cohorts import cohort_problems
 from dosefind.rules.efficacy import Efficacy
 from dosefind.rules.expansion import Expansion
 from dosefind.rules.limits_table import Limits
-from dosefind.rules.step_limits import first_unreachable
 from dosefind.rules.stopping import Stop
 
 T = TypeVar("T", bound=Settings)
@@ -121,6 +121,9 @@ def check_settings(
     for key, sentence in limits.problems(ladder) if limits and ladder else ():
         faults.add(f"limits.{key}", sentence)
         limits = None
+    if ladder and start and not counting:
+        for sentence in out_of_reach(ladder, start, written.get("limits")):
+            faults.add("limits.max_fold", sentence)
     if heading and ladder:
         sizes = heading.usual_size, heading.larger_cohorts, heading.titration
         for key, sentence in cohort_problems(ladder, *sizes):
@@ -179,16 +182,6 @@ def check_settings(
     if counting:
         for place, sentence in unused_settings(design, counting, written):
             faults.add(place, sentence)
-        refuse(faults.found)
-    if (
-        limits.max_fold
-        and (row := first_unreachable(design.plan, limits.rules(design.plan))) is not None
-    ):
-        faults.add(
-            "limits.max_fold",
-            f"{ladder.labels[row]} cannot be reached: it is too large a rise from "
-            f"{ladder.labels[max(row - 1, 0)]}. Raise the fold, or add a dose between them.",
-        )
     refuse(faults.found)
     return design
 

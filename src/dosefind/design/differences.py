@@ -22,6 +22,7 @@ _TITLES = {
     "corr": "prior correlation",
     "tau": "spread between trials",
     "history": "earlier trials",
+    "elicited": "elicited quantiles",
     "estimate": "estimate of the DLT rate",
     "enough": "stop early with at least",
     "too_toxic": "stop if the lowest dose is too toxic",

@@ -16,7 +16,7 @@ from dosefind.core.arrays import Floats
 from dosefind.core.counts import Counts
 from dosefind.core.errors import InputError, ResultWarning
 from dosefind.core.ladder import Ladder
-from dosefind.core.settings import Positive
+from dosefind.core.settings import Listed, Positive, Probability, Settings
 from dosefind.models.blrm_fit import BLRMFit, Ridge, slopes
 from dosefind.models.fit import PRECISIONS
 from dosefind.models.grid import MAX_CELLS, QuadratureGrid, Tier
@@ -47,8 +47,18 @@ class LogisticModel(Model):
         return np.log(ladder.amounts[:, 0]) - log(self.reference_dose)
 
 
+class Quantile(Settings):
+    """At `dose`, the DLT rate is at most `p` with probability `level`."""
+
+    dose: Positive
+    level: Probability
+    p: Probability
+
+
 class BLRM(CurvePrior, LogisticModel):
     type: Literal["blrm"] = "blrm"
+    elicited: Listed[Quantile] | None = None
+    """What the prior was fitted to, for the protocol. No analysis uses it."""
 
     def curve(self, ladder: Ladder, parameter: Floats) -> Floats:
         if parameter.shape != (2,):

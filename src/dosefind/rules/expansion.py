@@ -182,8 +182,8 @@ class Expansion(Settings):
         )
         monitoring = (
             "An expansion dose is paused, with every dose above it, once the DLTs among its "
-            f"expansion patients have a probability of at most {boundary.level:.4g} at a rate of "
-            f"{setting(boundary.acceptable)}. At that rate, this happens with probability "
+            f"expansion patients have a probability of at most {percent(boundary.level, 3)} at a "
+            f"rate of {setting(boundary.acceptable)}. At that rate, this happens with probability "
             f"{percent(boundary.false_stop)}. The dose takes no more patients while those who are "
             "pending could bring it about."
         )

@@ -16,7 +16,8 @@ from dosefind.core.settings import show
 from dosefind.core.wording import percent, setting
 from dosefind.design.design import Design
 from dosefind.files.design_file import DesignLike, load_design
-from dosefind.models.blrm import BLRM
+from dosefind.models.blrm import BLRM, Quantile
+from dosefind.models.model import Model
 from dosefind.planning.calibration.arguments import Problems, number
 from dosefind.planning.calibration.base import load_base
 from dosefind.planning.calibration.calibrated import (
@@ -168,7 +169,9 @@ def prior(
     if stated:
         reference = reference or stated[-1].dose
         amounts, at, asked = np.transpose([(q.dose, q.level, q.p) for q in stated])
-        tables = [_table(reference, match(np.log(amounts / reference), at, asked))]
+        fitted = _table(reference, match(np.log(amounts / reference), at, asked))
+        elicited = [{"dose": plain(q.dose), "level": q.level, "p": q.p} for q in stated]
+        tables = [fitted | {"elicited": elicited}]
     elif weak:
         tables = [_weak(reference, base.target if base else settings["target"])]
     else:
@@ -202,6 +205,7 @@ def _own(base: Design | None, own: list[BLRM], reference: float | None) -> list[
         {"name": m.name, "weight": m.weight, "type": "blrm"}
         | {"reference_dose": plain(m.reference_dose), "mean": m.mean, "sd": m.prior_sd}
         | {"corr": m.corr}
+        | m.model_dump(mode="json", include={"elicited"}, exclude_none=True)
         for m in own
     ]
 
@@ -222,24 +226,33 @@ def _robust(tables: list[dict[str, Any]], weight: float) -> list[dict[str, Any]]
     ]
 
 
+def quantiles_of(models: Sequence[Model], stated: Sequence[Stated | Quantile]) -> list[float]:
+    """Those of a mixture of BLRM priors, at the stated doses and levels.
+
+    They come from the model that a trial would use, not from the search's own arithmetic.
+    """
+    doses, levels = sorted({q.dose for q in stated}), sorted({q.level for q in stated})
+    tables = [model.model_dump(mode="json", exclude_none=True) for model in models]
+    if len(tables) == 1:
+        del tables[0]["weight"]
+    found = with_models(outline(doses, USUAL_TARGET), tables).prior.quantile(levels)
+    return [float(found[doses.index(q.dose), levels.index(q.level)]) for q in stated]
+
+
 def _matched(design: Design, stated: Sequence[Stated]) -> tuple[MatchedQuantile, ...]:
-    """From the model that a trial would use, not from the search's own arithmetic."""
     if not stated:
         return ()
-    doses, levels = sorted({q.dose for q in stated}), sorted({q.level for q in stated})
-    there = load_design({**outline(doses, 0.25), "model": design.to_dict()["model"]}).prior
-    fitted = there.alone(0).quantile(levels)
-    mixture = there.quantile(levels) if len(there.models) > 1 else None
-    places = [(doses.index(q.dose), levels.index(q.level)) for q in stated]
+    fitted = quantiles_of(design.models[:1], stated)
+    mixture = quantiles_of(design.models, stated) if len(design.models) > 1 else None
     return tuple(
         MatchedQuantile(
             dose=q.dose,
             level=q.level,
             asked=q.p,
-            achieved=float(fitted[at]),
-            mixture=None if mixture is None else float(mixture[at]),
+            achieved=fitted[index],
+            mixture=None if mixture is None else mixture[index],
         )
-        for q, at in zip(stated, places, strict=True)
+        for index, q in enumerate(stated)
     )
 
 

@@ -10,13 +10,14 @@ from dosefind.models.beta import Beta
 from dosefind.models.crm import CRM
 from dosefind.models.curves import Curves
 from dosefind.report import plots
+from dosefind.report.appendix.elicited import elicited
 from dosefind.report.appendix.references import References
 from dosefind.report.document import Block, Formula, Heading, Paragraph, Plot
 from dosefind.report.labels import dose_cells, dose_heading, dose_names
 from dosefind.report.sections import responses
 from dosefind.report.sections.borrowing import history
 from dosefind.report.sections.models import readable, statements
-from dosefind.report.table import Table
+from dosefind.report.table import Cell, Table
 from dosefind.rules.choice import describe_combining
 
 MAX_CURVES = 60
@@ -36,6 +37,7 @@ def model(design: Design, references: References) -> Iterator[Block]:
     yield Heading("Dose-toxicity model and prior", 2)
     yield from _statements(design, references)
     yield from _values_by_dose(design)
+    yield from elicited(design)
     yield from history(design)
     yield from inference(design, references)
     yield from responses.model(design, references.cite)
@@ -92,7 +94,7 @@ def _values_by_dose(design: Design) -> Iterator[Table]:
             columns += [(name, key, values) for key, values in by_dose if len(values) > 1]
         elif isinstance(each, Curves):
             masses = each.masses or [1 / len(each.curves)] * len(each.curves)
-            rows = [
+            rows: list[list[Cell]] = [
                 [number, significant(mass, 3), *curve]
                 for number, (mass, curve) in enumerate(zip(masses, each.curves, strict=True), 1)
             ]
@@ -106,12 +108,10 @@ def _values_by_dose(design: Design) -> Iterator[Table]:
             )
     if columns:
         groups, names, values = zip(*columns, strict=True)
+        shown = [[Number(v, readable(f"{v:.10g}")) for v in column] for column in values]
         yield Table(
             [dose_heading(ladder), *names],
-            [
-                [dose, *(Number(value, readable(f"{value:.10g}")) for value in row)]
-                for dose, *row in zip(dose_cells(ladder), *values, strict=True)
-            ],
+            list(zip(dose_cells(ladder), *shown, strict=True)),
             "The settings of the prior at each dose",
             name="model",
             groups=["", *groups] if any(groups) else (),

@@ -26,7 +26,8 @@ def posterior(result: Recommendation) -> Plot:
     return Plot(
         "posterior",
         lambda: plots.curves.posterior_plot(result),
-        f"The DLT rate by dose. At each dose, the blue band holds the rate with probability {level}.",
+        f"The DLT rate by dose. At each dose, the blue band holds the rate with probability "
+        f"{level}.",
         f"The mean DLT rate is {percent(first.mean)} at {labels[0]} and {percent(last.mean)} at "
         f"{labels[-1]}. The table by dose gives every value.",
     )

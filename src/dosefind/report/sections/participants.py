@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import date
 
 from dosefind.analysis.recommendation import DoseRow, Recommendation
-from dosefind.core.trial import Accounting, Details, Record
+from dosefind.core.trial import Accounting, Details, Record, Trial
 from dosefind.core.wording import listed
 from dosefind.report.document import Block, Paragraph
 from dosefind.report.table import Cell, Table
@@ -29,6 +30,13 @@ def flow(result: Recommendation) -> Table:
         "Participant flow by dose",
         "participants",
         notes=[f"{what}: {listed(each, most=len(each))}." for what, each in named.items() if each],
+    )
+
+
+def in_order(trial: Trial) -> list[Record]:
+    """By cohort, then by the first dose, then by id, with P9 before P10."""
+    return sorted(
+        trial.records, key=lambda r: (r.cohort or 0, r.start or date.min, len(r.patient), r.patient)
     )
 
 
@@ -59,7 +67,7 @@ def dlt_table(result: Recommendation, person: str, caption: str = "") -> Table:
             str(details.onset or ""),
             "" if record.followup is None else f"{record.followup:g}",
         ]
-        for record in trial.records
+        for record in in_order(trial)
         if record.dlts
     ]
     header = [person, "Dose", "Cohort", "Event", "Grade", "First dose", "Onset", "Days to onset"]

@@ -12,7 +12,7 @@ from dosefind.core.wording import count, fixed, listed
 from dosefind.report.document import Block, Heading, Paragraph, Sheets
 from dosefind.report.labels import sentence
 from dosefind.report.sections.advice import reading_notes
-from dosefind.report.sections.participants import dlt_table, who
+from dosefind.report.sections.participants import dlt_table, in_order, who
 from dosefind.report.table import Cell, Table
 
 MAX_ROWS = 200
@@ -95,7 +95,7 @@ def _follow_up(result: Recommendation) -> Table:
         dict(zip(observed.in_follow_up, partial.weights[:, 0], strict=True)) if partial else {}
     )
     rows: list[list[Cell]] = []
-    for record in result.trial.records:
+    for record in in_order(result.trial):
         outcomes = (
             (record.dlts, "DLT", 1.0),
             (record.evaluated - record.dlts, "No DLT", 1.0),
