@@ -135,4 +135,4 @@ def test_the_command(tmp_path, capsys):
     printed = json.loads(capsys.readouterr().out)
     assert [warning["code"] for warning in printed["warnings"]] == ["escalates-after-dlt"]
     assert [row["median"] for row in printed["doses"]] == pytest.approx(CRM["skeleton"], abs=1e-7)
-    assert "escalates-after-dlt" in report.read_text()
+    assert "escalates after DLT" in report.read_text()

@@ -112,7 +112,7 @@ def test_a_stalled_escalation_is_no_mtd():
     design = fixed(RISING, stop={"enough": [{"patients_at_dose": 6}]})
     held = dosefind.recommend(design, "2NNN 2NNT")
     assert (held.action, held.dose) == ("stay", 2)
-    assert "ceiling" in held.explanation.stops[-1].present
+    assert "escalation limit" in held.explanation.stops[-1].present
     assert dosefind.recommend(design, "4NNN 4NNT").advice == ("stop", 4, "mtd")
 
 

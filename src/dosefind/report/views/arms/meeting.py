@@ -40,7 +40,7 @@ def document(result: ArmsRecommendation, context: Context | None = None) -> Docu
         *context.opening,
         *_first_page(result),
         *warning_boxes(context.warnings),
-        Brief([*_in_brief(result), *context.since_in_brief]),
+        Brief([*_in_brief(result), *context.since_in_brief, *advice.reading_notes(everyone)]),
         Full(lambda: _in_full(result, context)),
         Sheets(lambda: [_all_doses(result)]),
         provenance(
@@ -50,8 +50,7 @@ def document(result: ArmsRecommendation, context: Context | None = None) -> Docu
             settings=[*analysis_settings(result), *context.settings],
         ),
     ]
-    ended = all(arm.action == "stop" for arm in result.arms.values())
-    title = "Final report" if ended else "Dose escalation meeting"
+    title = "Dose escalation meeting"
     return Document(context.title or title, blocks, design.stated_name, sources)
 
 
@@ -71,7 +70,6 @@ def _first_page(result: ArmsRecommendation) -> Iterator[Block]:
         source = reading.source + (f", as of {reading.as_of}" if reading.as_of else "")
         text = f"{count(totals.treated, 'patient')} treated, with {count(totals.dlts, 'DLT')}."
         yield Paragraph(text, lead=f"{source}:")
-        yield Brief([Paragraph(text, quiet=True) for text in advice.how_read(everyone)])
     for name, arm in result.arms.items():
         yield from arms.of_arm(name, advice.advice(arm, ()))
         counted = advice.accounting(arm).text if arm.trial.records else "No patients yet."
@@ -87,6 +85,9 @@ def _in_brief(result: ArmsRecommendation) -> Iterator[Block]:
 
 
 def _in_full(result: ArmsRecommendation, context: Context) -> Iterator[Block]:
+    yield Heading("The posterior by dose")
+    for name, arm in result.arms.items():
+        yield from arms.of_arm(name, [doses.by_dose(arm)])
     yield from _pending(result, MAX_POSSIBILITIES)
     yield from context.since
     for name, arm in result.arms.items():
@@ -125,8 +126,6 @@ def one_arm(arm: Recommendation) -> Iterator[Block]:
     if arm.trial.records:
         yield from patients(arm)
         yield from figures.course(arm)
-    yield Heading("The posterior by dose")
-    yield doses.by_dose(arm)
     if len(arm.models) > 1:
         yield models.short_table(arm)
     yield from doses.barred(arm)

@@ -10,7 +10,7 @@ def document(result: Recommendation) -> Document:
     blocks: list[Block] = [
         *advice.advice(result, result.warnings),
         Brief([doses.short_table(result)]),
-        Full(lambda: one_arm(result)),
+        Full(lambda: [doses.by_dose(result), *one_arm(result)]),
         Paragraph("This rests on the patients of every arm. For a meeting, report them all."),
     ]
     return Document("One arm of a trial", blocks, result.design.stated_name)
