@@ -45,12 +45,11 @@ function showFaults(faults) {
   }
 }
 
-function offer({ cohort: rows, advised, doses, dose: place, size, final }) {
+function offer({ cohort: rows, advised, doses, dose: place, size }) {
   cohort = rows;
   addCohort.disabled = !rows.length;
   if (rows.length) addCohort.textContent = `Add a cohort at ${advised}`;
   byId("reports").disabled = false;
-  byId("report-name").textContent = final ? "Final report" : "Meeting report";
   byId("suppose").disabled = byId("suppose").hidden = !doses.length;
   dose.replaceChildren(...doses.map((label) => make("option", {}, label)));
   dose.selectedIndex = place;

@@ -58,7 +58,7 @@ def save(request: Request, reply: Reply) -> None:
 
 def save_report(request: Request, reply: Reply) -> None:
     result = dosefind.recommend(request.design, trial_of(request))
-    name = "final report" if result.action == "stop" else "meeting report"
+    name = "meeting report"
     if request.patients:
         name = f"{PurePath(request.patients.name).stem} - {name}"
     reply.download(as_file(_meeting(request, result), name, request.suffix))
@@ -86,7 +86,6 @@ def show(request: Request, reply: Reply) -> None:
         doses=design.ladder.labels if going_on and not result.trial.is_expanding else [],
         dose=rows.get(result.dose or result.trial.current or design.start, 0),
         size=result.cohort_size,
-        final=not going_on,
     )
     reply.show("advice", opening)
     reply.show("tables", tables)
