@@ -18,7 +18,7 @@ from dosefind.report.document import (
 )
 from dosefind.report.labels import dose_cells, dose_heading
 from dosefind.report.provenance import data_sources, provenance
-from dosefind.report.sections.advice import how_read
+from dosefind.report.sections.advice import reading_notes
 from dosefind.report.table import Cell, Table
 
 OUTCOMES = {
@@ -57,7 +57,8 @@ def blocks(result: Evidence) -> list[Block]:
         *_comparisons(result),
         *_measures(result),
         *_relations(result),
-        *(Paragraph(text, quiet=True) for text in (*result.not_shown, *how_read(trial))),
+        *(Paragraph(text, quiet=True) for text in result.not_shown),
+        *reading_notes(trial),
         Sheets(lambda: [_sheet(result)]),
     ]
 
