@@ -1,25 +1,30 @@
 """The expansion: its calibration, a meeting, the table of evidence, and both parts simulated."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import dosefind
 from benchmarks.harness import EXAMPLES, Row, command, timed
+from dosefind.numerics.monitoring import pocock
 
 FOLDER = EXAMPLES / "expansion"
 RATES = {"acceptable": 0.2, "toxic": 0.4, "futile": 0.2, "active": 0.4}
 
 
 def both(work: str, call: partial[object], *arguments: object) -> Row:
-    return replace(command(work, *arguments), python=timed(call))
+    return command(work, *arguments)._replace(python=timed(call))
+
+
+def fresh_boundary(patients: int) -> object:
+    pocock.cache_clear()
+    return dosefind.calibrate.monitoring(patients, 0.2)
 
 
 def measure() -> Iterator[Row]:
     for patients in (20, 200):
-        call = partial(dosefind.calibrate.monitoring, patients, 0.2)
+        call = partial(fresh_boundary, patients)
         options = ("--patients", patients, "--acceptable", 0.2)
         yield both(f"A boundary for {patients} patients", call, "calibrate", "monitoring", *options)
     for doses in (2, 4):

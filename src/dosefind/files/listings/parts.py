@@ -67,8 +67,9 @@ def _rows_with(listing: Listing, role: str, counted: Counted) -> dict[str, list[
 
 def with_parts(listing: Listing, counted: Counted) -> Counted:
     """From the part column or, without one, from cohorts whose label says `expansion`."""
-    labels = _rows_with(listing, "cohort", counted)
-    labels = {text: rows for text, rows in labels.items() if _speaks_of_expansion(listing, text)}
+    telling = {text for text in set(listing.cells("cohort")) if _speaks_of_expansion(listing, text)}
+    labels = _rows_with(listing, "cohort", counted) if telling else {}
+    labels = {text: rows for text, rows in labels.items() if text in telling}
     labelled = {row for rows in labels.values() for row in rows}
     if not listing.wanted.parts:
         if marked_rows := sorted(_from_column(listing, counted)):  # The design names the column.
