@@ -199,6 +199,12 @@ def test_no_untried_dose_is_skipped_downwards():
     assert (result.dose, result.doses[0].excluded_by) == (15, ["untried"])
 
 
+def test_utilities_too_close_to_tell_apart_go_to_the_lower_dose():
+    flat = {"mean": [-3, 0, 1, 0, 0, 0], "sd": [1, 0.001, 1, 0.001, 0.001, 1]}
+    result = dosefind.recommend(THALL.changed(model=THALL.to_dict()["model"] | flat), "1EEN 2ENE")
+    assert (result.dose, result.decision.stable) == (1, False)
+
+
 def test_a_pending_response_is_no_failure():
     def cohorts(word):
         return listing(*((dose, "nnn", word * 3) for dose in THALL.doses))

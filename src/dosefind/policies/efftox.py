@@ -24,7 +24,7 @@ from dosefind.models.efftox_contour import Contour
 from dosefind.models.efftox_fit import MEAN_PRECISION
 from dosefind.policies.policy import Explanation, Trace
 from dosefind.policies.with_efficacy import WithEfficacy
-from dosefind.rules.choice import TIES_IN_WORDS, Select
+from dosefind.rules.choice import Chooser, Select
 from dosefind.rules.limit import Limit
 from dosefind.rules.limits_table import Limits
 from dosefind.rules.plan import Plan
@@ -67,7 +67,8 @@ class ByContour(Select):
     def describe(self, plan: Plan) -> str:
         return (
             "Of the doses that remain, the next is the one with the highest utility at its "
-            f"posterior mean response rate and DLT rate. {self.contour.in_words()} {TIES_IN_WORDS}"
+            f"posterior mean response rate and DLT rate. {self.contour.in_words()} "
+            "A tie goes to the lowest dose."
         )
 
     def _formulas(self, plan: Plan) -> Iterator[str]:
@@ -103,6 +104,10 @@ class EffToxPolicy(WithEfficacy):
         self._no_skip = NoSkipDown("untried", None, plan)
         if plan.start != plan.ladder.doses[plan.ladder.planned.argmax()]:
             self.limits = [*self.limits, self._no_skip]
+
+    def chooser(self, summaries: Summaries, caution: float, ignore_ties: bool) -> Chooser:
+        """As if no dose were under the target, so that a tie goes to the lowest."""
+        return Chooser(self.plan, np.ones_like(summaries.mean), caution, ignore_ties)
 
     def _safe(self, states: States, summaries: Summaries, caution: float) -> Floats:
         """An active dose that could be reached only by a skip does not keep the trial going."""

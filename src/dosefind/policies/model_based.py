@@ -53,7 +53,7 @@ class ModelBased(Policy):
     def trace(
         self, states: States, summaries: Summaries, *, caution: float = 0, ignore_ties: bool = True
     ) -> Trace:
-        choose = Chooser(self.plan, summaries.mean, caution, ignore_ties)
+        choose = self.chooser(summaries, caution, ignore_ties)
         score = self.select.score(self.plan, summaries)
         safe = self.slack("safety", states, summaries, caution)
         ceiling = self.slack("ceiling", states, summaries, caution)
@@ -108,6 +108,9 @@ class ModelBased(Policy):
             held_down=held_down,
             caution=caution,
         )
+
+    def chooser(self, summaries: Summaries, caution: float, ignore_ties: bool) -> Chooser:
+        return Chooser(self.plan, summaries.mean, caution, ignore_ties)
 
     def worth_selecting(self, summaries: Summaries, caution: float) -> Floats | None:
         """The slack under any further test that a dose must pass, to be selected at a stop."""

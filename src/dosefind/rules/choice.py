@@ -22,10 +22,6 @@ WELL_TRIED = 3
 """The known outcomes that give a dose precedence in the last choice, under `final = "tried"`."""
 CLOSE = 0.03
 """A dose whose score is this near the best is named as the runner-up."""
-TIES_IN_WORDS = (
-    "A tie goes to the highest tied dose whose posterior mean is below the target, or else to the "
-    "lowest."
-)
 
 _ESTIMATES = {
     "mean": "posterior mean DLT rate",
@@ -139,7 +135,10 @@ class Select(Settings):
                 f"{listed(f'{loss:g}' for loss in self.losses or ())} in the ranges of DLT "
                 f"rate that are divided at {listed(map(setting, self.cuts or ()))}"
             )
-        return f"Of the doses that remain, the next is {best}. {TIES_IN_WORDS}"
+        return (
+            f"Of the doses that remain, the next is {best}. A tie goes to the highest tied dose "
+            "whose posterior mean is below the target, or else to the lowest."
+        )
 
     def _formulas(self, plan: Plan) -> Iterator[str]:
         if self.rule == "closest":

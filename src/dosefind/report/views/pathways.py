@@ -74,9 +74,10 @@ def _chance_note(result: Pathways) -> str:
         basis = "a uniform prior at each dose, updated by its own patients"
     note = f"Probabilities are predictions under {basis}, not operating characteristics."
     if today.design.efficacy:
+        apart = "" if today.design.contour else "; the two are taken as independent"
         note += (
-            " E is a response alone, T a DLT alone, B both and N neither; the two are taken as "
-            "independent. Responses that are pending today stay unknown."
+            f" E is a response alone, T a DLT alone, B both and N neither{apart}. Responses that "
+            "are pending today stay unknown."
         )
     elif today.design.endpoint.fitted is not today.design.endpoint:
         note += (
