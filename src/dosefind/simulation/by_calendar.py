@@ -187,6 +187,7 @@ class _Run:
         """Until each cohort has all its outcomes. A patient who is not evaluable is replaced."""
         clinic, arrivals, trials = self.clinic, self._arrivals, self._not_full(trials)
         due = clinic.known[clinic.rows_of(cohort)].max(axis=0)
+        eventful = self._may_dose_before(due)
         while len(trials):
             if self._accrual.loses_patients:
                 short = self._look(trials).in_cohort(cohort) < self._size.take(trials)
@@ -196,10 +197,27 @@ class _Run:
                     continue
             today = arrivals.today.take(trials) + RELATIVE * self._calendar.window
             trials = trials.compress(due.take(trials) > today)
-            if self._plan.backfill or self._accrual.loses_patients:
+            idle, trials = (
+                trials.compress(~eventful.take(trials)),
+                trials.compress(eventful.take(trials)),
+            )
+            arrivals.close(idle, due.take(idle))
+            if len(trials):
                 self._no_place(self._look(trials), np.arange(len(trials)))
-            else:
-                arrivals.close(trials, due.take(trials))
+
+    def _may_dose_before(self, days: Floats) -> Bools:
+        """Could anyone be replaced or backfilled? If no patient is lost, room only grows."""
+        clinic, backfill = self.clinic, self._plan.backfill
+        if self._accrual.loses_patients or backfill is None:
+            return np.full(len(days), self._accrual.loses_patients)
+        in_the_end = replace(
+            self._plan.beginning(),
+            tallies=clinic.tallies,
+            current=clinic.last_dose,
+            backfill=clinic.evaluable_backfill,
+        )
+        responded = None if clinic.responded is None else clinic.responded <= days
+        return np.asarray(backfill.room(self._plan.ladder, in_the_end, responded).any(axis=0))
 
     def _no_place(self, look: Look, which: Ints) -> None:
         """In these of the trials looked at, no cohort can take the patient at the door."""
