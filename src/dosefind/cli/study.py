@@ -61,14 +61,14 @@ def meet(
     output: Output = TERMINAL,
 ) -> None:
     """Give the next dose, and store the listing, the result and the report."""
-    from dosefind.files.listings.outcomes import read_outcomes
+    from dosefind.files.listings.reader import only_outcomes
 
     _check(output, folder, data, given.events)
     record = dosefind.Study(folder)
     if given.outcomes is not None:
         if data is not None:
             raise InputError(f"Both {data} and --outcomes give the patients. Leave one out.")
-        read_outcomes(given.outcomes, record.design.ladder)  # It is never a file's name.
+        only_outcomes(record.design, given.outcomes)  # It is never a file's name.
     meeting = record.meet(
         data or given.outcomes,
         current=given.current,
@@ -91,7 +91,10 @@ def decide(
     *,
     dose: Annotated[
         tuple[str, ...],
-        _flag("The next dose. Repeat it for an expansion's, or with --close for those carried on."),
+        _flag(
+            "The next dose. Repeat it for an expansion's, or with --close for those carried on. "
+            "With arms, one for each: QD=40, BID=pause or BID=close."
+        ),
     ] = (),
     pause: Annotated[bool, _flag("Treat nobody until the next meeting.")] = False,
     close: Annotated[bool, _flag("End the dose escalation.")] = False,

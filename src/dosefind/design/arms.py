@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from copy import deepcopy
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from typing import Any, NoReturn
@@ -28,6 +28,7 @@ from dosefind.models.posterior import Posterior
 from dosefind.policies.arms import ArmRules, ArmsPolicy, StackedStates
 from dosefind.policies.model_based import ModelBased
 from dosefind.rules.across_arms import within_gate
+from dosefind.rules.clause import Clause
 from dosefind.rules.step_limits import first_unreachable
 
 SERVED = (
@@ -156,6 +157,18 @@ class ArmsDesign(Design):
                 ArmRules(alone=alone, behind=table.behind, as_intense_as=table.as_intense_as)
             )
         return ArmsPolicy(self.stack.with_ladders(ladders), rules, arm)
+
+    def of_arm(self, name: str | None) -> Design:
+        return self.arms[0 if name is None else self.stack.names.index(name)].design
+
+    @property
+    def clauses(self) -> list[Clause]:
+        """Every arm's rules, each with the name of its arm."""
+        return [
+            replace(clause, text=f"{arm.name}: {clause.text}")
+            for index, arm in enumerate(self.arms)
+            for clause in self.rules_on(arm=index).describe()
+        ]
 
     def index_of(self, label: object) -> int | None:
         """The arm that a listing or a user calls so, whatever its case and with `Arm` before it."""

@@ -65,6 +65,10 @@ class Design(CheckedSettings):
         written = {k: v for k, v in (self._written | settings).items() if v is not None}
         return Design(written, source=self.source, attachments=self.attachments, notes=self.notes)
 
+    def of_arm(self, name: str | None) -> "Design":
+        """The doses and rules of one arm. A design without arms has only its own."""
+        return self
+
     @property
     def stated_name(self) -> str:
         """Blank where `name` is only the default."""

@@ -110,7 +110,13 @@ def _by_arm(design: Any, name_first: bool) -> Iterator[tuple[str, Described]]:
         if len(arm.design.ladder.drugs) > 1:
             labels = arm.design.ladder.labels
             own["combinations"] = Described("combinations", listed(labels, most=len(labels)))
-        for key in ("behind", "as_intense_as", "scale", "pace"):
+        gates = (
+            f"at most {each.fold:g} times what {each.arm} has cleared with "
+            f"{each.patients or design.of_arm(each.arm).cohort_size} known outcomes"
+            for each in arm.table.behind
+        )
+        own["behind"] = Described("gate", "; ".join(gates) or "off")
+        for key in ("as_intense_as", "scale", "pace"):
             if (value := getattr(arm.table, key)) not in ((), (1,), 1):
                 own[key] = Described(key.replace("_", " "), _in_words(value, arm.design))
         for key, (title, words) in own.items():

@@ -23,7 +23,7 @@ def written_out(design: Design) -> Design:
     def offer(path: tuple[str | int, ...], value: Any) -> None:
         nonlocal best
         try:
-            candidate = Design(_with(best.to_dict(), path, value), source=design.source)
+            candidate = type(design)(_with(best.to_dict(), path, value), source=design.source)
         except (InputError, LookupError, TypeError):
             candidate = None
         if candidate and not differences(design, candidate):
@@ -38,7 +38,7 @@ def written_out(design: Design) -> Design:
     # A table that stands for several models gives way to them. Weights go in together.
     models = [design.counting] if design.counting else design.models
     offer(("model",), [*map(_stated, models)])
-    if design.response_models:
+    if design.of_arm(None).response_models:
         offer(("efficacy", "model"), [*map(_stated, design.response_models)])
     # Twice, since one key may set the default of another: select.rule does, of limits.overdose.
     for key, value in [*every_setting(design).items()] * 2:
@@ -54,6 +54,8 @@ def _stated(model: ModelTable) -> dict[str, Any]:
 
 def every_setting(design: Design) -> dict[str, Any]:
     """In the shape of a design file, but for the name and the doses, which have no defaults."""
+    if design.has_arms:
+        return _of_every_arm(design)
     found: dict[str, Any] = {"format": 1}
     for key, value in rule_settings(design):
         table, _, name = key.rpartition(".")
@@ -63,6 +65,23 @@ def every_setting(design: Design) -> dict[str, Any]:
         found["efficacy"]["model"] = as_written(design.response_models, design)
     columns = as_written(design.columns, design)
     return found | {"columns": {key: value for key, value in columns.items() if value != {}}}
+
+
+def _of_every_arm(design: Any) -> dict[str, Any]:
+    """What an arm may state for itself goes in its own table."""
+    from dosefind.design.arm_table import OVERRIDES
+
+    arms = []
+    for arm, written in zip(design.arms, design.to_dict()["arm"], strict=True):
+        found = every_setting(arm.design)
+        gates = [
+            each.model_dump() | {"patients": each.patients or design.of_arm(each.arm).cohort_size}
+            for each in arm.table.behind
+        ]
+        own = {"behind": gates, "scale": [*arm.table.scale], "pace": arm.table.pace}
+        arms.append(written | own | {key: found.pop(key) for key in OVERRIDES})
+    column = {"arm": design.arm_column} if design.arm_column else {}
+    return found | {"arm": arms, "columns": found["columns"] | column}
 
 
 def _with(settings: Any, path: tuple[str | int, ...], value: Any) -> Any:

@@ -14,11 +14,12 @@ from dosefind.design.design import Design
 from dosefind.design.differences import Difference, differences
 from dosefind.design.in_force import entries_of
 from dosefind.design.written_out import written_out
+from dosefind.files.by_arms import counterpart
 from dosefind.files.design_file import DesignLike, load_design, read_settings
 from dosefind.files.scenarios import Scenarios
 from dosefind.files.tables.source import Upload
 from dosefind.study.characteristics import before_and_after
-from dosefind.study.entries import DesignEntry, StoredInput
+from dosefind.study.entries import DesignEntry, StoredInput, advice_dict
 from dosefind.study.history import DESIGN, History, StudyResult
 from dosefind.study.inputs import advised, analyse, to_store
 
@@ -66,7 +67,7 @@ def amendment_dict(entry: DesignEntry) -> dict[str, Any]:
         "after_meeting": entry.after_meeting,
         "reason": entry.reason or None,
         "changes": [*map(asdict, entry.changes)],
-        "advice": {side: each[0].to_dict() if each else None for side, each in sides.items()},
+        "advice": {side: advice_dict(each) if each else None for side, each in sides.items()},
         "characteristics": [each.model_dump(mode="json") for each in entry.characteristics],
         "trials": entry.trials,
         "recorded": entry.recorded and entry.recorded.isoformat(),
@@ -109,12 +110,12 @@ def amend(
 ) -> Amendment:
     old, design, warnings = history.design(), new.design, list(new.warnings)
     changes = differences(old, design)
-    same_reading = old.columns.model_dump() == design.columns.model_dump()
+    has_arms, same_reading = old.has_arms or design.has_arms, _reading(old) == _reading(design)
     if not changes and same_reading and old.stated_name == design.stated_name:
         raise InputError(f"This design is the same as version {history.version}. Nothing to amend.")
     if changes and not reason and not preview:
         raise InputError("An amendment needs its reason. Give it with --reason.")
-    warnings += _left_behind(old, design)
+    warnings += _left_behind(old.of_arm(None), design.of_arm(None))
     before = after = None
     entry = DesignEntry(
         version=history.version + bool(changes),
@@ -125,11 +126,15 @@ def amend(
         changes=changes,
     )
     if changes and history.meetings:
-        before, after = _advice(history, design, warnings)
+        if has_arms:
+            before, after = counterpart("study.arms:advice_under")(history, design)
+        else:
+            before, after = _advice(history, design, warnings)
         sides = {"advice_before": before, "advice_after": after}
         entry = entry.model_copy(update={k: advised(each) for k, each in sides.items() if each})
     if changes:
-        compared, trials = before_and_after(old, design, scenarios, warnings)
+        compare = counterpart("study.arms:before_and_after") if has_arms else before_and_after
+        compared, trials = compare(old, design, scenarios, warnings)
         entry = entry.model_copy(update={"characteristics": compared, "trials": trials})
     entry = history.record.next_place(entry)
     if not preview:
@@ -144,6 +149,12 @@ def amend(
         warnings=tuple(warnings),
         _entry=entry,
     )
+
+
+def _reading(design: Design) -> object:
+    """How it reads a listing."""
+    labels = [arm.table.labels for arm in getattr(design, "arms", ())]
+    return design.columns.model_dump(), getattr(design, "arm_column", None), labels
 
 
 def _left_behind(old: Design, new: Design) -> Iterator[ResultWarning]:

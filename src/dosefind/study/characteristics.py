@@ -30,7 +30,7 @@ def before_and_after(
     trials = min(TRIALS, old.cost.trials, new.cost.trials)
     try:
         before, now = (
-            simulate(design, _carried(curves, drawn_on, design), trials=trials).scenarios
+            simulate(design, carried(curves, drawn_on, design), trials=trials).scenarios
             for design in (old, new)
         )
     except InputError as error:
@@ -42,8 +42,8 @@ def before_and_after(
             scenario=curve.name,
             doses=new.doses,
             truth=second.truth,
-            before=_behaviour(first),
-            now=_behaviour(second),
+            before=behaviour(first),
+            now=behaviour(second),
         )
         for curve, first, second in zip(curves, before, now, strict=True)
     )
@@ -54,7 +54,7 @@ def _only_adds_combinations(old: Design, new: Design) -> bool:
     return len(new.ladder.drugs) > 1 and set(old.doses) < set(new.doses)
 
 
-def _carried(curves: Sequence[Scenario], source: Design, design: Design) -> list[list[float]]:
+def carried(curves: Sequence[Scenario], source: Design, design: Design) -> list[list[float]]:
     """The same curves at another design's doses: straight lines in logit p against log dose."""
     truth, rows = np.array([curve.truth for curve in curves]), source.ladder.rows
     if set(design.doses) <= set(rows):
@@ -69,7 +69,7 @@ def _carried(curves: Sequence[Scenario], source: Design, design: Design) -> list
     return rates
 
 
-def _behaviour(found: Characteristics) -> Behaviour:
+def behaviour(found: Characteristics) -> Behaviour:
     return Behaviour(
         correct=float(found.correct),
         selects_overdose=float(found.selected_by_band[2]),

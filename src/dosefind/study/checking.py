@@ -10,7 +10,7 @@ from dosefind.core import lazy
 from dosefind.core.errors import InputError
 from dosefind.study.entries import MeetingEntry, in_words
 from dosefind.study.history import RESULT, History, StudyResult
-from dosefind.study.inputs import advised
+from dosefind.study.inputs import advised, arms_of
 from dosefind.study.record import RECORD, open_record
 
 ROUNDING = 1e-6
@@ -83,7 +83,13 @@ def discrepancies(history: History, meeting: MeetingEntry, result: Recommendatio
             f"{place}: meeting {meeting.number} was advised to {in_words(meeting.advice)}, by "
             f"{meeting.software}. Computed again, the advice is to {in_words(again)}."
         )
-    rows, error = history.stored_doses(meeting)
+    for arm, own in arms_of(result).items():
+        yield from _differing_doses(place, own, *history.stored_doses(meeting, arm))
+
+
+def _differing_doses(
+    place: str, result: Recommendation, rows: dict[Any, dict[str, Any]], error: float
+) -> Iterator[str]:
     allowed = ROUNDING + ERRORS * (error + result.numerics.error)
     if len(rows) != len(result.doses):
         yield f"{place}/{RESULT} has other doses than the same analysis has now."

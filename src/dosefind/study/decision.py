@@ -8,6 +8,7 @@ from dosefind.core.ladder import Dose, amounts_of
 from dosefind.core.settings import show
 from dosefind.core.wording import count, listed
 from dosefind.design.design import Design
+from dosefind.files.by_arms import counterpart
 from dosefind.files.listings.doses import parse_dose
 from dosefind.models.posterior import MAX_COHORT
 from dosefind.study.entries import Advised, Decided, DecisionEntry, in_words
@@ -40,36 +41,53 @@ def decide(
         )
     if replace and not (held.decision and reason):
         raise InputError("--replace needs a decision to replace, and a --reason.")
-    doses = _doses(dose, design)
+    if design.has_arms:
+        by_arm = counterpart("study.arms:decided_by_arm")
+        return _record(history, by_arm(history, design, dose, pause, close, cohort_size), reason)
+    doses = doses_of(dose, design)
     if (pause and (close or doses)) or not (pause or close or doses):
         raise InputError("Give one decision: --dose D, --pause or --close.")
     if cohort_size is not None and (pause or close):
         raise InputError("--cohort-size goes with the next dose. Leave it out.")
     if close:
-        decided = _closing(doses, advice, design)
+        decided = closing(doses, advice, design)
     elif pause:
         departure = advice.action not in ("wait", "pause")
         decided = Decided(action="pause", departure=departure, words="pause")
     elif design.expansion and (len(doses) > 1 or advice.expansion or _is_expanding(history)):
         decided = _expanding(doses, cohort_size, advice, design)
     else:
-        decided = _dosing(doses, cohort_size, advice, design)
-    if decided.departure and not reason:
+        decided = dosing(doses, cohort_size, advice, design)
+    return _record(history, (decided,), reason)
+
+
+def _record(
+    history: History, decided: tuple[Decided, ...], reason: str
+) -> tuple[ResultWarning, ...]:
+    """Store what was decided for each arm, or for the one trial."""
+    held, design = history.meetings[-1], history.design()
+    number, departing = held.entry.number, tuple(each for each in decided if each.departure)
+    if departing and not reason:
         amended = held.entry.design_version != history.version
+        advice = tuple(a for a in held.entry.advice if a.arm in [each.arm for each in departing])
         raise InputError(
-            f"To {decided.words} departs from the advice of meeting {number}, which was to "
-            f"{advice.words}. Say why with --reason."
+            f"To {in_words(departing)} departs from the advice of meeting {number}, which was to "
+            f"{in_words(advice)}. Say why with --reason."
             + (" For advice under the amended design, run meet again first." if amended else "")
         )
-    rows = history.stored_doses(held.entry)[0]
-    entry = DecisionEntry(meeting=number, decided=(decided,), reason=reason)
+    rows = {each.arm: history.stored_doses(held.entry, each.arm)[0] for each in decided}
+    entry = DecisionEntry(meeting=number, decided=decided, reason=reason)
     history.record.append(history.record.next_place(entry), {})
-    barred = [dose for dose in doses if not rows.get(dose, {}).get("eligible", True)]
+    barred = [
+        design.of_arm(each.arm).ladder.label(dose) + (f" in {each.arm}" if each.arm else "")
+        for each in departing
+        for dose in filter(None, (each.dose, *each.expansion, *each.carried_forward))
+        if not rows[each.arm].get(dose, {}).get("eligible", True)
+    ]
     warnings = []
-    if barred and decided.departure:
-        names = listed(map(design.ladder.label, barred))
-        message = f"At meeting {number} the design's rules barred {names}. Its report says why."
-        warnings.append(ResultWarning("barred-dose", message))
+    if barred:
+        message = f"At meeting {number} the design's rules barred {listed(barred)}."
+        warnings.append(ResultWarning("barred-dose", f"{message} Its report says why."))
     if held.entry.design_version != history.version:
         newer = in_words(history.amendments[-1].advice_after)
         message = f"Meeting {number} was advised under version {held.entry.design_version}."
@@ -84,7 +102,7 @@ def checked_reason(reason: object) -> str:
     return storable(reason or "").strip()
 
 
-def _dosing(doses: Sequence[Dose], size: int | None, advice: Advised, design: Design) -> Decided:
+def dosing(doses: Sequence[Dose], size: int | None, advice: Advised, design: Design) -> Decided:
     if len(doses) > 1:
         raise InputError("dose: the next cohort has one dose. Only --close takes several.")
     size = advice.cohort_size if size is None else whole_number("cohort_size", size, 1, MAX_COHORT)
@@ -115,7 +133,7 @@ def _expanding(doses: Sequence[Dose], size: int | None, advice: Advised, design:
     )
 
 
-def _closing(doses: Sequence[Dose], advice: Advised, design: Design) -> Decided:
+def closing(doses: Sequence[Dose], advice: Advised, design: Design) -> Decided:
     """It follows the advice if that was to stop, and no dose is above the one selected."""
 
     def at_most_selected(dose: Dose) -> bool:
@@ -132,7 +150,7 @@ def _closing(doses: Sequence[Dose], advice: Advised, design: Design) -> Decided:
     )
 
 
-def _doses(given: object, design: Design) -> list[Dose]:
+def doses_of(given: object, design: Design) -> list[Dose]:
     """From one dose or a list of them. With several drugs, a list of numbers is one dose."""
     ladder, values = design.ladder, [] if given is None else [given]
     if isinstance(given, list | tuple):

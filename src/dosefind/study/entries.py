@@ -4,6 +4,7 @@ Advice and decisions are lists, with an item for each arm. A design without arms
 whose `arm` is null. Actions and conclusions are text, so a new design may bring its own.
 """
 
+from collections.abc import Sequence
 from datetime import date
 from typing import Annotated, Any, Literal, TypeAlias
 
@@ -132,6 +133,7 @@ class Inputs(Stored):
     listing: StoredInput
     events: StoredInput | None = None
     current: Dose | None = None
+    current_by_arm: dict[str, Dose] = Field(default_factory=dict)
     as_of: date | None = None
     sheet: str | None = None
     level: float
@@ -177,5 +179,17 @@ KINDS: dict[str, type[Entry]] = {
 }
 
 
+def by_arm(items: Sequence[Advised | Decided], each: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    """The plain data of the one item. With arms, its keys are null and `arms` has every item's."""
+    if items[0].arm is None:
+        return each[0]
+    named = [{"name": item.arm} | found for item, found in zip(items, each, strict=True)]
+    return dict.fromkeys(each[0]) | {"arms": named}
+
+
+def advice_dict(advice: Sequence[Advised]) -> dict[str, Any]:
+    return by_arm(advice, [each.to_dict() for each in advice])
+
+
 def in_words(items: tuple[Advised, ...] | tuple[Decided, ...]) -> str:
-    return "; ".join(f"{each.arm}: {each.words}" if each.arm else each.words for each in items)
+    return "; ".join(f"{each.words} ({each.arm})" if each.arm else each.words for each in items)

@@ -12,7 +12,14 @@ from dosefind.design.design import Design
 from dosefind.files.design_file import load_design
 from dosefind.files.tables.source import Upload
 from dosefind.result import Result
-from dosefind.study.entries import DecisionEntry, DesignEntry, Entry, MeetingEntry
+from dosefind.study.entries import (
+    DecisionEntry,
+    DesignEntry,
+    Entry,
+    MeetingEntry,
+    advice_dict,
+    by_arm,
+)
 from dosefind.study.inputs import analyse
 from dosefind.study.record import RECORD, RESTORE, Record, check_outside, open_record
 
@@ -120,11 +127,17 @@ class History:
     def recomputed(self, meeting: MeetingEntry) -> Recommendation:
         return analyse(self.design(meeting), meeting.inputs, self.files(meeting))
 
-    def stored_doses(self, meeting: MeetingEntry) -> tuple[dict[Dose, dict[str, Any]], float]:
+    def stored_doses(
+        self, meeting: MeetingEntry, arm: str | None = None
+    ) -> tuple[dict[Dose, dict[str, Any]], float]:
         """The table by dose as the meeting saw it, and its numerical error."""
         content = self.record.read(meeting, RESULT)
         try:
             result = json.loads(content)
+            if "arms" in result:  # Before a design had arms, its trial was the first of them.
+                result = {each["name"]: each for each in result["arms"]}[
+                    arm or result["arms"][0]["name"]
+                ]
             rows = {_dose(row["dose"]): row for row in result["doses"]}
             for row in rows.values():
                 row.update({key: float(row[key]) for key in ("mean", "p_over")})
@@ -162,7 +175,7 @@ def _analysis(entry: MeetingEntry) -> dict[str, Any]:
         "revision": entry.revision,
         "as_of": entry.cut_off and entry.cut_off.isoformat(),
         "design_version": entry.design_version,
-        "advice": entry.advice[0].to_dict(),
+        "advice": advice_dict(entry.advice),
         "corrections": [each.model_dump() for each in entry.corrections],
         "recorded": entry.recorded and entry.recorded.isoformat(),
         "software": entry.software,
@@ -171,13 +184,22 @@ def _analysis(entry: MeetingEntry) -> dict[str, Any]:
 
 
 def _decision(entry: DecisionEntry) -> dict[str, Any]:
-    decided = entry.decided[0]
-    return {
-        "action": decided.action,
-        "dose": plain(decided.dose),
-        "cohort_size": decided.cohort_size,
-        "expansion": [*map(plain, decided.expansion)],
-        "carried_forward": [*map(plain, decided.carried_forward)],
+    each = [
+        {
+            "action": decided.action,
+            "dose": plain(decided.dose),
+            "cohort_size": decided.cohort_size,
+            "expansion": [*map(plain, decided.expansion)],
+            "carried_forward": [*map(plain, decided.carried_forward)],
+        }
+        for decided in entry.decided
+    ]
+    if entry.decided[0].arm:
+        each = [
+            found | {"departure": one.departure}
+            for found, one in zip(each, entry.decided, strict=True)
+        ]
+    return by_arm(entry.decided, each) | {
         "reason": entry.reason or None,
         "recorded": entry.recorded and entry.recorded.isoformat(),
     }

@@ -15,8 +15,7 @@ from dosefind.core.errors import InputError
 from dosefind.core.trial import Trial
 from dosefind.core.wording import listed
 from dosefind.design.design import Design
-from dosefind.files.listings.outcomes import read_outcomes
-from dosefind.files.listings.reader import Data, is_table, read_trial
+from dosefind.files.listings.reader import Data, is_table, only_outcomes, read_trial
 from dosefind.files.tables.grid import read_grids, text_of
 from dosefind.files.tables.source import Upload, load
 from dosefind.study.entries import Advised, Inputs, StoredInput
@@ -26,6 +25,8 @@ def to_store(data: Data, role: str) -> tuple[StoredInput, bytes]:
     """`role` names the stored file, since the user's own name may not suit every system."""
     if isinstance(data, Trial):
         raise InputError("data: a study stores the listing. Give its file, or a data frame.")
+    if isinstance(data, Mapping) and all(isinstance(each, str) for each in data.values()):
+        data = "; ".join(f"{arm}: {outcomes}" for arm, outcomes in data.items())
     if not is_table(data):
         text = storable(str(data or ""))
         return StoredInput(file=f"{role}.txt", name="outcomes", form="outcomes"), text.encode()
@@ -56,7 +57,7 @@ def _restored(stored: StoredInput, content: bytes, design: Design) -> Any:
         return Upload(stored.name, content)
     text = content.decode(errors="replace")
     if stored.form == "outcomes":
-        read_outcomes(text, design.ladder)  # So that it is never taken for a file's name.
+        only_outcomes(design, text)  # So that it is never taken for a file's name.
         return text
     try:
         header, *rows = json.loads(text)
@@ -71,7 +72,7 @@ def trial_of(design: Design, inputs: Inputs, files: Mapping[str, bytes]) -> Tria
     return read_trial(
         with_cohort_size(design, inputs.cohort_size),
         _restored(listing, files[listing.file], design),
-        current=inputs.current,
+        current=inputs.current_by_arm or inputs.current,  # type: ignore[arg-type]
         as_of=inputs.as_of,
         sheet=inputs.sheet,
         events=_restored(events, files[events.file], design) if events else None,
@@ -88,14 +89,26 @@ def with_cohort_size(design: Design, size: int | None) -> Design:
     return design if size is None else design.changed(cohort_size=size)
 
 
+def arms_of(result: Any) -> Mapping[str | None, Recommendation]:
+    """The result of each arm by its name; for a design without arms, itself under None."""
+    return {None: result} if isinstance(result, Recommendation) else result.arms
+
+
 def advised(result: Recommendation) -> tuple[Advised, ...]:
+    return tuple(_advised(arm, own) for arm, own in arms_of(result).items())
+
+
+def _advised(arm: str | None, result: Recommendation) -> Advised:
     advice = result.advice
     words = advice.in_words(result.ladder)
     size, tied = result.cohort_size, result.decision.tied
     if tied and advice.action != "stop":
         words = f"draw lots between {listed(map(result.ladder.label, tied))}"
-    return (
-        Advised(
-            **advice._asdict(), expansion=advice.expansion, cohort_size=size, tied=tied, words=words
-        ),
+    return Advised(
+        arm=arm,
+        **advice._asdict(),
+        expansion=advice.expansion,
+        cohort_size=size,
+        tied=tied,
+        words=words,
     )

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import dosefind
 from dosefind.analysis.expansion import Expanding
 from dosefind.analysis.recommendation import Recommendation
 from dosefind.core import lazy
@@ -36,16 +37,26 @@ class StudyLog(StudyResult):
         return self._history.closure is not None
 
     def to_frame(self) -> "lazy.DataFrame":
-        """A row for each meeting. `action` and `advised` are the advice."""
+        """A row for each meeting, or each arm at it. `action` and `advised` are the advice."""
         kept = ["number", "revision", "as_of", "design_version", "departure"]
-        rows = [
-            [row[key] for key in kept]
-            + [row["advice"][key] for key in ("action", "dose")]
-            + [(row["decision"] or {}).get(key) for key in ("action", "dose", "reason")]
-            for row in self.meetings
-        ]
-        added = ["action", "advised", "decision", "decided", "reason"]
-        return lazy.DataFrame(rows, columns=[*kept, *added])
+        rows = []
+        for row in self.meetings:
+            decision = row["decision"] or {}
+            decided = {each["name"]: each for each in decision.get("arms", ())}
+            for advice in row["advice"].get("arms", [row["advice"]]):
+                own = decided.get(advice.get("name"), decision)
+                found = [advice["action"], advice["dose"], own.get("action"), own.get("dose")]
+                rows.append(
+                    [
+                        *(row[key] for key in kept),
+                        *found,
+                        decision.get("reason"),
+                        advice.get("name"),
+                    ]
+                )
+        added = ["action", "advised", "decision", "decided", "reason", "arm"]
+        frame = lazy.DataFrame(rows, columns=[*kept, *added])
+        return frame if any(row[-1] for row in rows) else frame.drop(columns="arm")
 
     def to_dict(self) -> dict[str, Any]:
         history = self._history
@@ -106,6 +117,42 @@ class StudyReport(StudyLog):
         }
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ArmsStudyReport(StudyLog):
+    """The result of `Study.report` for a design with arms."""
+
+    view = "arms.study_report"
+
+    final: "dosefind.ArmsRecommendation"
+
+    def conclusions(self) -> list[dict[str, Any]]:
+        """For each arm, as in `StudyReport`. An arm has none until the committee closes it."""
+        held = self._history.meetings[-1]
+        decided = held.decision.decided if held.decision else ()
+        closed = {each.arm: each.carried_forward for each in decided if each.action == "close"}
+        return [
+            {
+                "name": each.arm,
+                "conclusion": (each.conclusion or "closed-early") if each.arm in closed else None,
+                "mtd": each.dose if each.arm in closed and each.conclusion == "mtd" else None,
+                "carried_forward": closed.get(each.arm, ()),
+            }
+            for each in held.entry.advice
+        ]
+
+    def to_frame(self) -> "lazy.DataFrame":
+        """The final table by arm and dose."""
+        return self.final.to_frame()
+
+    def to_dict(self) -> dict[str, Any]:
+        arms = [
+            each
+            | {"mtd": plain(each["mtd"]), "carried_forward": [*map(plain, each["carried_forward"])]}
+            for each in self.conclusions()
+        ]
+        return super().to_dict() | {"arms": arms, "final": self.final.to_dict()}
+
+
 def study_report(history: History) -> StudyReport:
     if not history.meetings:
         raise InputError("No meeting has been held, so there is nothing to report.")
@@ -113,7 +160,7 @@ def study_report(history: History) -> StudyReport:
     meeting = history.meetings[-1].entry
     final = history.recomputed(meeting)
     warnings = [ResultWarning("not-reproduced", f) for f in discrepancies(history, meeting, final)]
-    if pending := final.trial.accounting.pending:
+    if pending := getattr(final.trial, "pooled", final.trial).accounting.pending:
         message = f"The last listing has {count(pending, 'patient')} whose outcome is pending."
         warnings.append(ResultWarning("pending-at-end", message))
     if meeting.design_version != history.version:
@@ -122,9 +169,11 @@ def study_report(history: History) -> StudyReport:
             f"under version {meeting.design_version}."
         )
         warnings.append(ResultWarning("version-unused", message))
-    return StudyReport(
+    kind: Any = ArmsStudyReport if final.design.has_arms else StudyReport
+    report: StudyReport = kind(
         folder=history.record.folder,
         final=final,
         warnings=(*warnings, *final.warnings),
         _history=history,
     )
+    return report

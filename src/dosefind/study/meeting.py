@@ -17,11 +17,12 @@ from dosefind.core.ladder import Dose, amounts_of, plain
 from dosefind.core.trial import Trial
 from dosefind.core.wording import count, listed
 from dosefind.design.design import Design
+from dosefind.files.by_arms import counterpart
 from dosefind.files.listings.questions import OpenQuestions
 from dosefind.result import Result
-from dosefind.study.entries import Correction, Inputs, MeetingEntry, in_words
+from dosefind.study.entries import Correction, Decided, Inputs, MeetingEntry, in_words
 from dosefind.study.history import REPORT, RESULT, Held, History, StudyResult
-from dosefind.study.inputs import advised, analyse, trial_of, with_cohort_size
+from dosefind.study.inputs import advised, analyse, arms_of, trial_of, with_cohort_size
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -55,11 +56,17 @@ class Meeting(StudyResult):
 
     @property
     def action(self) -> str:
-        return self.recommendation.action
+        return self._of_one_trial.action
 
     @property
     def dose(self) -> Dose | None:
-        return self.recommendation.dose
+        return self._of_one_trial.dose
+
+    @property
+    def _of_one_trial(self) -> Recommendation:
+        if self.recommendation.design.has_arms:
+            raise InputError("Each arm has its own action and dose: see recommendation.arms.")
+        return self.recommendation
 
     @cached_property
     def _document(self) -> "dosefind.Document":
@@ -106,16 +113,11 @@ def meet(
             return None
 
     before, superseded = earlier(last), earlier(open_meeting)
-    changes, revised = (
-        compare_listings(trial, result.trial, result.ladder, bool(result.design.efficacy))
-        if trial
-        else ()
-        for trial in (before, superseded)
-    )
+    changes, revised = (_compared(trial, result) if trial else () for trial in (before, superseded))
     warnings += corrections_warning((*changes, *revised))
     if last:
         warnings += _against_last(last, before, result, cut_off)
-    totals = result.trial.accounting
+    totals = getattr(result.trial, "pooled", result.trial).accounting
     entry = MeetingEntry(
         number=number,
         revision=len(open_meeting.revisions) + 1 if open_meeting else 1,
@@ -146,6 +148,13 @@ def meet(
     return meeting
 
 
+def _compared(before: Trial, result: Any) -> tuple[Change, ...]:
+    if not result.design.has_arms:
+        return compare_listings(before, result.trial, result.ladder, bool(result.design.efficacy))
+    arms = counterpart("study.arms:with_arms")(before, result.design)
+    return tuple(counterpart("arms.listing:compare_arms")(arms, result))
+
+
 def _analysed(
     design: Design, inputs: Inputs, files: Mapping[str, bytes], last: Held | None
 ) -> tuple[Inputs, Recommendation, list[ResultWarning]]:
@@ -156,7 +165,11 @@ def _analysed(
         dose = last.decision.decided[0].dose if last and last.decision else None
         stated = {"current": "+".join(str(plain(a)) for a in amounts_of(dose or 0.0))}
         answers = (answer for question in error.questions for answer in question.answers)
-        if dose is None or not any(answer.options == stated for answer in answers):
+        if (
+            dose is None
+            or design.has_arms
+            or not any(answer.options == stated for answer in answers)
+        ):
             raise
     inputs = inputs.model_copy(update={"current": dose})
     message = (
@@ -169,9 +182,10 @@ def _analysed(
 def _carried_size(history: History, last: Held | None) -> int | None:
     """A cohort size that the committee chose stands until it, or an amendment, sets another.
 
-    One chosen during a run-in, or where the design sets sizes by rule, is for that cohort alone.
+    One chosen during a run-in, or where the design sets sizes by rule or has arms, is for that
+    cohort alone.
     """
-    if not last or not last.decision:
+    if not last or not last.decision or history.design().has_arms:
         return None
     entry, design = last.entry, history.design()
     usual = history.design(entry).to_dict().get("cohort_size")
@@ -196,7 +210,21 @@ def _against_last(
         yield ResultWarning("earlier-cut-off", message)
     if before is None or last.decision is None:
         return
-    decided, added = last.decision.decided[0], dict.fromkeys(result.ladder.doses, 0)
+    if not result.design.has_arms:
+        yield from _not_as_decided(number, last.decision.decided[0], before, result)
+        return
+    earlier = counterpart("study.arms:with_arms")(before, result.design).arms
+    arms = arms_of(result)
+    for decided in last.decision.decided:
+        if (name := decided.arm or next(iter(arms))) in arms:
+            yield from _not_as_decided(number, decided, earlier.get(name, Trial()), arms[name])
+    yield from counterpart("study.arms:closed_but_advised")(last.decision.decided, advised(result))
+
+
+def _not_as_decided(
+    number: int, decided: Decided, before: Trial, result: Recommendation
+) -> Iterator[ResultWarning]:
+    added = dict.fromkeys(result.ladder.doses, 0)
     for sign, trial in ((1, result.trial), (-1, before)):
         for record in trial.records:
             if record.dose in added and not record.backfill:
@@ -207,6 +235,6 @@ def _against_last(
         given = (f"{count(n, 'patient')} at {result.ladder.label(d)}" for d, n in added.items())
         yield ResultWarning(
             "not-as-decided",
-            f"Meeting {number} decided to {in_words(last.decision.decided)}. Since then the "
+            f"Meeting {number} decided to {in_words((decided,))}. Since then the "
             f"listing has gained {listed(given)}.",
         )

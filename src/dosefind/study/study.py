@@ -8,6 +8,7 @@ from dosefind.core.arguments import probability
 from dosefind.core.errors import InputError
 from dosefind.core.settings import show
 from dosefind.design.design import Design
+from dosefind.files.by_arms import counterpart
 from dosefind.files.design_file import DesignLike
 from dosefind.files.listings.dates import read_as_of
 from dosefind.files.listings.doses import parse_dose
@@ -108,13 +109,21 @@ class Study:
             design, dated = history.design(), cut_off if as_of is None else as_of
             day = None if dated is None else read_as_of(dated, design.columns.date_order)
             try:
-                dose = None if current is None else parse_dose(current, design.ladder)
+                by_arm = (
+                    counterpart("study.arms:current_doses")(design, current)
+                    if design.has_arms
+                    else {}
+                )
+                dose = None if current is None or by_arm else parse_dose(current, design.ladder)
+            except InputError:
+                raise
             except ValueError as error:
                 raise InputError(f"current: {show(current)} {error}") from None
             inputs = Inputs(
                 listing=listing[0],
                 events=adverse[0] if adverse else None,
                 current=dose,
+                current_by_arm=by_arm,
                 as_of=None if as_of is None else day,
                 sheet=sheet,
                 level=probability("level", level),
@@ -140,6 +149,7 @@ class Study:
 
         Args:
             dose: That of the next cohort or, with `close`, a list of those carried forward.
+                With arms: by arm, as in {"QD": 40, "BID": "pause"}.
             pause: Treat nobody until the next meeting.
             close: End the dose escalation.
             cohort_size: Of the next cohort; by default, as advised.

@@ -16,7 +16,7 @@ from dosefind.files.listings.cells import fold
 from dosefind.files.listings.events import add_events
 from dosefind.files.listings.identity import check_ids
 from dosefind.files.listings.listing import MAX_CHOICES, Listing, rows_by
-from dosefind.files.listings.outcomes import SOURCE, is_outcomes
+from dosefind.files.listings.outcomes import SOURCE
 from dosefind.files.listings.questions import Answer, OpenQuestions, Question
 from dosefind.files.listings.reader import (
     AsOf,
@@ -94,10 +94,8 @@ def read_arms(
 def is_listing(design: ArmsDesign, data: Any) -> bool:
     if isinstance(data, Mapping):
         return not all(isinstance(each, str) for each in data.values())
-    if isinstance(data, str) and design.index_of(data.partition(":")[0]) is not None:
-        return bool(re.search(r"[/\\]", data.partition(":")[2][:1])) or ":" not in data
-    if isinstance(data, str) and ":" in data and is_outcomes(data.rpartition(":")[2]):
-        return False
+    if isinstance(data, str) and re.match(r"[^:]+:(?![/\\])", data):
+        return design.index_of(data.partition(":")[0]) is None and is_table(data)
     return not isinstance(data, ArmsTrial) and is_table(data)
 
 

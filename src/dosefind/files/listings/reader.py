@@ -132,6 +132,8 @@ def _collector_paused() -> Iterator[None]:
 def _meant_as_outcomes(text: str) -> bool:
     if is_outcomes(text):
         return True
+    if re.fullmatch(r"[^:]{1,60}:.*", text, re.S) and is_outcomes(text.rpartition(":")[2]):
+        return True  # By arm, as in "QD: 1NNN".
     if re.search(r"[/\\]|\.[a-z]\w*$", text[-200:], re.I) or os.path.exists(text):  # noqa: PTH110
         return False
     return re.match(r"\s*([\d.]+ ?[NTP]|[NTP]+\b|\d+[A-Z]*(\s|$))", text[:200], re.I) is not None

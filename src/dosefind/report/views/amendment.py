@@ -33,7 +33,7 @@ def document(result: Amendment) -> Document:
 
 
 def _in_full(result: Amendment) -> Iterator[Block]:
-    if result.before and result.after and result.design.fits_curve:
+    if result.before and result.after and result.design.fits_curve and not result.design.has_arms:
         yield changes.changed_estimates(result.after, changes.by_dose(result.before), "Before")
     old, new = (
         [clause.text for clause in design.clauses]

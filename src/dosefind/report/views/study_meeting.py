@@ -7,8 +7,10 @@ from dosefind.core.errors import InputError
 from dosefind.core.wording import count
 from dosefind.report.document import Block, Document, Facts, Heading, Paragraph
 from dosefind.report.sections import changes, record
+from dosefind.report.sections.arms import of_arm
 from dosefind.report.views import meeting
 from dosefind.study.entries import in_words
+from dosefind.study.inputs import arms_of
 from dosefind.study.meeting import Meeting
 
 
@@ -33,6 +35,10 @@ def document(result: Meeting) -> Document:
         designs=[history.design()],
         settings=[record.checksum(history)],
     )
+    if result.recommendation.design.has_arms:
+        from dosefind.report.views.arms.meeting import document as by_arm
+
+        return by_arm(result.recommendation, context)  # type: ignore[arg-type]
     return meeting.document(result.recommendation, context)
 
 
@@ -64,9 +70,12 @@ def _since(result: Meeting, most: int) -> Iterator[Block]:
 def _estimates(result: Meeting) -> Iterator[Block]:
     if result.number > 1 and result.recommendation.design.fits_curve:
         last = result._history.meetings[result.number - 2].entry
-        with suppress(InputError):  # `meet` has warned of it.
-            before = result._history.stored_doses(last)[0]
-            yield changes.changed_estimates(result.recommendation, before, f"Meeting {last.number}")
+        arms = arms_of(result.recommendation)
+        for name in (each.arm or next(iter(arms)) for each in last.advice):
+            with suppress(InputError, KeyError):  # `meet` has warned of it, or the arm is gone.
+                before = result._history.stored_doses(last, name)[0]
+                table = changes.changed_estimates(arms[name], before, f"Meeting {last.number}")
+                yield from of_arm(name, [table]) if name else [table]
 
 
 def _amendments(result: Meeting) -> list[Block]:

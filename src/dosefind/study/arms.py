@@ -1,0 +1,178 @@
+"""A study whose design has arms: a decision for each, and an arm that comes by amendment."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import dosefind
+from dosefind.arms.recommend import ArmsRecommendation, recommend
+from dosefind.arms.simulate import scenarios_or_generated
+from dosefind.core.errors import InputError, ResultWarning
+from dosefind.core.ladder import Dose
+from dosefind.core.settings import show
+from dosefind.core.trial import Trial
+from dosefind.core.wording import listed
+from dosefind.design.arms import ArmsDesign
+from dosefind.design.design import Design
+from dosefind.files.listings.arms import ArmsTrial, by_arm
+from dosefind.files.listings.doses import parse_dose
+from dosefind.planning.simulate import simulate
+from dosefind.study.characteristics import behaviour, carried
+from dosefind.study.decision import closing, doses_of, dosing
+from dosefind.study.entries import Advised, Compared, Decided
+from dosefind.study.history import History
+from dosefind.study.inputs import trial_of
+
+TRIALS, SAMPLED_TRIALS = 1000, 200
+"""In each scenario, before and after an amendment."""
+
+
+def current_doses(design: ArmsDesign, current: Any) -> dict[str, Dose]:
+    found = {}
+    for name, value in by_arm(design, current, "current").items():
+        try:
+            found[name] = parse_dose(
+                value, design.arms[design.stack.names.index(name)].design.ladder
+            )
+        except ValueError as error:
+            raise InputError(f"current: {show(value)} {error}") from None
+    return found
+
+
+def with_arms(trial: Any, design: ArmsDesign) -> ArmsTrial:
+    """The patients from before a design had arms are those of its first."""
+    if isinstance(trial, Trial):
+        return ArmsTrial(arms={design.arms[0].name: trial}, reading=trial.reading)
+    assert isinstance(trial, ArmsTrial)
+    return trial
+
+
+def _stated(design: ArmsDesign, dose: Any) -> dict[str, list[Any]]:
+    """What `--dose` says of each arm. Only a closing arm may have several doses."""
+    found: dict[str, list[Any]] = {}
+    for each in dose if isinstance(dose, list | tuple) else [dose]:
+        for name, value in by_arm(design, each, "dose").items():
+            found.setdefault(name, []).append(value)
+    return found
+
+
+def decided_by_arm(
+    history: History, design: ArmsDesign, dose: Any, pause: bool, close: bool, size: int | None
+) -> tuple[Decided, ...]:
+    """An arm that is not named pauses or stays closed, if that is no departure."""
+    held, stated = history.meetings[-1], _stated(design, dose)
+    advice = {each.arm: each for each in held.entry.advice}
+    if list(advice) != list(design.stack.names):
+        raise InputError(
+            f"The arms have changed since meeting {held.entry.number} was advised. Run dosefind "
+            "study meet again, so that each arm has its advice."
+        )
+    if (pause and (close or stated)) or not (pause or close or stated):
+        example = " ".join(f"--dose {name}=DOSE" for name in design.stack.names[:2])
+        raise InputError(f"Give one decision: {example}, --pause or --close.")
+    closed, found = _closed(history), []
+    for arm in design.arms:
+        values, own = stated.get(arm.name, []), advice[arm.name]
+        word = str(values[0]).strip().lower() if len(values) == 1 else ""
+        if word == "close" or (close and values) or (close and arm.name not in closed):
+            decided = closing(
+                doses_of([] if word == "close" else values, arm.design), own, arm.design
+            )
+        elif not values and arm.name in closed:
+            decided = closed[arm.name].model_copy(update={"departure": False})
+        elif word == "pause" or (not values and (pause or own.action in ("wait", "stop"))):
+            departs = own.action not in ("wait", "stop")
+            decided = Decided(action="pause", departure=departs, words="pause")
+        elif values:
+            decided = dosing(doses_of(values, arm.design), size, own, arm.design)
+        else:
+            raise InputError(
+                f"dose: there is no decision for {arm.name}, whose advice was to {own.words}. "
+                f"Add --dose {arm.name}=DOSE, {arm.name}=pause or {arm.name}=close."
+            )
+        words = decided.words.replace("close the trial", "close the arm")
+        found.append(decided.model_copy(update={"arm": arm.name, "words": words}))
+    if size is not None and not any(each.action == "dose" for each in found):
+        raise InputError("--cohort-size goes with the next dose. Leave it out.")
+    return tuple(found)
+
+
+def _closed(history: History) -> dict[str, Decided]:
+    """The arms that the meeting before the last left closed."""
+    decision = history.meetings[-2].decision if len(history.meetings) > 1 else None
+    decided = decision.decided if decision else ()
+    return {each.arm: each for each in decided if each.arm and each.action == "close"}
+
+
+def closed_but_advised(
+    decided: tuple[Decided, ...], advice: tuple[Advised, ...]
+) -> Iterator[ResultWarning]:
+    going = {each.arm for each in advice if each.action != "stop"}
+    if names := [each.arm for each in decided if each.action == "close" and each.arm in going]:
+        yield ResultWarning(
+            "arm-closed",
+            f"The committee has closed {listed(map(str, names))}. The design does not know that: "
+            "its advice for that arm, and any wait behind it, is as if it were open.",
+        )
+
+
+def advice_under(history: History, design: Design) -> tuple[Any, ArmsRecommendation]:
+    """On the last meeting's patients: the advice of the design in force, and of one with arms."""
+    meeting = history.meetings[-1].entry
+    then = history.design(meeting)
+    if not isinstance(design, ArmsDesign):
+        raise InputError("arm: the study's patients are in arms. Keep the [[arm]] tables.")
+    drugs = then.stack.drugs if isinstance(then, ArmsDesign) else then.ladder.drugs
+    if [drug.name for drug in drugs] != [drug.name for drug in design.stack.drugs]:
+        raise InputError("drug: keep the study's drugs, in their order, or start another study.")
+    trial, now = trial_of(then, meeting.inputs, history.files(meeting)), history.design()
+    given: Any = with_arms(trial, now) if isinstance(now, ArmsDesign) else trial
+    return dosefind.recommend(now, given), recommend(design, with_arms(trial, design))
+
+
+def before_and_after(
+    old: Design, new: Design, scenarios: Any, warnings: list[ResultWarning]
+) -> tuple[tuple[Compared, ...], int | None]:
+    """Each arm that both versions have, on true curves for the new version's arms."""
+    try:
+        if not isinstance(new, ArmsDesign):
+            raise InputError("The new version has no arms.")
+        curves = scenarios_or_generated(new, scenarios)
+        now = {arm.name: arm.design for arm in new.arms}
+        was: Mapping[str, Design] = {new.arms[0].name: old}
+        was = {arm.name: arm.design for arm in old.arms} if isinstance(old, ArmsDesign) else was
+        if not was.keys() <= now.keys():
+            raise InputError("The new version lacks an arm of the old.")
+        rates = {n: carried([c.arms[n] for c in curves], now[n], own) for n, own in was.items()}
+        given: Any = [
+            dict(zip(rates, each, strict=True)) for each in zip(*rates.values(), strict=True)
+        ]
+        trials = SAMPLED_TRIALS if old.cost.monte_carlo or new.cost.monte_carlo else TRIALS
+        first: Any = simulate(
+            old, given if old.has_arms else rates[new.arms[0].name], trials=trials
+        )
+        second: Any = simulate(new, curves, trials=trials)
+    except InputError as error:
+        if scenarios is not None:
+            raise
+        message = f"The operating characteristics were not compared. {error}"
+        warnings.append(ResultWarning("not-simulated", message))
+        return (), None
+    if added := [name for name in now if name not in was]:
+        message = f"{listed(added)} is new, so it has no figures to compare. See dosefind simulate."
+        warnings.append(ResultWarning("arm-added", message))
+    compared = (
+        Compared(
+            scenario=f"{name}: {after.name}",
+            doses=now[name].doses,
+            truth=after.truth,
+            before=behaviour(before),
+            now=behaviour(after),
+        )
+        for name in was
+        for before, after in zip(
+            (first.arms[name] if old.has_arms else first).scenarios,
+            second.arms[name].scenarios,
+            strict=True,
+        )
+    )
+    return tuple(compared), trials
