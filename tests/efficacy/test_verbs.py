@@ -185,3 +185,28 @@ def test_a_response_that_arrives_or_is_corrected_is_among_the_changes():
     frame = dosefind.changes(meeting("pyn"), meeting("ynn")).to_frame()
     assert list(frame["kind"]) == ["updated", "corrected"]
     assert list(frame["now"]) == ["1, no DLT, response", "1, no DLT, no response"]
+
+
+def test_check_gives_the_prior_that_recommend_starts_from():
+    rows, first = dosefind.check(averaged()).to_dict()["doses"], dosefind.recommend(averaged())
+    for name in ("response_mean", "p_futile", "p_levelled_off"):
+        assert [row[name] for row in rows] == pytest.approx(column(first, name))
+    # Of the plateaus' 0.75 a fifth is flat, and of the umbrellas' 0.25 a quarter only falls.
+    assert rows[0]["p_levelled_off"] == pytest.approx(0.75 / 5 + 0.25 / 4)
+
+
+def test_boin12_is_the_counterpart_even_beside_backfill_and_follow_up():
+    accrual = {"gap": 7, "response_window": 56}
+    design = averaged(backfill={}, followup={"window": 28}, accrual=accrual)
+    result = dosefind.protocol(design, {"A": TRUTH}, trials=20, workers=1)
+    other = result.comparison.designs[1].design
+    assert (other.name, other.target, other.accrual.response_window) == ("BOIN12", 0.35, 56)
+    assert not result.comparison.warnings
+    assert len(dosefind.counterparts(design, ["boin", "3+3"])) == 2
+
+
+def test_a_wait_for_responses_has_a_report_and_no_pathways(tmp_path):
+    design, rows = boin12(stop={"max_patients": 6}), listing((1, "nnn", "nyn"), (2, "nnn", "ppp"))
+    dosefind.recommend(design, rows).report(tmp_path / "meeting.xlsx")
+    with pytest.raises(dosefind.InputError, match="waiting for pending responses"):
+        dosefind.pathways(design, rows, cohorts=1)

@@ -6,12 +6,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from dosefind.analysis.responses import levelled_off
 from dosefind.core import lazy
+from dosefind.core.counts import Counts
+from dosefind.core.endpoints import BINARY
 from dosefind.core.errors import ResultWarning
 from dosefind.core.ladder import Dose, plain
 from dosefind.design.design import Design
 from dosefind.files.by_arms import by_arms
 from dosefind.files.design_file import DesignLike, load_design
+from dosefind.models.posterior import Posterior
 from dosefind.planning.calibration.monitoring import monitoring_of
 from dosefind.planning.design_check import DesignCheck, Flag, rehearse
 from dosefind.planning.prior_mtd import prior_mtd
@@ -37,11 +41,39 @@ class PriorRow(NamedTuple):
     mean (1 − mean) / variance − 1 (Neuenschwander, Branson and Gsponer 2008)."""
 
 
+class ResponsePriorRow(NamedTuple):
+    """The prior of the response rate at one dose, as a recommendation would name it."""
+
+    response_mean: float
+    response_lower: float
+    response_upper: float
+    p_futile: float
+    p_levelled_off: float | None = None
+
+
+def _response_prior(design: Design) -> tuple[ResponsePriorRow, ...]:
+    if design.efficacy is None:
+        return ()
+    if design.response_models:
+        nobody = Counts(tallies=BINARY.nobody(len(design.ladder)))
+        prior = Posterior.of(design.ladder, design.response_models, nobody)
+    else:
+        prior = design.prior.response
+    lower, upper = prior.interval(LEVEL)
+    columns = {"response_mean": prior.mean, "response_lower": lower, "response_upper": upper}
+    columns["p_futile"] = prior.below(design.efficacy.at_least)
+    if (levelled := levelled_off(prior, prior.weights)) is not None:
+        columns["p_levelled_off"] = levelled
+    return tuple(ResponsePriorRow(**row) for row in rows_of(columns))
+
+
 @dataclass(frozen=True, kw_only=True)
 class PriorSummary:
     doses: tuple[PriorRow, ...]
     p_mtd_error: float
     """The largest standard error of `p_mtd`, or 0 if it was not sampled."""
+    responses: tuple[ResponsePriorRow, ...] = ()
+    """For each dose, with [efficacy]."""
 
     @classmethod
     def of(cls, design: Design) -> "PriorSummary":
@@ -58,7 +90,7 @@ class PriorSummary:
         columns |= {"p_target": np.maximum(not_over - under, 0), "p_mtd": chances.of_dose}
         rows = zip(design.doses, rows_of(columns | {"ess": np.maximum(ess, 0)}), strict=True)
         doses = tuple(PriorRow(dose=dose, **row) for dose, row in rows)
-        return cls(doses=doses, p_mtd_error=chances.error)
+        return cls(doses=doses, p_mtd_error=chances.error, responses=_response_prior(design))
 
     @property
     def central(self) -> PriorRow:
@@ -70,8 +102,11 @@ class PriorSummary:
         return self.doses[int(reached.argmax())]
 
     def to_dict(self) -> dict[str, Any]:
+        doses = [row._asdict() | {"dose": plain(row.dose)} for row in self.doses]
+        for found, response in zip(doses, self.responses, strict=False):
+            found |= response._asdict()
         return {
-            "doses": [row._asdict() | {"dose": plain(row.dose)} for row in self.doses],
+            "doses": doses,
             "ess": self.central.ess,
             "p_mtd_error": self.p_mtd_error,
         }

@@ -80,10 +80,11 @@ def _settings(design: Design, kind: str) -> dict[str, Any]:
         settings["model"] = {"type": kind, "p_tox": (1 + settings["target"]) / 2}
     if kind not in _OWN_COHORTS:
         settings |= design.plan.cohorts_as_written()
-        settings["backfill"] = written.get("backfill")
+        settings["backfill"] = None if kind == "boin12" else written.get("backfill")
     if overlaps(design) and window and kind in ("boin", "rolling-6") and not several:
         settings["followup"] = {"window": window}
     if design.accrual and design.accrual.gap:
-        accrual = {key: value for key, value in written["accrual"].items() if key not in _OF_SIZES}
+        unused = _OF_SIZES if kind == "boin12" else (*_OF_SIZES, "response_window")
+        accrual = {key: value for key, value in written["accrual"].items() if key not in unused}
         settings["accrual"] = accrual | ({"window": window} if window else {})
     return {key: value for key, value in settings.items() if value not in (None, "")}

@@ -159,6 +159,11 @@ def pathways_from(
             "Its boundary says what further outcomes would lead to: see dosefind recommend for "
             "where each dose stands, and dosefind check for the whole boundary."
         )
+    if today.pending_analysis.responses_matter:
+        raise InputError(
+            "data: the trial would stop on what is known, and is waiting for pending responses, on "
+            "which pathways do not branch. Ask again once they are known."
+        )
     if today.action == "stop":
         return Pathways(today, cohorts, ((Pathway((), (), (), today.advice, 1.0),),))
     tree = _Tree(today, cohorts, first_size or today.cohort_size)

@@ -45,7 +45,7 @@ def side_by_side(result: Comparison, scenarios: int, designs: int) -> Figure:
     right.set_xlim(left=0)
     label(left, "Correct selection")
     label(right, "Patients treated at overdoses")
-    legend(figure, [*entries, (marks, "Benchmark")])
+    legend(figure, entries if np.isnan(best).all() else [*entries, (marks, "Benchmark")])
     return figure
 
 

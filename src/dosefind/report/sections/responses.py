@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterator
 
 from dosefind.analysis.recommendation import Recommendation
 from dosefind.core import lazy
-from dosefind.core.wording import count, fixed, percent, setting
+from dosefind.core.wording import count, fixed, percent, setting, significant
 from dosefind.design.design import Design
+from dosefind.models.response.skeletons import Skeleton
 from dosefind.report import plots
-from dosefind.report.document import Block, Heading, Paragraph, Plot
+from dosefind.report.document import Block, Formula, Heading, Paragraph, Plot
 from dosefind.report.labels import dose_cells, dose_heading, dose_names
 from dosefind.report.sections.doses import advised_rows, barred_rows
 from dosefind.report.sections.models import statements
@@ -148,7 +149,29 @@ def in_full(result: Recommendation) -> Iterator[Block]:
             groups=["", "Weight", "Weight", *["Mean response rate"] * len(result.ladder)],
         )
     if result.response_models:
-        yield from statements(result.design, models=result.design.response_models)
+        yield from _curves(result.design)
+
+
+def _curves(design: Design, cite: Callable[[str], str] = lambda source: "") -> Iterator[Block]:
+    """Each curve's form and prior. The usual skeletons are too many for sentences."""
+    models = design.policy.needs.response_models
+    skeletons = [each for each in models if isinstance(each, Skeleton)]
+    if len(skeletons) < max(len(models), 2) or any(each.link != "power" for each in skeletons):
+        yield from statements(design, cite, models)
+        return
+    form = skeletons[0].statement(design.ladder)
+    yield Paragraph(f"{form.title}{cite(form.source)}, where θ is normal with mean 0:")
+    yield Formula("r(d) = s(d)^{exp(θ)}")
+    yield Table(
+        ["Curve", "Prior weight", "SD of θ", *dose_names(design.ladder)],
+        [
+            [each.name, *(significant(x, 4) for x in (each.weight, each.prior_sd, *each.skeleton))]
+            for each in skeletons
+        ],
+        "The response skeletons",
+        name="response skeletons",
+        groups=["", "", "", *["Skeleton s(d)"] * len(design.ladder)],
+    )
 
 
 def prior_contour(design: Design) -> Plot:
@@ -180,4 +203,4 @@ def model(design: Design, cite: Callable[[str], str]) -> Iterator[Block]:
             "proportion to prior weight times marginal likelihood."
         )
     yield Paragraph(text)
-    yield from statements(design, cite, design.policy.needs.response_models)
+    yield from _curves(design, cite)

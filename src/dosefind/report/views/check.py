@@ -65,6 +65,8 @@ def prior_blocks(design: Design, prior: PriorSummary) -> Iterator[Block]:
         f"prior says of that dose is worth {worth}."
     )
     yield _prior_table(design, prior)
+    if design.efficacy and prior.responses:
+        yield _response_table(design, prior, design.efficacy.at_least)
 
     def curve() -> "lazy.Figure":
         from dosefind.report.plots.curves import prior_plot
@@ -120,6 +122,23 @@ def _prior_table(design: Design, prior: PriorSummary) -> Table:
             f"{note}. ESS is the effective sample size, in patients: a + b of the Beta "
             "distribution with the same mean and variance."
         ],
+    )
+
+
+def _response_table(design: Design, prior: PriorSummary, at_least: float) -> Table:
+    rows: list[list[Cell]] = [
+        [name, *(percent(value) for value in row if value is not None)]
+        for name, row in zip(dose_names(design.ladder), prior.responses, strict=True)
+    ]
+    tails = [setting((1 - LEVEL) / 2), setting((1 + LEVEL) / 2)]
+    chances = [f"Below {setting(at_least)}", "No higher above"][: len(rows[0]) - 4]
+    return Table(
+        [dose_heading(design.ladder), "Mean", *tails, *chances],
+        rows,
+        "The prior distribution of the response rate at each dose",
+        name="response prior",
+        groups=["", *["Response rate"] * 3, *["Probability"] * len(chances)],
+        right=[0],
     )
 
 
