@@ -147,6 +147,7 @@ def test_a_design_without_efficacy_says_nothing_of_responses():
             averaged(efficacy={"model": {"type": "crm", "skeleton": [0.1], "sd": 1}}),
             "1 values for 5",
         ),
+        (boin12(cohort_size=51), "cohort_size: 51 passes the limit"),
         (averaged(efficacy=True), "efficacy"),
         (averaged(run_in={"size": 1, "until_moderate": 1}), "responses and moderate events"),
         (averaged(select={"final": "next"}), "could select a futile dose"),
@@ -210,3 +211,10 @@ def test_a_wait_for_responses_has_a_report_and_no_pathways(tmp_path):
     dosefind.recommend(design, rows).report(tmp_path / "meeting.xlsx")
     with pytest.raises(dosefind.InputError, match="waiting for pending responses"):
         dosefind.pathways(design, rows, cohorts=1)
+
+
+def test_large_cohorts_are_counted_as_small_ones_are(monkeypatch):
+    design = boin12(cohort_size=12, stop={"max_patients": 60})
+    by_sorting = dosefind.simulate(design, {"A": TRUTH}, trials=100, workers=1).to_dict()
+    monkeypatch.setattr("dosefind.simulation.by_cohort.MAX_SPARSENESS", np.inf)
+    assert dosefind.simulate(design, {"A": TRUTH}, trials=100, workers=1).to_dict() == by_sorting

@@ -7,6 +7,8 @@ from dosefind.design.checked import CheckedSettings
 
 DEFAULT_MODELS = [{"type": "plateaus", "weight": 0.75}, {"type": "umbrellas", "weight": 0.25}]
 """Those of an [efficacy] table that names none."""
+MAX_COHORT = 50
+"""A cohort's possible outcomes grow as the cube of its size."""
 
 
 def response_tables(written: Mapping[str, Any]) -> Any:
@@ -38,6 +40,8 @@ def efficacy_conflicts(
         )
     if design.contour:
         yield from _efftox_conflicts(design, written)
+    if (size := design.plan.largest_cohort) > MAX_COHORT:
+        yield "cohort_size", f"{size:,} passes the limit of {MAX_COHORT} with [efficacy]. Lower it."
     if len(design.ladder.drugs) > 1:
         yield "efficacy", "its response curves are for one drug, not several. Remove this table."
     if design.counts_moderates or any(model.type == "ordinal" for model in design.models):

@@ -18,6 +18,9 @@ from dosefind.simulation.metrics import Endings
 from dosefind.simulation.sample_size import most_patients
 from dosefind.simulation.streams import Use, uniforms
 
+MAX_SPARSENESS = 100
+"""With more possible outcomes than this for each trial, sorting beats marking those that occur."""
+
 
 def run_by_cohort(
     engine: Engine, rates: Floats, trials: range, seed: int, keep: bool, progress: Progress
@@ -86,14 +89,18 @@ def run_by_cohort(
         # Number the outcomes that occurred, and make one new state for each.
         shape = (len(sizes), *[widest + 1] * len(shown))
         outcome = reduce(lambda number, tally: number * (widest + 1) + tally, shown, move)
-        occurred = np.zeros(prod(shape), dtype=bool)
-        occurred[outcome] = True
-        outcomes = occurred.nonzero()[0]
+        if (possible := prod(shape)) <= MAX_SPARSENESS * len(outcome):
+            occurred = np.zeros(possible, dtype=bool)
+            occurred[outcome] = True
+            outcomes = slots = occurred.nonzero()[0]
+        else:
+            outcomes, outcome = np.unique(outcome, return_inverse=True)
+            slots = np.arange(possible := len(outcomes))
         moves, *seen = np.unravel_index(outcomes, shape)
         parents, tallies = moves // per_state, np.array([sizes[moves], *seen])
         children = states.after(parents, choices[moves], tallies, plan.target)
-        leads_to = np.empty(len(occurred), dtype=int)
-        states, leads_to[outcomes] = children.distinct()
+        leads_to = np.empty(possible, dtype=int)
+        states, leads_to[slots] = children.distinct()
         state = leads_to.take(outcome)
     return Batch(
         endings=Endings.joined(ended), places=places.reshape(scenarios, count), patients=patients
