@@ -5,7 +5,7 @@ A new type needs only a line in `EXAMPLES`. The designs and outcomes are invente
 
 import json
 from functools import cache
-from html import escape
+from html import unescape
 from itertools import product
 
 import numpy as np
@@ -131,7 +131,7 @@ def shown(result):
     document, data = result.document(), json.loads(to_json(result.to_dict()))
     text, page = str(result), to_bytes(document, ".html").decode()
     assert document.title in " ".join(text.split())
-    assert escape(document.title) in page
+    assert document.title in unescape(page)
     assert "How to repeat this report" in page
     assert "A <" not in page  # The design's name stays text.
     assert result.to_frame().shape[1] > 1
