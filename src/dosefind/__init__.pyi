@@ -23,6 +23,7 @@ from .analysis.recommendation import Recommendation as Recommendation
 from .analysis.replay import Replay as Replay
 from .analysis.replay import ReplayStep as ReplayStep
 from .analysis.replay import replay as replay
+from .analysis.responses import ResponseModelRow as ResponseModelRow
 from .analysis.sensitivity.checks import DoseCheck as DoseCheck
 from .analysis.sensitivity.checks import Logistic as Logistic
 from .analysis.sensitivity.variants import Sensitivity as Sensitivity
@@ -69,6 +70,7 @@ from .models.posterior import Posterior as Posterior
 from .planning.check import Check as Check
 from .planning.check import PriorRow as PriorRow
 from .planning.check import PriorSummary as PriorSummary
+from .planning.check import ResponsePriorRow as ResponsePriorRow
 from .planning.check import check as check
 from .planning.compare import compare as compare
 from .planning.comparison import Comparison as Comparison
@@ -80,6 +82,7 @@ from .planning.decision_table import decision_table as decision_table
 from .planning.design_check import DesignCheck as DesignCheck
 from .planning.design_check import Flag as Flag
 from .planning.design_check import Step as Step
+from .planning.desirability_table import DesirabilityRow as DesirabilityRow
 from .planning.generated import scenarios as scenarios
 from .planning.generated import write_scenarios as write_scenarios
 from .planning.pathways import Pathway as Pathway
@@ -93,6 +96,7 @@ from .planning.randomise import randomise as randomise
 from .planning.simulate import simulate as simulate
 from .planning.simulation import Characteristics as Characteristics
 from .planning.simulation import Simulation as Simulation
+from .planning.simulation import TrueBenefit as TrueBenefit
 from .report.document import Document as Document
 from .result import Result as Result
 from .simulation.benchmark import Benchmark as Benchmark
