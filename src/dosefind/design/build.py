@@ -33,7 +33,7 @@ from dosefind.rules.stopping import Stop
 T = TypeVar("T", bound=Settings)
 
 _TOP = [key for table in (Heading, Doses, Goal) for key in table.model_fields]
-_TABLES: dict[str, type[Settings]] = {
+TABLES: dict[str, type[Settings]] = {
     "expansion": Expansion,
     "columns": Columns,
     "accrual": Accrual,
@@ -45,7 +45,7 @@ _TABLES: dict[str, type[Settings]] = {
     "efficacy": Efficacy,
 }
 _HOMES = {
-    **{key: f"[{name}]" for name, table in _TABLES.items() for key in table.model_fields},
+    **{key: f"[{name}]" for name, table in TABLES.items() for key in table.model_fields},
     **dict.fromkeys(_TOP, "the top of the file, above the first [table]"),
 }
 OVERDOSE = 0.25
@@ -60,7 +60,7 @@ def check_settings(
 ) -> CheckedSettings:
     """One arm of a design brings its ladder and the design's models, both checked already."""
     faults = Faults(source, _HOMES)
-    known = [*_TOP, "model", *_TABLES]
+    known = [*_TOP, "model", *TABLES]
     for key in written:
         if key not in known:
             faults.add(key[:60], faults.unknown(key, known))
