@@ -3,8 +3,9 @@
 import os
 
 import pytest
+from playwright.sync_api import expect, sync_playwright
 
-from tests.app.driver import LAPTOP, PATIENCE, App, find_chromium, serving
+from tests.app.driver import LAPTOP, PATIENCE, App, find_browser, serving
 from tests.app.support import DESIGN
 
 
@@ -18,16 +19,27 @@ def server(tmp_path_factory):
 
 
 @pytest.fixture(scope="package")
-def browser():
-    chromium = find_chromium()
-    if chromium is None:
-        missing = "No Chromium: put chromium on the PATH, or name it in DOSEFIND_CHROMIUM."
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(missing)
-    from playwright.sync_api import expect, sync_playwright
-
+def playwright():
     expect.set_options(timeout=PATIENCE * 1000)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
+        yield playwright
+
+
+def installed(name):
+    if (path := find_browser(name)) is None:
+        missing = f"No {name}: put it on the PATH, or name it in DOSEFIND_{name.upper()}."
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(missing)
+    return path
+
+
+@pytest.fixture(scope="package")
+def browser(playwright):
+    return playwright.chromium.launch(executable_path=installed("chromium"))
+
+
+@pytest.fixture
+def firefox():
+    return installed("firefox")
 
 
 @pytest.fixture(scope="package")

@@ -13,12 +13,15 @@ from playwright.sync_api import expect
 PATIENCE = 120
 """Seconds to wait for any one condition, so that a busy machine only makes a test slow."""
 LAPTOP = {"width": 1366, "height": 768}
-BROWSERS = ("chromium", "chromium-browser", "google-chrome")
+PROGRAMS = {
+    "chromium": ("chromium", "chromium-browser", "google-chrome"),
+    "firefox": ("firefox-esr", "firefox"),
+}
 
 
-def find_chromium():
-    named = os.environ.get("DOSEFIND_CHROMIUM")
-    return next(filter(None, map(shutil.which, [named] if named else BROWSERS)), None)
+def find_browser(name):
+    named = os.environ.get(f"DOSEFIND_{name.upper()}")
+    return next(filter(None, map(shutil.which, [named] if named else PROGRAMS[name])), None)
 
 
 @contextmanager
@@ -45,7 +48,7 @@ class App:
         page.set_default_timeout(PATIENCE * 1000)
         page.goto(address)
         self.advice = page.locator("[data-task=advice] > [data-slot=advice]")
-        self.advice.locator(".df-title").or_(page.locator(".problems")).first.wait_for()
+        page.locator("[data-task=design][data-state=done]").wait_for(state="attached")
 
     def task(self, name):
         return self.page.locator(f"[data-task={name}]")

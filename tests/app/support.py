@@ -60,10 +60,10 @@ def file(name, content):
 class Answer:
     """Everything that a task sent."""
 
-    def __init__(self, task, design=DESIGN, **request):
+    def __init__(self, task, design=DESIGN, study=None, **request):
         messages = []
         request.setdefault("draft", {"name": "design.toml", "text": design})
-        self.problems = perform(task, request, messages.append)
+        self.problems = perform(task, request, messages.append, study)
         self.data = {k: v for message in messages for k, v in message.get("data", {}).items()}
         self.html = "".join(message.get("html", "") for message in messages)
         self.files = [b64decode(m["download"]["content"]) for m in messages if "download" in m]

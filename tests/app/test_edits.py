@@ -1,6 +1,8 @@
 """Edits from the forms, against the same changes made to a plain dictionary."""
 
+import re
 import tomllib
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -14,6 +16,10 @@ from dosefind.templates.starters import TEMPLATES, template_files
 from tests.app.support import DESIGN, Answer
 
 SEEDED = settings(derandomize=True, deadline=None, database=None, max_examples=60)
+ROOT = Path(__file__).parents[2]
+DESIGNS = sorted(
+    [*ROOT.glob("examples/*/design.toml"), *ROOT.glob("src/*/templates/*/design.toml")]
+)
 LAYOUTS = [
     DESIGN,
     DESIGN.replace("\n", "\r\n"),
@@ -71,14 +77,16 @@ def test_whatever_is_typed_changes_its_own_setting_and_no_other(text, key, typed
     assert tomllib.loads(apply_edits(text, [Edit(key, "text", typed)]).text) == expected
 
 
-@pytest.mark.parametrize("name", TEMPLATES)
-def test_retyping_every_field_keeps_the_settings_and_the_comments(name):
-    text = template_files(name)["design.toml"]
+@pytest.mark.parametrize("path", DESIGNS, ids=lambda path: path.parent.name)
+def test_retyping_every_field_keeps_the_settings_and_the_comments(path):
+    text = path.read_text("utf-8")
     fields = [field for section in sections(tomllib.loads(text)) for field in section["fields"]]
     edits = [Edit(f["key"], f["kind"], f["typed"]) for f in fields if f["typed"]]
-    assert len(edits) > 6
+    assert len(edits) > 3
     edited = apply_edits(text, [edit for edit in edits if not edit.key.endswith(".type")]).text
-    assert tomllib.loads(edited) == tomllib.loads(text)
+    # A list's field writes 0.5 as [0.5], which is the same to a design.
+    before, after = (re.sub(r"\[([\d.]+)\]", r"\1", each) for each in (text, edited))
+    assert tomllib.loads(after) == tomllib.loads(before)
     assert edited.count("#") == text.count("#")
 
 
@@ -120,9 +128,16 @@ def test_no_edit_loses_a_comment_or_moves_the_other_tables(name, edit):
     assert "model]" not in edited.partition("[stop]")[2]
 
 
-def test_clearing_the_window_removes_late_toxicity():
-    edits = [Edit("followup.window", "value", "28"), Edit("followup.window", "value", "")]
-    assert tomllib.loads(apply_edits(DESIGN, edits).text) == tomllib.loads(DESIGN)
+def test_all_that_the_form_offers_can_be_added_and_removed():
+    offered = sections(tomllib.loads(DESIGN))[-1]["buttons"]
+    assert len(offered) >= 5
+    for button in offered:
+        text = apply_edits(DESIGN, button["edits"]).text
+        form = Answer("design", text).data
+        assert form["faults"] == [], button["words"]
+        key = button["edits"][0].key
+        assert any(s["key"].startswith(key) and s["removable"] for s in form["sections"])
+        assert tomllib.loads(apply_edits(text, [Edit(key, "remove")]).text) == tomllib.loads(DESIGN)
 
 
 @pytest.mark.parametrize(

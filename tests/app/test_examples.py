@@ -15,7 +15,7 @@ EXAMPLES = sorted((Path(__file__).parents[2] / "examples").glob("*/patients.csv"
 @pytest.mark.parametrize("data", EXAMPLES, ids=lambda path: path.parent.name)
 def test_an_example_gets_the_advice_of_the_library(data):
     design = data.with_name("design.toml")
-    inputs = opening(design, data)["inputs"]
+    inputs = opening(design, data)()["inputs"]
     inputs["patients"]["file"] = None  # As after an edit.
     answer = Answer("advice", **inputs)
     assert answer.problems == []
@@ -34,5 +34,12 @@ def test_a_template_takes_its_first_cohort(name):
     start = Answer("advice", draft=draft).data
     patients = start["table"] | {"rows": start["cohort"]}
     if "followup" in patients["header"]:
-        patients["rows"] = [[*row[:-1], "1"] for row in patients["rows"]]
-    assert "3 treated = 0 evaluated" in Answer("advice", draft=draft, patients=patients).html
+        patients["rows"] = [
+            [
+                cell or "1" if h == "followup" else cell
+                for h, cell in zip(patients["header"], row, strict=True)
+            ]
+            for row in patients["rows"]
+        ]
+    size = 1 if name == "first-in-human" else 3
+    assert f"{size} treated = 0 evaluated" in Answer("advice", draft=draft, patients=patients).html

@@ -108,8 +108,6 @@ def _apply(root: Any, edit: Edit, item: Callable[[object], object]) -> None:
         del table[key][int(number) - 1]
     elif edit.kind == "remove" or not edit.typed.strip():
         table.pop(key, None)
-        if len(steps) == 1 and not steps[0][1] and not table:  # An empty table is not "off".
-            del root[steps[0][0]]
     elif edit.kind == "toml":
         table[key] = item(_parsed(edit.typed))
     else:

@@ -27,8 +27,13 @@ LOCKED = (
     "that, or correct the file and open it again."
 )
 
-_PER_PATIENT = ("patient", "cohort", "backfill", "followup", "start_date", "dlt_date")
+_PER_PATIENT = ("patient", "cohort", "backfill", "grade", "followup", "start_date", "dlt_date")
 _PER_COHORT = ("cohort", "pending", "not_evaluable", "backfill")
+_USUAL_ENTRIES = {
+    "grade": ["0", "1", "2", "3", "4", "5"],
+    "response": ["yes", "no", "pending", "not evaluable"],
+    "backfill": ["yes", "no"],
+}
 
 
 class DataArguments(TypedDict):
@@ -66,6 +71,8 @@ def blank_listing(design: Design) -> PageTable:
     doses = [dose_role(drug) for drug in design.ladder.drugs]
     roles = ["patient", "cohort", *doses, "dlt", *(["followup"] if design.followup else [])]
     roles += ["part"] if design.expansion else []
+    roles += ["grade"] * design.uses_grades + ["response"] * design.uses_responses
+    roles += ["backfill"] if design.backfill else []
     if "patients" in named or "dlts" in named:
         roles = ["cohort", *doses, "patients", "dlts"]
     header = (
@@ -164,6 +171,7 @@ class PageListing:
             for drug in self.request.design.ladder.drugs
         }
         entries["dlt"] = [o.value for o in cells.Outcome if o.value not in ("", "not dosed")]
+        entries |= _USUAL_ENTRIES
         optional = _PER_COHORT if "dlts" in where else _PER_PATIENT
         return {
             "read": [*where.values()],
@@ -189,5 +197,6 @@ class PageListing:
 
 
 def _mark(row: RowRead) -> str:
-    counts = {"dlt": row.dlts, "pending": row.pending, "not_evaluable": row.not_evaluable}
+    counts = {"dlt": row.dlts, "pending": row.pending, "moderate": row.moderates}
+    counts["not_evaluable"] = row.not_evaluable + row.off_study
     return next((name for name, count in counts.items() if count), "")

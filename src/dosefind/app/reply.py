@@ -7,7 +7,7 @@ from dosefind.app.messages import Message
 from dosefind.app.request import File
 from dosefind.files.tables.source import Upload
 from dosefind.report.document import Block, Document, Plot
-from dosefind.report.render.formats import to_bytes
+from dosefind.report.render.formats import REPORTS, to_bytes
 from dosefind.report.render.html import to_fragment
 
 
@@ -40,6 +40,12 @@ class Reply:
 
     def download(self, file: Upload) -> None:
         self._send({"download": File.of(file).model_dump(mode="json")})
+
+    def records(self, document: Document, stem: str) -> None:
+        """Each report format of what is on screen, for the page to offer without asking again."""
+        self.progress("Writing the record")
+        files = {suffix: File.of(as_file(document, stem, suffix)) for suffix in REPORTS}
+        self.data(records={suffix: file.model_dump(mode="json") for suffix, file in files.items()})
 
 
 def body(document: Document) -> list[Block]:

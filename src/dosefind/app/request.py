@@ -7,7 +7,7 @@ import tomllib
 from base64 import b64encode
 from contextlib import suppress
 from functools import cached_property
-from pathlib import PureWindowsPath
+from pathlib import Path, PureWindowsPath
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Base64Bytes, BaseModel, ConfigDict, Field, ValidationError
@@ -125,6 +125,22 @@ class Guesses(Sent):
     """Doses, each with its 2.5%, 50% and 97.5% quantiles as they were typed."""
 
 
+class StudyAction(Sent):
+    """What the Study tab adds to a request."""
+
+    checksum: str | None = None
+    """Of the record, as the page last showed it."""
+    cut_off: str = ""
+    arm: str | None = None
+    kind: Literal["dose", "pause", "close"] = "dose"
+    doses: tuple[float | tuple[float, ...], ...] = ()
+    cohort_size: str = ""
+    reason: str = ""
+    replace: bool = False
+    report: Literal["report", "log"] | int = "log"
+    """A number is a meeting's place in the record."""
+
+
 class Request(Sent):
     draft: Draft = Draft(name="design.toml", text="")
     patients: PageTable | None = None
@@ -150,11 +166,15 @@ class Request(Sent):
     with_patients: bool = False
     """Do the pathways begin after the patients so far?"""
     suffix: Literal[".html", ".docx", ".xlsx"] = ".html"
+    action: StudyAction = StudyAction()
+
+    folder: Path | None = None
+    """The study's. It is the server's to say, whatever the page sends."""
 
     @classmethod
-    def of(cls, sent: object) -> Self:
+    def of(cls, sent: object, folder: Path | None) -> Self:
         try:
-            return cls.model_validate(sent)
+            return cls.model_validate(sent).model_copy(update={"folder": folder})
         except ValidationError as error:
             place = ".".join(map(str, error.errors()[0]["loc"]))
             raise InputError(f"The page sent a {place} that cannot be read. Undo it.") from None

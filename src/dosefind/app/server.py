@@ -14,7 +14,7 @@ from starlette.routing import Mount, WebSocketRoute
 from starlette.staticfiles import StaticFiles
 
 from dosefind.app.guard import Guard
-from dosefind.app.messages import MAX_MESSAGE, Message
+from dosefind.app.messages import MAX_MESSAGE, Opening
 from dosefind.app.session import serve_page
 from dosefind.app.workers import Workers
 from dosefind.core.errors import InputError
@@ -37,16 +37,21 @@ def listen(port: int | None) -> socket.socket:
         raise InputError(f"--port: {port} {cause}. Choose another, or leave it out.") from None
 
 
-def run(opening: Callable[[], Message], port: int | None, announce: Callable[[str], None]) -> None:
+def run(
+    prepare: Callable[[], Opening],
+    folder: Path | None,
+    port: int | None,
+    announce: Callable[[str], None],
+) -> None:
     """Serve until interrupted. `announce` is given the address once it takes connections.
 
-    `opening` reads what a new page shows, while the first worker starts.
+    `prepare` reads what a new page shows, while the first worker starts. `folder` is a study's.
     """
     mimetypes.add_type("text/javascript", ".js")  # The registry of Windows may say otherwise.
-    with listen(port) as listening, closing(Workers()) as workers:
+    with listen(port) as listening, closing(Workers(folder)) as workers:
         workers.start(1)
         routes = [
-            WebSocketRoute("/websocket/", partial(serve_page, opening=opening(), workers=workers)),
+            WebSocketRoute("/websocket/", partial(serve_page, opening=prepare(), workers=workers)),
             Mount("/", StaticFiles(directory=STATIC, html=True)),
         ]
         config = uvicorn.Config(

@@ -7,8 +7,8 @@ from contextlib import suppress
 from starlette.status import WS_1003_UNSUPPORTED_DATA
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
-from dosefind.app.messages import Message
-from dosefind.app.tasks import TASKS
+from dosefind.app.messages import Message, Opening
+from dosefind.app.tasks import TASKS, WRITING
 from dosefind.app.workers import Workers
 
 
@@ -22,7 +22,7 @@ class Lane:
         self._unwanted: asyncio.Future[None] | None = None
 
     def cancel(self) -> None:
-        if self._unwanted and not self._unwanted.done():
+        if self._unwanted and not self._unwanted.done() and self._task not in WRITING:
             self._unwanted.set_result(None)
 
     def ask(self, ticket: object, request: object) -> None:
@@ -44,12 +44,12 @@ class Lane:
         self._running = asyncio.create_task(run())
 
 
-async def serve_page(page: WebSocket, *, opening: Message, workers: Workers) -> None:
+async def serve_page(page: WebSocket, *, opening: Opening, workers: Workers) -> None:
     """Each message names a task, and has a ticket and a request. A request of null cancels."""
     lanes = {task: Lane(task, page, workers) for task in TASKS}
     await page.accept()
     try:
-        await page.send_text(json.dumps({"opening": opening}))
+        await page.send_text(json.dumps({"opening": await asyncio.to_thread(opening)}))
         while True:
             asked = await page.receive_json()
             if asked["request"] is None:

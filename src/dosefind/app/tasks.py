@@ -10,6 +10,7 @@ import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection
+from pathlib import Path
 from pkgutil import resolve_name
 
 from dosefind.app.messages import Message
@@ -36,7 +37,19 @@ TASKS = {
     "save_protocol": "plan:save_protocol",
     "verify_analysis": "verify:check_analysis",
     "verify_installation": "verify:check_installation",
+    "study": "study:show",
+    "agenda": "study:show_agenda",
+    "study_design": "study:open_design",
+    "study_start": "study:start",
+    "study_meet": "study:meet",
+    "study_decide": "study:decide",
+    "study_preview": "study:preview",
+    "study_amend": "study:amend",
+    "study_check": "study:check",
+    "save_study": "study:save_report",
 }
+WRITING = ("study_start", "study_meet", "study_decide", "study_amend")
+"""These add to the study's record. Once asked for, they are never cancelled."""
 STOP = "stop"
 
 
@@ -44,7 +57,7 @@ class _Stopped(BaseException):
     """Unwinds a task whose answer is no longer wanted."""
 
 
-def work(pipe: Connection) -> None:
+def work(pipe: Connection, folder: Path | None) -> None:
     """Answer the server's jobs until it ends. A task stops at its next message once told to."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     gc.set_threshold(50_000)
@@ -66,10 +79,12 @@ def work(pipe: Connection) -> None:
         while True:
             if (job := pipe.recv()) != STOP:
                 task, request = job
-                pipe.send({"done": True, "problems": perform(task, request, send)})
+                pipe.send({"done": True, "problems": perform(task, request, send, folder)})
 
 
-def perform(task: str, request: object, send: Callable[[Message], None]) -> list[str]:
+def perform(
+    task: str, request: object, send: Callable[[Message], None], folder: Path | None = None
+) -> list[str]:
     """Run a task, and return the problems that ended it, if any."""
     from dosefind.app.reply import Reply
     from dosefind.app.request import Request
@@ -77,7 +92,7 @@ def perform(task: str, request: object, send: Callable[[Message], None]) -> list
 
     asked = Request()
     try:
-        asked = Request.of(request)
+        asked = Request.of(request, folder)
         resolve_name(f"dosefind.app.tabs.{TASKS[task]}")(asked, Reply(send))
     except _Stopped:
         pass

@@ -43,11 +43,17 @@ def _scalar(text: str) -> object:
     return _SWITCHES.get(text.lower(), text)
 
 
-def typed_of(value: object) -> str:
-    """A value as a field shows it: the reverse of `value_of`."""
+def typed_of(value: object, *, words: bool = False) -> str:
+    """A value as a field shows it: the reverse of `value_of`. A list may have bare `words`."""
+
+    def is_bare(item: object) -> bool:
+        if isinstance(item, str):
+            return words and value_of(item, "list") == [item]
+        return isinstance(item, int | float)
+
     if isinstance(value, bool):
         return "on" if value else "off"
-    if isinstance(value, list | tuple) and all(isinstance(item, int | float) for item in value):
+    if isinstance(value, list | tuple) and all(map(is_bare, value)):
         return ", ".join(map(typed_of, value))
     return value if isinstance(value, str) else as_toml(value)
 

@@ -13,6 +13,12 @@ _OPTIONS = {
     r"^as_of: ": "As of: ",
     r"--current( \(current= in Python\))?": "“Current dose”",
     r"as_of \(--as-of\)|--as-of|\bas_of\b": "“As of”",
+    r"(Give it|Say why) with --reason": r"\1 under “Reason”",
+    r"--replace needs a decision to replace, and a --reason": "A correction needs its “Reason”",
+    r"\[followup\]": "“Late toxicity”",
+    r"--cut-off": "“Data cut-off”, on the Study tab",
+    r"run meet again": "hold the meeting again",
+    r"^cohort_size: ": "Cohort size: ",
 }
 _SYNTAX = {
     r"\bfalse\b": "off",

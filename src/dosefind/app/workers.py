@@ -8,6 +8,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from multiprocessing import get_context
+from pathlib import Path
 from typing import Any
 
 from dosefind.app.messages import Message
@@ -22,10 +23,10 @@ _CRASHED = "The calculation ended unexpectedly, perhaps for lack of memory. Your
 
 
 class _Worker:
-    def __init__(self) -> None:
+    def __init__(self, folder: Path | None) -> None:
         context = get_context("spawn")
         self.pipe, theirs = context.Pipe()
-        self.process = context.Process(target=work, args=(theirs,), daemon=True)
+        self.process = context.Process(target=work, args=(theirs, folder), daemon=True)
         self.process.start()
         theirs.close()
         self._thread = ThreadPoolExecutor(1)
@@ -44,7 +45,9 @@ class _Worker:
 class Workers:
     """The processes that all of a server's pages share. They keep nothing from task to task."""
 
-    def __init__(self) -> None:
+    def __init__(self, folder: Path | None = None) -> None:
+        """`folder` is that of the study, the only one that a task may read or write."""
+        self._folder = folder
         self._all: set[_Worker] = set()
         self._idle: list[_Worker] = []
         self._room = asyncio.Semaphore(MAX_BUSY)
@@ -52,7 +55,7 @@ class Workers:
     def start(self, count: int) -> None:
         """Add processes, which get ready in the background."""
         for _ in range(count):
-            self._idle.append(worker := _Worker())
+            self._idle.append(worker := _Worker(self._folder))
             self._all.add(worker)
 
     def close(self) -> None:

@@ -12,7 +12,8 @@ from dosefind.core.errors import InputError
 
 def serve(
     design: Annotated[
-        Path | None, Parameter(help="The design file (TOML). Without one, an example opens.")
+        Path | None,
+        Parameter(help="The design file (TOML), or a study's folder. Without one, an example."),
     ] = None,
     data: DataFile = None,
     /,
@@ -37,7 +38,7 @@ def serve(
         Path | None, Parameter(metavar="FILE", help="Adverse events, to join to DATA.")
     ] = None,
 ) -> None:
-    """Open the web app, on this computer only. It never changes the files that it is given."""
+    """Open the web app, on this computer only. It writes only to a study's record."""
     try:
         import starlette, tomlkit, uvicorn, websockets  # noqa: E401, F401, I001
     except ImportError:
@@ -48,10 +49,10 @@ def serve(
     import threading
     import webbrowser
 
-    from dosefind.app.messages import Message
+    from dosefind.app.messages import Opening
     from dosefind.app.server import run
 
-    def read_files() -> Message:
+    def read_files() -> Opening:
         from dosefind.app.opening import opening
 
         return opening(design, data, current, as_of, sheet, events)
@@ -62,4 +63,4 @@ def serve(
             threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
 
     with suppress(KeyboardInterrupt):
-        run(read_files, port, announce)
+        run(read_files, design.absolute() if design and design.is_dir() else None, port, announce)

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property, partial
 from pathlib import Path
@@ -12,7 +12,7 @@ import dosefind
 from dosefind.analysis.changes import Change, compare_listings, corrected, corrections_warning
 from dosefind.analysis.recommendation import Recommendation
 from dosefind.core import lazy
-from dosefind.core.errors import InputError, ResultWarning
+from dosefind.core.errors import InputError, ResultWarning, refuse
 from dosefind.core.ladder import Dose, amounts_of, plain
 from dosefind.core.trial import Trial
 from dosefind.core.wording import count, listed
@@ -20,6 +20,7 @@ from dosefind.design.design import Design
 from dosefind.files.by_arms import counterpart
 from dosefind.files.listings.questions import OpenQuestions
 from dosefind.result import Result
+from dosefind.study.checking import discrepancies
 from dosefind.study.entries import Correction, Decided, Inputs, MeetingEntry, in_words
 from dosefind.study.history import REPORT, RESULT, Held, History, StudyResult
 from dosefind.study.inputs import advised, analyse, arms_of, trial_of, with_cohort_size
@@ -94,6 +95,26 @@ def meet(
     history: History, inputs: Inputs, files: Mapping[str, bytes], cut_off: date | None
 ) -> Meeting:
     """Analyse the listing, and store it with the result and the report."""
+    meeting = _held(history, inputs, files, cut_off)
+    plain_result = json.loads(json.dumps(meeting.to_dict()), parse_constant=lambda _: None)
+    made = f"{json.dumps(plain_result, indent=2)}\n".encode()
+    report = partial(Result.report, meeting)
+    history.record.append(meeting._entry, {**files, RESULT: made, REPORT: report})
+    return meeting
+
+
+def held_again(history: History, entry: MeetingEntry) -> Meeting:
+    """A stored meeting, worked out from the record as it then stood. Nothing is stored."""
+    record = replace(history.record, entries=history.record.entries[: entry.place - 1])
+    before = History(replace(record, checksum=entry.previous))
+    meeting = _held(before, entry.inputs, history.files(entry), entry.cut_off)
+    refuse([*discrepancies(history, entry, meeting.recommendation)])
+    return meeting
+
+
+def _held(
+    history: History, inputs: Inputs, files: Mapping[str, bytes], cut_off: date | None
+) -> Meeting:
     design, open_meeting = history.design(), history.undecided
     number = len(history.meetings) + (open_meeting is None)
     last = history.meetings[number - 2] if number > 1 else None
@@ -132,7 +153,7 @@ def meet(
             Correction(**each._asdict()) for each in corrected(revised if open_meeting else changes)
         ),
     )
-    meeting = Meeting(
+    return Meeting(
         folder=history.record.folder,
         recommendation=result,
         changes=changes,
@@ -141,11 +162,6 @@ def meet(
         _entry=history.record.next_place(entry),
         _history=history,
     )
-    plain_result = json.loads(json.dumps(meeting.to_dict()), parse_constant=lambda _: None)
-    made = f"{json.dumps(plain_result, indent=2)}\n".encode()
-    report = partial(Result.report, meeting)
-    history.record.append(meeting._entry, {**files, RESULT: made, REPORT: report})
-    return meeting
 
 
 def _compared(before: Trial, result: Any) -> tuple[Change, ...]:

@@ -38,22 +38,30 @@ function fieldOf({ key, label, kind, typed, choices, wide }) {
   );
 }
 
-function sectionOf({ key, title, fields, removable, add }) {
-  function button(key, kind, words, label, toml = "") {
-    const onclick = () => edit([[key, kind, toml]]);
-    return make("button", { id: `${kind}-${key}`, class: kind, "aria-label": label, onclick }, words);
-  }
-  return [
-    make(
-      "fieldset",
-      { "data-key": key || null },
-      make("legend", {}, title),
-      removable && button(key, "remove", "Remove", `Remove: ${title}`),
-      make("p", { class: "fault" }),
-      make("div", { class: "fields" }, ...fields.map(fieldOf)),
-    ),
-    ...(add ? [button(add[0], "add", add[1], null, add[2])] : []),
-  ];
+function sectionOf({ key, title, fields, removable, buttons }) {
+  const removal = { id: `remove-${key}`, class: "remove", "aria-label": `Remove: ${title}` };
+  const added = buttons.map(({ words, edits }) =>
+    make("button", { id: `add-${edits[0][0]}`, class: "add", onclick: () => add(edits) }, words),
+  );
+  const tools = added.length > 0 && make("div", { class: "tools" }, ...added);
+  if (!fields.length && !removable && !tools) return [];
+  const section = make(
+    "fieldset",
+    { "data-key": key || null },
+    make("legend", {}, title),
+    removable && make("button", { ...removal, onclick: () => edit([[key, "remove", ""]]) }, "Remove"),
+    make("p", { class: "fault" }),
+    make("div", { class: "fields" }, ...fields.map(fieldOf)),
+    !fields.length && tools,
+  );
+  return fields.length && tools ? [section, tools] : [section];
+}
+
+let known = null; // The fields that there were before a table was added.
+
+function add(edits) {
+  known = new Set([...form.querySelectorAll("input, select")].map(({ id }) => id));
+  edit(edits);
 }
 
 let focused = null;
@@ -65,7 +73,10 @@ function draw(sections) {
   const none = make("p", { class: "hint" }, "The forms return once the text is valid TOML.");
   form.replaceChildren(...(sections.length ? [help, ...sections.flatMap(sectionOf)] : [none]));
   form.inert = redraw = false;
-  if (hadFocus && focused) (byId(focused) ?? form.querySelector(".add"))?.focus();
+  const fresh = known && [...form.querySelectorAll("input, select")].findLast(({ id }) => !known.has(id));
+  known = null;
+  if (fresh) fresh.closest("fieldset").querySelector("input, select").focus();
+  else if (hadFocus && focused) (byId(focused) ?? form.querySelector(".add"))?.focus({ preventScroll: true });
 }
 
 /** Each fault goes beside its field, or else its section, or else above the form. */
@@ -138,12 +149,12 @@ new Task("checks", {
 });
 
 /** The example's patients belong to the example's design, and leave with it. */
-function take(draft) {
+export function takeDesign(draft) {
   const example = store.inputs.patients === store.settings.invented;
   store.change(example ? { draft, patients: null, ...UNSTATED } : { draft }, { clean: true });
 }
 
-opener("open_design", "design-file", ["draft"], take);
+opener("open_design", "design-file", ["draft"], takeDesign);
 saver("save_design", "save-design", "draft");
 switcher(byId("design-view"));
 onPrior(edit);
@@ -153,7 +164,7 @@ onFile(
   (problem) => design.fail([problem]),
 );
 
-const template = new Task("open_template", { onData: ({ opened }) => take(opened) });
+const template = new Task("open_template", { onData: ({ opened }) => takeDesign(opened) });
 byId("close-templates").onclick = () => byId("templates").close();
 byId("new-design").onclick = () => {
   const buttons = store.settings.templates.map(([name, summary]) => {

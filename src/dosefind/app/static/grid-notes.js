@@ -48,10 +48,19 @@ export function showFaults(grid, faults, choose) {
   });
   const first = grid.frame.querySelector(".fault-row");
   const typing = grid.frame.contains(document.activeElement);
-  if (!typing) grid.frame.querySelector("[aria-invalid]")?.scrollIntoView({ block: "nearest", inline: "nearest" });
-  if (!typing || first?.previousElementSibling.contains(document.activeElement)) {
-    first?.querySelector(".question").scrollIntoView({ block: "nearest" });
+  if (!typing) reveal(grid, 0);
+  else if (first?.previousElementSibling.contains(document.activeElement)) {
+    first.querySelector(".question").scrollIntoView({ block: "nearest" });
   }
+}
+
+/** Bring the nth fault into view, with the first cell that it is about. Returns its note. */
+export function reveal(grid, n) {
+  const id = `${grid.key}-fault-${n}`;
+  const note = document.getElementById(id)?.parentElement;
+  const cell = grid.frame.querySelector(`[aria-invalid][aria-describedby=${id}]`);
+  for (const each of [note, cell]) each?.scrollIntoView({ block: "nearest", inline: "nearest" });
+  return note;
 }
 
 /** Choices for inputs that have since changed must not be taken. */

@@ -5,6 +5,7 @@ import { byId } from "./dom.js";
 import { keepHistory } from "./history.js";
 import "./plan.js";
 import * as store from "./store.js";
+import { lookAgain } from "./study.js";
 import { connect, refreshAll } from "./task.js";
 import { showLatest } from "./trial.js";
 import "./verify.js";
@@ -18,6 +19,7 @@ function select(chosen) {
     byId(tab.getAttribute("aria-controls")).hidden = tab !== chosen;
   }
   document.body.dataset.tab = chosen.getAttribute("aria-controls");
+  if (chosen.id === "tab-study") lookAgain();
   refreshAll();
 }
 
@@ -30,6 +32,10 @@ tabs.forEach((tab, place) => {
     select(tabs.at(to));
   };
 });
+
+for (const button of document.querySelectorAll("[data-goes-to]")) {
+  button.onclick = () => select(byId(button.dataset.goesTo));
+}
 
 byId("to-fault").onclick = () => {
   select(byId("tab-design"));
@@ -58,13 +64,17 @@ for (const name of ["dragover", "drop"]) {
   addEventListener(name, (event) => event.dataTransfer.types.includes("Files") && event.preventDefault());
 }
 
-byId("offline").querySelector("code").textContent = `dosefind serve --port ${location.port}`;
 connect(
   ({ inputs, example, ...settings }) => {
     Object.assign(store.settings, settings, { invented: example ? inputs.patients : undefined });
     store.begin(inputs);
-    select(byId("tab-trial"));
+    const folder = settings.study ? "DIR " : "";
+    byId("offline").querySelector("code").textContent = `dosefind serve ${folder}--port ${location.port}`;
+    select(byId(settings.study ? "tab-study" : "tab-trial"));
     showLatest();
   },
-  (connected) => (byId("offline").hidden = connected),
+  (connected) => {
+    byId("offline").hidden = connected;
+    if (connected) lookAgain();
+  },
 );

@@ -76,8 +76,11 @@ const notSaved = (pairs) => [...new Set(pairs.filter(([, stamp]) => !saved.has(s
 /** The names of the files that have edits, and of those whose edits only Undo can bring back. */
 export const unsaved = () => ({ edited: notSaved(Object.entries(stamps)), replaced: notSaved(replaced) });
 
-export function markSaved(key) {
-  saved.add(stamps[key]);
+export const currentStamps = () => stamps;
+
+/** A file is saved as it now is, or as it was when those stamps were current. */
+export function markSaved(key, then = stamps) {
+  saved.add(then[key]);
   endStep();
   tell([]);
 }

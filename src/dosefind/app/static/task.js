@@ -26,7 +26,8 @@ export class Task {
   /**
    * `needs` names the inputs that it is sent, and `options()` adds to them. A task with `wanted`
    * runs by itself while that holds; any other runs when it is told to. `doing` words its
-   * progress, and makes it one that can be cancelled. `pause` is the wait after a keystroke.
+   * progress, and makes it one that can be cancelled unless it is `certain`. `pause` is the wait
+   * after a keystroke.
    */
   constructor(name, settings) {
     Object.assign(this, { name, needs: ["draft"], pause: 0, options: () => ({}) }, settings);
@@ -131,8 +132,8 @@ export class Task {
 
   showProgress(doing = this.doing, share = null) {
     if (!this.status.querySelector("progress")) {
-      const cancel = make("button", { onclick: () => this.cancel() }, "Cancel");
-      this.say(make("span"), make("progress", { "aria-label": "Progress" }), cancel);
+      const cancel = !this.certain && make("button", { onclick: () => this.cancel() }, "Cancel");
+      this.say(make("span"), make("progress", { "aria-label": "Progress" }), cancel || "");
     }
     this.status.querySelector("span").textContent = `${doing}…`;
     const bar = this.status.querySelector("progress");
@@ -172,7 +173,11 @@ export function connect(onOpening, onLink) {
   socket.onclose = () => {
     connected = false;
     onLink(false);
-    for (const task of tasks.values()) if (task.state === "running") task.drop();
+    for (const task of tasks.values()) {
+      if (task.state !== "running") continue;
+      task.drop();
+      if (task.certain) task.say("The link was lost. The log will show whether that was recorded.");
+    }
     setTimeout(() => connect(onOpening, onLink), RETRY);
   };
 }

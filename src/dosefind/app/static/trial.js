@@ -99,6 +99,12 @@ const advice = new Task("advice", {
     dose.selectedIndex = -1;
   },
   onDone: () => meeting.refresh(),
+  onFail() {
+    advice.status.querySelectorAll("li").forEach((problem, n) => {
+      const onclick = () => notes.reveal(grid, n).querySelector("button")?.focus();
+      if (byId(`patients-fault-${n}`)) problem.append(" ", make("button", { onclick }, "Show it"));
+    });
+  },
 });
 
 const meeting = new Task("meeting", {

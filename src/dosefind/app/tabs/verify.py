@@ -4,9 +4,8 @@ from functools import partial
 
 import dosefind
 from dosefind.app.listing import trial_of
-from dosefind.app.reply import Reply, as_file
-from dosefind.app.request import File, Request
-from dosefind.report.render.formats import REPORTS
+from dosefind.app.reply import Reply
+from dosefind.app.request import Request
 from dosefind.result import Result
 
 
@@ -24,6 +23,4 @@ def check_installation(request: Request, reply: Reply) -> None:
 def _show(result: Result, stem: str, reply: Reply) -> None:
     document = result.document()
     reply.show("record", document.walk(full=False))
-    reply.progress("Writing the record")
-    records = {suffix: File.of(as_file(document, stem, suffix)) for suffix in REPORTS}
-    reply.data(records={suffix: file.model_dump(mode="json") for suffix, file in records.items()})
+    reply.records(document, stem)

@@ -1,0 +1,107 @@
+"""The form's words, for settings that have no title of their own."""
+
+LABELS = {
+    "name": "Name",
+    "doses": "Doses, lowest first",
+    "start": "First dose",
+    "run_in": "Cohort size until the first DLT",
+    "target": "Target DLT rate",
+    "interval": "Target interval",
+    "weight": "Prior weight",
+    "skeleton": "Skeleton: the guessed DLT rate at each dose",
+    "sd": "Prior sd",
+    "variance": "or prior variance",
+    "mean": "Prior mean",
+    "tau.scale": "Prior scale of the sd between trials",
+    "p_saf": "Highest rate that is too low",
+    "p_tox": "Lowest rate that is too high",
+    "corr": "Prior correlation",
+    "intercept": "Intercept (logistic link)",
+    "size": "Cohort size",
+    "until_moderate": "Until this many moderate events",
+    "up_to": "Up to this dose",
+    "from_dose": "From this dose",
+    "from_dlts": "From this many DLTs",
+    "from_moderate": "From this many moderate events",
+    "followup.window": "DLT window, in days",
+    "followup.weight": "Weight of partial follow-up",
+    "accrual.gap": "Mean days between arrivals",
+    "accrual.window": "DLT window, in days, without late toxicity",
+    "accrual.when_closed": "A patient with no place",
+    "accrual.not_evaluable": "Share who are not evaluable",
+    "accrual.dropout": "Share who go off study",
+    "accrual.onset": "Onset of DLTs",
+    "accrual.late_share": "Share of DLTs in the second half (Weibull)",
+    "accrual.cohort_sizes": "Random cohort sizes",
+    "accrual.cohort_probabilities": "Their probabilities",
+    "efficacy.model.skeleton": "Skeleton: the guessed response rate at each dose",
+    "utility.response": "Utility of a response alone",
+    "utility.both": "Utility of a response with a DLT",
+    "utility.neither": "Utility of neither",
+    "utility.dlt": "Utility of a DLT alone",
+    "expansion.doses": "Doses: amounts, or mtd and mtd-1",
+    "expansion.resumed": "Doses resumed after a review",
+    "arm.labels": "Other names in a listing",
+    "arm.scale": "Multiple that puts a dose on the model's scale",
+    "arm.behind": "Stays behind this arm",
+    "arm.as_intense_as": "Barred where this arm is",
+    "arm.pace": "Relative accrual, for planning",
+}
+"""By the end of the key, without its numbers. The longest that fits applies."""
+
+PAIRS = {
+    "mean": "Prior means of α, log β",
+    "sd": "Their prior sds",
+    "variance": "or their variances",
+    "corr": "Their correlation",
+}
+"""The labels in a table whose prior has those two parameters."""
+
+CHOICES = {
+    "crm": "CRM",
+    "blrm": "BLRM (logistic)",
+    "beta": "Independent Beta priors",
+    "curves": "A set of curves",
+    "combination": "BLRM for several drugs",
+    "hierarchical": "BLRM with earlier trials",
+    "ordinal": "Ordinal BLRM (grades)",
+    "pocrm": "Partial-order CRM",
+    "boin": "BOIN",
+    "boin12": "BOIN12 (efficacy)",
+    "efftox": "EffTox",
+    "emax": "Emax",
+    "keyboard": "Keyboard",
+    "rolling-6": "Rolling six",
+    "closest": "nearest to target",
+    "interval": "likeliest on target",
+    "loss": "least loss",
+    "plugin": "plug-in (CRM)",
+    "average": "average them",
+    "select": "use the likeliest",
+    "prior": "by prior weight",
+    "tried": "doses given and not barred",
+    "any": "all doses not barred",
+    "next": "the next dose",
+    "current": "the current dose",
+    "highest": "the highest dose",
+}
+
+TITLES = {
+    "select": "Choosing the dose",
+    "limits": "Safety limits",
+    "stop": "Stopping",
+    "enough": "Stop early with at least",
+    "too_toxic": "Stop if the lowest dose is too toxic",
+    "max_fold": "Largest rise",
+    "run_in": "Accelerated titration",
+    "followup": "Late toxicity",
+    "accrual": "Accrual, for planning",
+    "columns": "How listings are read",
+    "drug": "one drug",
+    "nonexchangeable": "robust prior",
+}
+"""Of the section that a table has."""
+
+
+def in_words(key: str) -> str:
+    return key.replace("_", " ").capitalize()
