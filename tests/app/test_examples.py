@@ -32,7 +32,7 @@ def test_an_example_gets_the_advice_of_the_library(data):
 def test_a_template_takes_its_first_cohort(name):
     draft = Answer("open_template", template=name).data["opened"]
     start = Answer("advice", draft=draft).data
-    patients = start["table"] | {"rows": start["cohort"]}
+    patients = start["table"] | {"rows": start["additions"][0]["rows"]}
     if "followup" in patients["header"]:
         patients["rows"] = [
             [

@@ -44,7 +44,7 @@ def test_adverse_events_come_from_a_second_file(study):
     expect(study.button("Stop using adae.csv")).to_be_visible()
     assert study.headline() == "Stay at 20 mg"
     expect(study.cell("USUBJID", 6)).to_have_attribute("data-mark", "dlt")
-    expect(study.page.locator("#add-cohort")).to_be_disabled()
+    expect(study.button("Add the next cohort")).to_be_disabled()
     report = study.download("Download the meeting report as HTML")[1].decode()
     assert sha256(ADAE).hexdigest() in report
     assert sha256(ADSL.encode()).hexdigest() in report

@@ -84,7 +84,8 @@ def test_a_table_too_long_for_the_grid_is_refused():
 def test_the_next_cohort_is_added_without_an_outcome(text, rows):
     upload = Upload("a.csv", text.encode())
     patients = opened(upload).model_dump(mode="json")
-    assert Answer("advice", DRAFT.text, patients=patients).data["cohort"] == rows
+    additions = Answer("advice", DRAFT.text, patients=patients).data["additions"]
+    assert [row for each in additions for row in each["rows"]] == rows
 
 
 @pytest.mark.parametrize(

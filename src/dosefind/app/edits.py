@@ -46,7 +46,7 @@ def apply_edits(text: str, edits: Sequence[Edit], aside: Mapping[str, str] | Non
         for edit in edits:
             if edit.key.endswith(".type"):
                 edit = _retyped(wanted, edit, aside)
-            elif edit.kind == "remove" and edit.key.startswith("model"):
+            elif edit.kind == "remove" and "model" in edit.key:
                 aside.clear()  # The others move up.
             _apply(wanted, edit, lambda value: value)
             made.append(edit)

@@ -35,7 +35,7 @@ def unplaced(message: str) -> Fault:
 
 
 def of_question(
-    question: Question, table: PageTable, places: Mapping[tuple[str, int], int]
+    question: Question, table: PageTable, places: Mapping[tuple[str, int], int], current: str
 ) -> Fault:
     """`places` has the grid's row for each source and row number that a question may give."""
     rows = [places[key] for n in question.rows if (key := (question.source, n)) in places]
@@ -47,15 +47,18 @@ def of_question(
         message=in_page_words((subject if ours else f"{question.place}: ") + question.text),
         rows=rows,
         column=column,
-        choices=[*map(_choice, question.answers)],
+        choices=[_choice(answer, current) for answer in question.answers],
     )
 
 
-def _choice(answer: Answer) -> Choice:
+def _choice(answer: Answer, current: str) -> Choice:
+    options = {k: "" if v.isalpha() else v.strip('"') for k, v in answer.options.items()}
+    if "=" in options.get("current", "") and "=" in current:  # Another arm's is stated already.
+        options["current"] = f"{current}; {options['current']}"
     return Choice(
         meaning=answer.meaning,
         edits=[Edit(f"columns.{k}", "toml", as_toml(v)) for k, v in answer.settings.items()],
-        options={key: "" if value.isupper() else value for key, value in answer.options.items()},
+        options=options,
     )
 
 

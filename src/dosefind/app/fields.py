@@ -37,7 +37,7 @@ def fields_of(
             own = [setting.title, *(getattr(rule, "label", None) for rule in setting.metadata)]
             if "reference_dose" in kind.model_fields and table.get("type") != "ordinal":
                 own.append(PAIRS.get(name))
-            way, choices = _way_to_enter(name, setting.annotation, place)
+            way, choices = _way_to_enter(name, setting.annotation)
             yield field(key, way, value, choices, next(filter(None, own), ""))
 
 
@@ -70,7 +70,7 @@ def field(
     )
 
 
-def _way_to_enter(name: str, annotation: object, place: str) -> tuple[Kind, Sequence[str]]:
+def _way_to_enter(name: str, annotation: object) -> tuple[Kind, Sequence[str]]:
     parts = list(_parts(annotation))
     origins = [*map(get_origin, parts)]
     words = [word for part in parts if get_origin(part) is Literal for word in get_args(part)]
@@ -78,11 +78,13 @@ def _way_to_enter(name: str, annotation: object, place: str) -> tuple[Kind, Sequ
         return "value", ("on", "off")
     if name == "interval":
         return "range", ()
+    if name in ("doses", "resumed"):
+        return "list", ()
     has_tables = any(isinstance(part, type) and issubclass(part, Settings) for part in parts)
     if name in _USUALLY_ONE or has_tables or any(o in (dict, Mapping) for o in origins):
         return "value", ()
-    if tuple in origins:  # Headers and names of arms may have spaces, so those are quoted.
-        return "list" if str not in parts or place == "expansion" else "value", ()
+    if tuple in origins:  # Headers and names of arms may have spaces, so only commas part them.
+        return "value" if str in parts else "list", ()
     if float in parts or int in parts or not (words or str in parts):
         return "value", ()
     return "text", words

@@ -4,15 +4,18 @@ table needs no code here. An optional table takes no room until it is added."""
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeAlias, TypedDict
 
+from dosefind.app.arms import designs_by_arm
 from dosefind.app.edits import Edit
 from dosefind.app.fields import Field, field, fields_of, is_always_a_table, table_class
 from dosefind.app.labels import TITLES, in_words
 from dosefind.app.values import as_toml, typed_of
 from dosefind.core.settings import Settings
+from dosefind.design.arm_table import ArmTable
+from dosefind.design.arms import SERVED
 from dosefind.design.build import TABLES
 from dosefind.design.design import Design
 from dosefind.design.outline import Doses, DrugTable, Goal, Heading
-from dosefind.design.registry import MODELS, model_class
+from dosefind.design.registry import MODELS, RESPONSE_MODELS, model_class, response_model_class
 from dosefind.design.written_out import every_setting
 
 Written: TypeAlias = Mapping[str, Any]
@@ -39,7 +42,7 @@ class Section(TypedDict):
 
 def sections(written: Written) -> list[Section]:
     """The form for a design as it is written, valid or not."""
-    found = [*_outline(written), *_models(written)]
+    found = [*_outline(written), *_arms(written), *_models(written)]
     for key in _RULES:
         if isinstance(table := written.get(key, {}), dict):
             found += _table(TABLES[key], table, key, TITLES[key], _in_use(written, key))
@@ -50,6 +53,7 @@ def sections(written: Written) -> list[Section]:
         for _, table in tables(written, key)[:1]:
             keys = [name for name in TABLES[key].model_fields if key != "columns" or name in table]
             found += _table(TABLES[key], table, key, _title(key), keys, removable=True)
+            found += _models(written, key) if key == "efficacy" and table is written[key] else []
     return [*found, _section("", "More that a design can have", [], buttons=[*_more(written)])]
 
 
@@ -124,25 +128,43 @@ def _outline(written: Written) -> list[Section]:
     return found
 
 
+def _arms(written: Written) -> list[Section]:
+    found, arms = [], tables(written, "arm")
+    for n, (place, table) in enumerate(arms, 1):
+        found += _table(
+            ArmTable, table, place, f"Arm {n}", [*ArmTable.model_fields], removable=True
+        )
+    if found:
+        edit = Edit("arm", "add", as_toml({"name": f"Arm {len(arms) + 1}"}))
+        found[-1]["buttons"].append(Button(words="Add an arm", edits=[edit]))
+    return found
+
+
 def _model_class(name: object, written: Written) -> type[Settings]:
     return model_class(name, written) if isinstance(name, str) and name in MODELS else Settings
 
 
-def _models(written: Written) -> list[Section]:
-    models, found = tables(written, "model"), []
-    for n, (place, table) in enumerate(models, 1):
-        title, name = f"Model {n}" if len(models) > 1 else "Model", table.get("type")
-        kind = _model_class(name, written)
-        keys = [key for key in kind.model_fields if key not in ("type", "history")]
-        own = _table(kind, table, place, title, keys, removable=len(models) > 1)
-        own[0]["fields"].insert(0, field(f"{place}.type", "text", name, [*MODELS]))
+def _models(written: Written, parent: str = "") -> list[Section]:
+    """Those of toxicity or, with the parent `efficacy`, those of response."""
+    key, noun = ("efficacy.model", "response model") if parent else ("model", "model")
+    models, found = tables(written[parent] if parent else written, "model"), []
+    for n, (step, table) in enumerate(models, 1):
+        place, name = f"{parent}.{step}".lstrip("."), table.get("type", "")
+        title = noun.capitalize() + (f" {n}" if len(models) > 1 else "")
+        types = [*(RESPONSE_MODELS if parent else MODELS)]
+        kind = (
+            response_model_class(name) if parent and name in types else _model_class(name, written)
+        )
+        keys = [each for each in kind.model_fields if each not in ("type", "history")]
+        own = _table(kind, table, place, title, keys, removable=len(models) > 1 or bool(parent))
+        own[0]["fields"].insert(0, field(f"{place}.type", "text", name, types))
         for each in own[0]["fields"][1:2]:
             each["wide"] = False  # The name stands beside the type.
         found += own
     like = {k: v for k, v in models[-1][1].items() if k != "name"} if models else {"type": "crm"}
-    words = "Add a model to average over" if models else "Add a model"
-    found = found or [_section("model", "Model", [])]
-    found[-1]["buttons"].append(Button(words=words, edits=[Edit("model", "add", as_toml(like))]))
+    words = f"Add a {noun}" + (" to average over" if models else "")
+    found = found or [_section(key, noun.capitalize(), [])]
+    found[-1]["buttons"].append(Button(words=words, edits=[Edit(key, "add", as_toml(like))]))
     return found
 
 
@@ -161,9 +183,12 @@ def _in_use(written: Written, table: str) -> list[str]:
 
 def _more(written: Written) -> Iterator[Button]:
     for key in _optional():
-        if key not in written and key != "columns":
+        if key not in written and key != "columns" and ("arm" not in written or key in SERVED):
             edit = Edit(key, "table", as_toml(_FIRST_KEYS.get(key, {})))
             yield Button(words=_title(key), edits=[edit])
+    if "arm" not in written:
+        edits = [Edit("arm", "add", as_toml({"name": name})) for name in "AB"]
+        yield Button(words="Arms", edits=edits)
     if not tables(written, "run_in"):
         edit = Edit("run_in", "toml", "{ size = 1, until_moderate = 2 }")
         yield Button(words=_title("run_in"), edits=[edit])
@@ -189,13 +214,21 @@ def names(written: Written) -> dict[str, str]:
 
 
 def listed_doses(written: Written) -> list[str]:
-    """The doses of a design for one drug, as they are written."""
+    """The doses of a design for one drug and without arms, as they are written."""
     doses = written.get("doses")
-    return list(map(typed_of, doses)) if isinstance(doses, list) else []
+    return list(map(typed_of, doses)) if isinstance(doses, list) and "arm" not in written else []
 
 
 def in_force(design: Design) -> dict[str, str]:
     """The value of each setting, with the defaults filled in, for the fields that are blank."""
+    arms = [_in_force(each) for each in designs_by_arm(design).values()]
+    shared = {key: text for key, text in arms[0].items() if all(a.get(key) == text for a in arms)}
+    for n, own in enumerate(arms if design.has_arms else (), 1):
+        shared |= {f"arm[{n}].{key}": own[key] for key in ("start", "cohort_size", "run_in")}
+    return shared
+
+
+def _in_force(design: Design) -> dict[str, str]:
     settings = every_setting(design)
     if len(settings["model"]) != len(tables(design.to_dict(), "model")):
         del settings["model"]  # One table stands for several models.

@@ -6,13 +6,15 @@ from typing import Any, TypedDict
 
 import dosefind
 from dosefind.app import faults
+from dosefind.app.arms import designs_by_arm, first_arm
 from dosefind.app.request import File, PageTable, Request
 from dosefind.app.tables import file_of, table_of
 from dosefind.core.errors import MAX_SHOWN, InputError
+from dosefind.core.ladder import amounts_of
 from dosefind.core.settings import show
 from dosefind.core.trial import Trial
+from dosefind.design.arms import ArmsDesign
 from dosefind.design.design import Design
-from dosefind.files.listings import cells
 from dosefind.files.listings.listing import Listing
 from dosefind.files.listings.questions import OpenQuestions, Question
 from dosefind.files.listings.read import ListingRead, RowRead
@@ -30,6 +32,8 @@ LOCKED = (
 _PER_PATIENT = ("patient", "cohort", "backfill", "grade", "followup", "start_date", "dlt_date")
 _PER_COHORT = ("cohort", "pending", "not_evaluable", "backfill")
 _USUAL_ENTRIES = {
+    "dlt": ["yes", "no", "pending", "not evaluable", "off study"],
+    "part": ["escalation", "expansion"],
     "grade": ["0", "1", "2", "3", "4", "5"],
     "response": ["yes", "no", "pending", "not evaluable"],
     "backfill": ["yes", "no"],
@@ -67,17 +71,22 @@ def unread(file: Upload, sheet: str | None = None) -> PageTable:
 
 
 def blank_listing(design: Design) -> PageTable:
-    named = wanted_by(design).named
-    doses = [dose_role(drug) for drug in design.ladder.drugs]
-    roles = ["patient", "cohort", *doses, "dlt", *(["followup"] if design.followup else [])]
-    roles += ["part"] if design.expansion else []
-    roles += ["grade"] * design.uses_grades + ["response"] * design.uses_responses
-    roles += ["backfill"] if design.backfill else []
+    """With a column for all that this design reads, and for nothing else."""
+    first, arms = first_arm(design), designs_by_arm(design).values()
+    named, doses = wanted_by(first).named, [dose_role(drug) for drug in first.ladder.drugs]
+    needed = {
+        "followup": first.followup,
+        "grade": any(arm.uses_grades for arm in arms),
+        "response": first.uses_responses,
+        "backfill": first.backfill,
+        "part": first.expansion,
+    }
+    roles = ["patient", "cohort", *doses, "dlt", *(role for role in needed if needed[role])]
     if "patients" in named or "dlts" in named:
         roles = ["cohort", *doses, "patients", "dlts"]
-    header = (
-        named.get(role, role.removeprefix("dose ")) for role in dict.fromkeys([*roles, *named])
-    )
+    header = [named.get(r, r.removeprefix("dose ")) for r in dict.fromkeys([*roles, *named])]
+    if isinstance(design, ArmsDesign):
+        header.insert(roles.index("cohort"), design.arm_column or "arm")
     return PageTable(name="patients.csv", header=tuple(header))
 
 
@@ -94,7 +103,7 @@ class PageListing:
     @cached_property
     def _listing(self) -> Listing:
         design, given = self.request.design, self._arguments
-        wanted, file = wanted_by(design, given["events"]), given["data"]
+        wanted, file = wanted_by(first_arm(design), given["events"]), given["data"]
         if file is None:
             return Listing(Grid(name="", header=blank_listing(design).header, rows=()), wanted)
         return Listing(open_table(file, wanted, given["sheet"])[0], wanted)
@@ -107,7 +116,7 @@ class PageListing:
     def trial(self) -> Trial:
         if self.read.trial is None:
             raise OpenQuestions.of(self.read.questions)
-        return self.read.trial
+        return getattr(self.read, "arms", self.read.trial)  # Its `trial` pools the arms.
 
     def check(self) -> None:
         """Refuse a file that needs correcting. Any other question can be answered on the page."""
@@ -120,10 +129,16 @@ class PageListing:
         has_choices = any("meanings" not in answer.settings for answer in question.answers)
         return has_choices or awaits_events or "--as-of" in question.text
 
-    @property
+    @cached_property
     def where(self) -> dict[str, int]:
         """The column of each role."""
-        return self._listing.where
+        where, design = dict(self._listing.where), self.request.design
+        if design.has_arms:
+            named = [column.header for column in self.read.columns if column.role == "arm"]
+            for column, header in enumerate(self._listing.headers):
+                if header in (named or [getattr(design, "arm_column", None) or "arm"]):
+                    where["arm"] = column
+        return where
 
     @cached_property
     def table(self) -> PageTable:
@@ -160,19 +175,22 @@ class PageListing:
         for place in self._listing.kept:
             sheet, number = self._listing.origin(place)
             places[name + (f", sheet {show(sheet)}" if sheet else ""), number] = place
-        table = self.table.model_copy(update={"name": name})
-        return [faults.of_question(q, table, places) for q in self.read.questions[:MAX_SHOWN]]
+        table, stated = self.table.model_copy(update={"name": name}), self.request.current
+        return [
+            faults.of_question(q, table, places, stated) for q in self.read.questions[:MAX_SHOWN]
+        ]
 
     def columns(self) -> dict[str, Any]:
         """The columns read and those absent, and the usual entries of each."""
         where = self.where
-        entries = {
-            dose_role(drug): [f"{dose:.12g}" for dose in drug.doses]
-            for drug in self.request.design.ladder.drugs
-        }
-        entries["dlt"] = [o.value for o in cells.Outcome if o.value not in ("", "not dosed")]
-        entries |= _USUAL_ENTRIES
-        optional = _PER_COHORT if "dlts" in where else _PER_PATIENT
+        arms = designs_by_arm(self.request.design)
+        entries = _USUAL_ENTRIES | {"arm": [*arms]}
+        for place, drug in enumerate(first_arm(self.request.design).ladder.drugs):
+            amounts = {amounts_of(dose)[place] for arm in arms.values() for dose in arm.doses}
+            entries[dose_role(drug)] = [f"{amount:.12g}" for amount in sorted(amounts)]
+        usual = blank_listing(self.request.design).header
+        optional = [*(_PER_COHORT if "dlts" in where else _PER_PATIENT)]
+        optional += [role for role in ("arm", "response", "part") if role in usual]
         return {
             "read": [*where.values()],
             "choices": {where[role]: each for role, each in entries.items() if role in where},

@@ -8,9 +8,9 @@ from base64 import b64encode
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path, PureWindowsPath
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal, Self
 
-from pydantic import Base64Bytes, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import Base64Bytes, BaseModel, ConfigDict, NonNegativeInt, ValidationError
 
 from dosefind.app.edits import Edit, Edited, apply_edits
 from dosefind.app.form import tables
@@ -125,6 +125,16 @@ class Guesses(Sent):
     """Doses, each with its 2.5%, 50% and 97.5% quantiles as they were typed."""
 
 
+class Supposed(Sent):
+    """A hypothetical cohort."""
+
+    dose: NonNegativeInt = 0
+    """Its place among those that were offered."""
+    dlts: NonNegativeInt = 0
+    moderates: NonNegativeInt = 0
+    responses: NonNegativeInt = 0
+
+
 class StudyAction(Sent):
     """What the Study tab adds to a request."""
 
@@ -132,7 +142,7 @@ class StudyAction(Sent):
     """Of the record, as the page last showed it."""
     cut_off: str = ""
     arm: str | None = None
-    kind: Literal["dose", "pause", "close"] = "dose"
+    kind: Literal["dose", "expand", "pause", "close"] = "dose"
     doses: tuple[float | tuple[float, ...], ...] = ()
     cohort_size: str = ""
     reason: str = ""
@@ -159,9 +169,9 @@ class Request(Sent):
     """To be opened."""
     template: str = ""
     guesses: Guesses = Guesses()
-    dose: Annotated[int, Field(ge=0)] = 0
-    """Of the hypothetical cohort: its place among the design's doses."""
-    dlts: Annotated[int, Field(ge=0)] = 0
+    supposed: Supposed = Supposed()
+    seed: str = ""
+    """Of a randomisation list."""
     cohorts: int = 2
     with_patients: bool = False
     """Do the pathways begin after the patients so far?"""

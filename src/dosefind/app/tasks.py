@@ -29,6 +29,8 @@ TASKS = {
     "meeting": "trial:show_in_full",
     "save_patients": "trial:save",
     "save_meeting": "trial:save_report",
+    "save_evidence": "trial:save_evidence",
+    "save_allocations": "trial:save_allocations",
     "open_scenarios": "plan:open_file",
     "scenarios": "plan:show_scenarios",
     "characteristics": "plan:show_characteristics",

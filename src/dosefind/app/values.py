@@ -32,7 +32,9 @@ def value_of(typed: str, kind: Kind) -> object:
         return [_scalar(ends[1] + (ends[2] or shared)), _scalar(ends[3] + ends[4])]
     if kind != "value":
         return [_scalar(item) for item in re.findall(r"[^\s,;%]+(?:\s*%)?|%", text)]
-    return value_of(text, "list") if ", " in text else _scalar(text)
+    if ", " in text:
+        return [_scalar(item.strip()) for item in text.split(",") if item.strip()]
+    return _scalar(text)
 
 
 def _scalar(text: str) -> object:

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 MAX_SCENARIOS = 10_000
 
 _NAME_HEADERS = ("scenario", "scenarios", "scenarioname", "scenarioid", "name")
-_OUTCOME_HEADERS = ("outcome", "outcomes", "endpoint")
+OUTCOME_HEADERS = ("outcome", "outcomes", "endpoint")
 _OUTCOMES = {
     **dict.fromkeys(("dlt", "dlts", "tox", "toxicity"), "dlt"),
     **dict.fromkeys(("moderate", "moderates", "moderateevent"), "moderate"),
@@ -136,7 +136,7 @@ def _is_table(given: object) -> bool:
     """Rows as dictionaries, or a dictionary of columns of which one names the outcome."""
     if isinstance(given, Mapping):
         return any(
-            key_of(text_of(key)) in _OUTCOME_HEADERS
+            key_of(text_of(key)) in OUTCOME_HEADERS
             and _is_list(cells)
             and any(isinstance(c, str) for c in cells)
             for key, cells in given.items()
@@ -283,7 +283,7 @@ def _from_grid(grid: Grid, ladder: Ladder) -> list[Scenario]:
     refuse(problems)
 
     names = [i for i, header in enumerate(grid.header) if key_of(header) in _NAME_HEADERS]
-    kinds = [i for i, header in enumerate(grid.header) if key_of(header) in _OUTCOME_HEADERS]
+    kinds = [i for i, header in enumerate(grid.header) if key_of(header) in OUTCOME_HEADERS]
     names += [] if 0 in (*where.values(), *kinds) else [0]
     columns = [where[dose] for dose in ladder.doses]
     headers = [show(grid.header[column]) for column in columns]

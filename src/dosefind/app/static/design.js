@@ -57,10 +57,10 @@ function sectionOf({ key, title, fields, removable, buttons }) {
   return fields.length && tools ? [section, tools] : [section];
 }
 
-let known = null; // The fields that there were before a table was added.
+let addedKey = null; // Of the table that was just added, whose first field takes the focus.
 
 function add(edits) {
-  known = new Set([...form.querySelectorAll("input, select")].map(({ id }) => id));
+  addedKey = edits[0][0];
   edit(edits);
 }
 
@@ -73,9 +73,10 @@ function draw(sections) {
   const none = make("p", { class: "hint" }, "The forms return once the text is valid TOML.");
   form.replaceChildren(...(sections.length ? [help, ...sections.flatMap(sectionOf)] : [none]));
   form.inert = redraw = false;
-  const fresh = known && [...form.querySelectorAll("input, select")].findLast(({ id }) => !known.has(id));
-  known = null;
-  if (fresh) fresh.closest("fieldset").querySelector("input, select").focus();
+  const isAdded = ({ dataset }) => dataset.key.replace(/\[\d+\]$/, "") === addedKey;
+  const fresh = [...form.querySelectorAll("fieldset[data-key]")].findLast(isAdded)?.querySelector("input, select");
+  addedKey = null;
+  if (fresh) fresh.focus();
   else if (hadFocus && focused) (byId(focused) ?? form.querySelector(".add"))?.focus({ preventScroll: true });
 }
 

@@ -66,6 +66,6 @@ export function saver(name, buttonId, key) {
 export function reporter(name, groupId, settings) {
   const task = new Task(name, { failure: "Nothing was written.", ...settings });
   for (const button of byId(groupId).querySelectorAll("[data-suffix]")) {
-    button.onclick = () => task.run({ suffix: button.dataset.suffix });
+    button.onclick = () => task.run({ ...task.options(), suffix: button.dataset.suffix });
   }
 }

@@ -14,9 +14,12 @@ const shown = (id) => !byId("plan").hidden && !byId(id).hidden;
 new Task("scenarios", {
   needs,
   wanted: () => shown("plan"),
-  onData({ table, note, faults }) {
-    if (faults) showFaults(grid, faults);
-    else grid.standIn(table, note);
+  onData({ table, note, choices, arm, outcome, faults }) {
+    if (faults) return showFaults(grid, faults);
+    grid.columns = { read: [], choices, identifier: 0 };
+    grid.standIn(table, note);
+    const each = [arm && "arm", outcome && `outcome (${outcome.join(", ")})`].filter(Boolean).join(" and each ");
+    byId("scenario-rows").textContent = each && `A scenario has a row for each ${each}.`;
   },
 });
 

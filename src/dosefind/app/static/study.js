@@ -16,12 +16,13 @@ const armOf = () => state.arms[byId("decision-arm").selectedIndex] ?? state.arms
 
 /** The fields begin at the advice. */
 function fillDecision() {
-  const { action, size, doses } = armOf();
-  decision.elements.kind.value = { stop: "close", wait: "pause" }[action] ?? "dose";
+  const { kind, size, expands, doses } = armOf();
+  decision.elements.kind.value = kind;
+  byId("expanding").hidden = !expands;
   byId("decision-dose").replaceChildren(...doses.map(({ label, advised }) => make("option", { selected: advised }, label)));
   byId("decision-size").value = size;
   const boxes = doses.map(({ label, advised }) =>
-    make("label", {}, make("input", { type: "checkbox", checked: advised && action === "stop" }), label),
+    make("label", {}, make("input", { type: "checkbox", checked: advised && kind !== "dose" }), label),
   );
   byId("carried").replaceChildren(...boxes);
   showKind();
@@ -29,7 +30,8 @@ function fillDecision() {
 
 function showKind() {
   byId("dosing").disabled = chosen() !== "dose";
-  byId("carried").hidden = chosen() !== "close";
+  byId("carried").hidden = !["close", "expand"].includes(chosen());
+  decision.querySelector("[name=kind]:checked").parentElement.after(byId("carried"));
 }
 
 function showState(data) {
@@ -149,11 +151,8 @@ decision.onsubmit = (event) => event.preventDefault(); // Enter in a field recor
 byId("decide").onclick = () => {
   const { name, doses } = armOf();
   const boxes = byId("carried").querySelectorAll("input");
-  const picked = {
-    dose: [doses[byId("decision-dose").selectedIndex]],
-    pause: [],
-    close: doses.filter((_, n) => boxes[n].checked),
-  }[chosen()];
+  const ticked = doses.filter((_, n) => boxes[n].checked);
+  const picked = { dose: [doses[byId("decision-dose").selectedIndex]], pause: [] }[chosen()] ?? ticked;
   decide({
     arm: name,
     kind: chosen(),

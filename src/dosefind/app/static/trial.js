@@ -7,6 +7,7 @@ import { Grid } from "./grid.js";
 import * as notes from "./grid-notes.js";
 import * as store from "./store.js";
 import { MEETING, NO_PREVIOUS, Task, TRIAL, UNSTATED } from "./task.js";
+import { offerWhatIf, withdrawWhatIf } from "./whatif.js";
 
 const PREVIOUS = "Previous listing: ";
 const OVERRIDES = {
@@ -15,14 +16,11 @@ const OVERRIDES = {
   previous_current: `${PREVIOUS}Current dose: `,
   previous_as_of: `${PREVIOUS}As of: `,
 };
+const DOWNLOADS = ["reports", "evidence", "allocations"];
 const STATED = { events: "the adverse events", current: "Current dose", as_of: "As of", previous: "the comparison" };
 
 const grid = new Grid(byId("patients"), "patients", byId("patients-name"));
 const shown = () => !byId("trial").hidden;
-const addCohort = byId("add-cohort");
-const dose = byId("suppose-dose");
-let cohort = [];
-let supposed = null; // The number of DLTs in the hypothetical cohort. It never enters the store.
 
 export const showLatest = () => grid.showEnd();
 
@@ -45,20 +43,23 @@ function showFaults(faults) {
   }
 }
 
-function offer({ cohort: rows, advised, doses, dose: place, size }) {
-  cohort = rows;
-  addCohort.disabled = !rows.length;
-  if (rows.length) addCohort.textContent = `Add a cohort at ${advised}`;
-  byId("reports").disabled = false;
-  byId("suppose").disabled = byId("suppose").hidden = !doses.length;
-  dose.replaceChildren(...doses.map((label) => make("option", {}, label)));
-  dose.selectedIndex = place;
-  const buttons = Array.from({ length: Math.min(size, 12) + 1 }, (_, dlts) => {
-    const label = `What if ${dlts} of ${size} have a DLT`;
-    const onclick = () => suppose(dlts === supposed ? null : dlts);
-    return make("button", { "aria-label": label, "aria-pressed": "false", onclick }, String(dlts));
+/** A current dose that was stated before a cohort must not outlast it. */
+function offerRows(additions) {
+  const buttons = additions.map(({ words, rows, is_cohort: isCohort }) => {
+    const onclick = () => grid.add(rows, isCohort ? { current: "" } : {});
+    return make("button", { class: isCohort && "primary", onclick }, words);
   });
-  byId("suppose-dlts").replaceChildren(...buttons);
+  const none = make("button", { class: "primary", disabled: true }, "Add the next cohort");
+  byId("additions").replaceChildren(...(buttons.length ? buttons : [none]));
+}
+
+function offer({ additions, whatif, final, evidence, randomises }) {
+  offerRows(additions);
+  offerWhatIf(whatif);
+  for (const id of DOWNLOADS) byId(id).disabled = false;
+  byId("report-name").textContent = final ? "Final report" : "Meeting report";
+  byId("evidence").hidden = !evidence;
+  byId("allocations").hidden = !randomises;
 }
 
 function offerColumns(names) {
@@ -89,14 +90,13 @@ const advice = new Task("advice", {
       grid.end = data.rows.end;
     }
     if (data.faults) showFaults(data.faults);
-    if (data.cohort) offer(data);
+    if (data.additions) offer(data);
   },
   onDrop() {
-    suppose(null);
+    withdrawWhatIf();
     notes.withdrawChoices(grid);
-    addCohort.textContent = "Add the next cohort";
-    addCohort.disabled = byId("reports").disabled = byId("suppose").disabled = true;
-    dose.selectedIndex = -1;
+    offerRows([]);
+    for (const id of DOWNLOADS) byId(id).disabled = true;
   },
   onDone: () => meeting.refresh(),
   onFail() {
@@ -113,27 +113,6 @@ const meeting = new Task("meeting", {
   doing: "Laying out the report",
 });
 byId("in-full").ontoggle = () => meeting.refresh();
-
-const whatif = new Task("whatif", {
-  needs: TRIAL,
-  options: () => ({ dose: dose.selectedIndex, dlts: supposed }),
-  onData: ({ supposing }) => (byId("supposing").textContent = `Hypothetical: ${supposing}`),
-});
-
-function suppose(dlts) {
-  supposed = dlts;
-  byId("hypothetical").hidden = dlts === null;
-  byId("real").hidden = dlts !== null;
-  byId("supposing").textContent = "Hypothetical";
-  [...byId("suppose-dlts").children].forEach((button, n) => button.setAttribute("aria-pressed", n === dlts));
-  if (dlts === null) whatif.drop();
-  else whatif.run();
-}
-dose.onchange = () => suppose(supposed);
-byId("drop-hypothetical").onclick = () => {
-  byId("suppose-dlts").children[supposed].focus();
-  suppose(null);
-};
 
 for (const key in OVERRIDES) {
   const field = byId(key);
@@ -152,8 +131,6 @@ store.listen((keys, field) => {
   byId("invented").hidden = !patients || patients.name !== store.settings.invented?.name;
 });
 
-// A current dose that was stated before this cohort must not outlast it.
-addCohort.onclick = () => grid.add(cohort, { current: "" });
 byId("add-patient").onclick = () => grid.add();
 byId("clear-patients").onclick = () => store.change({ patients: null, ...UNSTATED }, { clean: true });
 
@@ -183,3 +160,5 @@ byId("drop-previous").onclick = () => {
 };
 saver("save_patients", "save-patients", "patients");
 reporter("save_meeting", "reports", { needs: MEETING, doing: "Writing the report" });
+reporter("save_evidence", "evidence", { needs: TRIAL, doing: "Writing the table" });
+reporter("save_allocations", "allocations", { needs: TRIAL, options: () => ({ seed: byId("seed").value }) });

@@ -55,7 +55,7 @@ def show(request: Request, reply: Reply) -> None:
 def show_checks(request: Request, reply: Reply) -> None:
     """The flags, then the prior's curve, then the rest of the checks."""
     design = request.design
-    if design.cost.monte_carlo:  # The checks take long: show something.
+    if design.cost.monte_carlo and not design.has_arms:  # The checks take long: show something.
         prior = Document("", list(prior_blocks(design, PriorSummary.of(design))))
         reply.show("prior", [prior.plot()])
     blocks = body(dosefind.check(design).document())

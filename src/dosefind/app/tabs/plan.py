@@ -8,10 +8,10 @@ from dosefind.app import faults
 from dosefind.app.listing import trial_of
 from dosefind.app.reply import Reply, as_file, body
 from dosefind.app.request import Request
-from dosefind.app.scenarios import scenario_table, scenarios_of
-from dosefind.app.tables import file_of, table_of
+from dosefind.app.scenarios import entries, open_scenarios, scenario_table, scenarios_of
+from dosefind.app.tables import file_of
 from dosefind.core.errors import InputError
-from dosefind.files.scenarios import read_scenarios, scenario_grid
+from dosefind.files.scenarios import read_scenarios
 from dosefind.report.document import Paragraph, Plot
 from dosefind.report.table import Table
 
@@ -21,8 +21,7 @@ MAX_ROWS_SHOWN = 300
 def open_file(request: Request, reply: Reply) -> None:
     """Offer the file's table. The page takes it unasked only if no problem follows."""
     file = request.opened()
-    table = table_of(scenario_grid(request.design, file), file)
-    reply.data(opened=table.model_dump(mode="json"))
+    reply.data(opened=open_scenarios(request.design, file).model_dump(mode="json"))
     read_scenarios(request.design, file)
 
 
@@ -38,7 +37,10 @@ def save(request: Request, reply: Reply) -> None:
 
 def show_scenarios(request: Request, reply: Reply) -> None:
     table, note = scenario_table(request)
-    reply.data(table=table.model_dump(mode="json") if note else None, note=note)
+    usual = entries(request.design)
+    choices = {column: usual[name] for column, name in enumerate(table.header) if name in usual}
+    shown = table.model_dump(mode="json") if note else None
+    reply.data(table=shown, note=note, choices=choices, **usual)
     try:
         scenarios_of(request)
     except InputError as error:
@@ -50,7 +52,7 @@ def show_scenarios(request: Request, reply: Reply) -> None:
 def show_characteristics(request: Request, reply: Reply) -> None:
     design, scenarios = request.design, scenarios_of(request)
     progress = partial(reply.progress, "Working out the operating characteristics")
-    if len(design.ladder.drugs) > 2:  # No comparator is for so many.
+    if design.has_arms or len(design.ladder.drugs) > 2:  # No comparator is for those.
         document = dosefind.simulate(design, scenarios, workers=1, progress=progress).document()
     else:
         document = dosefind.compare(

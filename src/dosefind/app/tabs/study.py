@@ -1,8 +1,10 @@
 """The Study tab. Its one folder is named by `dosefind serve`, never by a page."""
 
 from pathlib import Path
+from typing import Any
 
 import dosefind
+from dosefind.app.arms import designs_by_arm, first_arm
 from dosefind.app.listing import arguments_of, trial_of
 from dosefind.app.opening import draft_in_force
 from dosefind.app.reply import Reply, as_file, body
@@ -12,7 +14,7 @@ from dosefind.design.design import Design
 from dosefind.design.differences import differences
 from dosefind.files.tables.source import Upload
 from dosefind.report.document import Heading, Paragraph, warning_boxes
-from dosefind.study.entries import in_words
+from dosefind.study.entries import Advised, in_words
 from dosefind.study.history import REPORT, History
 from dosefind.study.meeting import held_again
 from dosefind.study.record import has_record
@@ -61,20 +63,26 @@ def show(request: Request, reply: Reply) -> None:
         ],
         advice=last and in_words(last.entry.advice),
         decided=last and last.decision and in_words(last.decision.decided),
-        arms=[
-            {
-                "name": advice.arm,
-                "action": advice.action,
-                "size": advice.cohort_size,
-                "doses": [
-                    {"label": label, "amounts": dose, "advised": dose == advice.dose}
-                    for dose, label in zip(design.doses, design.ladder.labels, strict=True)
-                ],
-            }
-            for advice in (last.entry.advice if last else ())
-        ],
+        arms=[_options(advice, design) for advice in (last.entry.advice if last else ())],
     )
     reply.show("log", body(dosefind.Study(folder).log().document()))
+
+
+def _options(advice: Advised, design: Design) -> dict[str, Any]:
+    """What the committee may decide for one arm, and which of that was advised."""
+    own = designs_by_arm(design).get(advice.arm or "", first_arm(design))
+    kinds = {"stop": "close", "wait": "pause", "pause": "pause"}
+    advised = advice.expansion or (advice.dose,)
+    return {
+        "name": advice.arm,
+        "kind": "expand" if advice.expansion else kinds.get(advice.action, "dose"),
+        "size": advice.cohort_size,
+        "expands": own.expansion is not None,
+        "doses": [
+            {"label": label, "amounts": dose, "advised": dose in advised}
+            for dose, label in zip(own.doses, own.ladder.labels, strict=True)
+        ],
+    }
 
 
 def show_agenda(request: Request, reply: Reply) -> None:

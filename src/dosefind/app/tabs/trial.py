@@ -1,12 +1,15 @@
 """The Trial tab."""
 
+import re
 from dataclasses import replace
-from itertools import dropwhile, takewhile
+from itertools import dropwhile, islice, takewhile
 from pathlib import PurePath
 
 import dosefind
 from dosefind.analysis.recommendation import Recommendation
-from dosefind.app.cohorts import next_cohort
+from dosefind.app import whatif
+from dosefind.app.arms import designs_by_arm, first_arm, results_by_arm
+from dosefind.app.cohorts import additions
 from dosefind.app.faults import unplaced
 from dosefind.app.listing import PageListing, blank_listing, trial_of, unread
 from dosefind.app.reply import Reply, as_file
@@ -14,7 +17,7 @@ from dosefind.app.request import Request
 from dosefind.app.tables import file_of
 from dosefind.app.wording import problems_of
 from dosefind.core.errors import InputError
-from dosefind.core.wording import count
+from dosefind.design.design import Design
 from dosefind.files.listings.questions import OpenQuestions
 from dosefind.report.document import Block, Callout, Document, Heading, Plot, Signatures
 from dosefind.report.sections import pending
@@ -56,12 +59,29 @@ def save(request: Request, reply: Reply) -> None:
     reply.download(file_of(request.patients or blank_listing(request.design)))
 
 
+def _has_ended(result: Recommendation) -> bool:
+    arms = results_by_arm(result).values()
+    return all(arm.action == "stop" and not arm.advice.expansion for arm in arms)
+
+
 def save_report(request: Request, reply: Reply) -> None:
     result = dosefind.recommend(request.design, trial_of(request))
-    name = "meeting report"
+    name = "final report" if _has_ended(result) else "meeting report"
     if request.patients:
         name = f"{PurePath(request.patients.name).stem} - {name}"
     reply.download(as_file(_meeting(request, result), name, request.suffix))
+
+
+def save_evidence(request: Request, reply: Reply) -> None:
+    result = dosefind.evidence(request.design, trial_of(request))
+    reply.download(as_file(result.document(), "evidence by dose", request.suffix))
+
+
+def save_allocations(request: Request, reply: Reply) -> None:
+    if not re.fullmatch("[0-9]{1,18}", seed := request.seed.strip()):
+        raise InputError("The list needs a seed: a whole number that those who enrol cannot guess.")
+    result = dosefind.randomise(request.design, trial_of(request), seed=int(seed))
+    reply.download(as_file(result.document(), "randomisation list", request.suffix))
 
 
 def show(request: Request, reply: Reply) -> None:
@@ -78,40 +98,35 @@ def show(request: Request, reply: Reply) -> None:
         reply.data(faults=[*map(unplaced, error.problems)])
         raise
     opening, tables = _in_brief(document)
-    going_on = result.action != "stop"
-    rows = design.ladder.rows
     reply.data(
-        cohort=next_cohort(result, listing),
-        advised=None if result.dose is None else result.ladder.label(result.dose),
-        doses=design.ladder.labels if going_on and not result.trial.is_expanding else [],
-        dose=rows.get(result.dose or result.trial.current or design.start, 0),
-        size=result.cohort_size,
+        additions=[*additions(result, listing)],
+        whatif=whatif.offered(result),
+        final=_has_ended(result),
+        evidence=bool(first_arm(design).uses_responses or first_arm(design).expansion),
+        randomises=any(arm.advice.expansion for arm in results_by_arm(result).values()),
     )
     reply.show("advice", opening)
     reply.show("tables", tables)
-    _show_plots(document, reply)
+    _show_plots(document, design, reply)
 
 
 def show_hypothetical(request: Request, reply: Reply) -> None:
     """The advice after one more cohort. That cohort exists only here: no other task sees it."""
-    design, real = request.design, trial_of(request)
-    if real.is_expanding:
-        raise InputError("An expansion has no next cohort. Its boundary says what would pause it.")
-    size = dosefind.recommend(design, real).cohort_size
-    if request.dose >= len(design.doses) or request.dlts > size:
-        raise InputError("That cohort does not fit the design. Choose it again.")
-    trial = real.with_cohort(design.doses[request.dose], size, request.dlts)
-    document = dosefind.recommend(design, trial).document()
+    design = request.design
+    result, words = whatif.suppose(dosefind.recommend(design, trial_of(request)), request.supposed)
+    document = result.document()
     opening, tables = _in_brief(document)
-    reply.data(
-        supposing=f"if {request.dlts} of {count(size, 'more patient')} at "
-        f"{design.ladder.labels[request.dose]} had a DLT"
+    reply.data(supposing=words)
+    callouts = (
+        block
+        if block.tone == "warning"
+        else replace(block, title=f"The advice would be: {block.title}", tone="note")
+        for block in opening
+        if isinstance(block, Callout)
     )
-    callouts = [block for block in opening if isinstance(block, Callout)]
-    first = replace(callouts[0], title=f"The advice would be: {callouts[0].title}", tone="note")
-    reply.show("advice", [first, *callouts[1:]])
-    reply.show("tables", tables[:1])
-    _show_plots(document, reply)
+    reply.show("advice", callouts)
+    reply.show("tables", tables)
+    _show_plots(document, design, reply)
 
 
 def show_in_full(request: Request, reply: Reply) -> None:
@@ -135,13 +150,14 @@ def _in_brief(document: Document) -> tuple[list[Block], list[Block]]:
     return blocks[:cut], blocks[cut:]
 
 
-def _leading_plots(document: Document) -> list[Plot]:
-    """Those above the report's first heading. Nothing below it is worked out."""
+def _show_plots(document: Document, design: Design, reply: Reply) -> None:
+    """Those above the report's first heading, or else each arm's curve. No more is worked out."""
     leading = takewhile(lambda block: not isinstance(block, Heading), document.walk(full=True))
-    return [block for block in leading if isinstance(block, Plot)]
-
-
-def _show_plots(document: Document, reply: Reply) -> None:
-    plots = _leading_plots(document)
-    reply.show("curve", plots[:1])
-    reply.show("plots", plots[1:])
+    plots = [block for block in leading if isinstance(block, Plot)]
+    if not plots:
+        later = (block for block in document.walk(full=True) if isinstance(block, Plot))
+        curves = (plot for plot in later if "posterior" in plot.name)
+        plots = [*islice(curves, len(designs_by_arm(design)))]
+    first = 0 if design.has_arms else 1  # Under several arms' advice, their tables come first.
+    reply.show("curve", plots[:first])
+    reply.show("plots", plots[first:])
