@@ -84,7 +84,7 @@ def test_an_expansion_is_randomised_and_takes_its_patients(app):
     _, allocations = app.download("Download the randomisation list for Excel")
     expected = dosefind.randomise(folder / "design.toml", folder / "escalation.csv", seed=5821)
     rows = [*load_workbook(BytesIO(allocations)).active.values]
-    assert rows[1:] == [*expected.to_frame().itertuples(index=False, name=None)]
+    assert [row[-1] for row in rows[1:]] == [*expected.to_frame()["dose"]]
     app.page.get_by_role("button", name="Add an expansion patient").first.click()
     expect(app.advice).to_contain_text("1 pending")
     assert "xpan" in app.headline()

@@ -65,6 +65,5 @@ def run(
             ws_per_message_deflate=False,
             timeout_graceful_shutdown=2,
         )
-        workers.start(1)
         announce(f"http://{HOST}:{listening.getsockname()[1]}/")
         uvicorn.Server(config).run([listening])

@@ -16,6 +16,8 @@ from dosefind.app.tasks import STOP, work
 
 MAX_BUSY = 6
 MAX_IDLE = 4
+POLL = 0.005
+"""Seconds between looks for a free process."""
 GRACE = 1.5
 """Seconds that a task has to stop by itself: about what a new process takes to start."""
 
@@ -71,26 +73,29 @@ class Workers:
     ) -> None:
         """Deliver the task's messages until the last one, or until they are unwanted."""
         async with self._room:
-            worker, sound = self._take(), False
+            worker, sound = await self._take(), False
             try:
-                await asyncio.wrap_future(worker.ready)
+                worker.ready.result()
                 sound = unwanted.done() or await _relay(worker, (task, request), deliver, unwanted)
             except (EOFError, OSError):
                 await deliver({"done": True, "problems": [_CRASHED], "retry": True})
             finally:
                 self._release(worker, sound)
 
-    def _take(self) -> _Worker:
+    async def _take(self) -> _Worker:
+        """The first that is free: a busy one often is, long before a new one has started."""
         for lost in [idle for idle in self._idle if not idle.process.is_alive()]:
             self._idle.remove(lost)
             self._release(lost, sound=False)
-        if not self._idle:
-            self.start(1)
-        worker = max(reversed(self._idle), key=lambda idle: idle.ready.done())
-        self._idle.remove(worker)
-        if not self._idle:
-            self.start(1)  # So that quick work need not wait for slow.
-        return worker
+        while True:
+            ready = [worker for worker in self._idle if worker.ready.done()]
+            if ready:
+                self._idle.remove(ready[-1])
+            if not self._idle:
+                self.start(1)  # So that quick work need not wait for slow.
+            if ready:
+                return ready[-1]
+            await asyncio.sleep(POLL)
 
     def _release(self, worker: _Worker, sound: bool) -> None:
         if worker not in self._all:

@@ -11,7 +11,7 @@ from dosefind.app import whatif
 from dosefind.app.arms import designs_by_arm, first_arm, results_by_arm
 from dosefind.app.cohorts import additions
 from dosefind.app.faults import unplaced
-from dosefind.app.listing import PageListing, blank_listing, trial_of, unread
+from dosefind.app.listing import PageListing, arguments_of, blank_listing, trial_of, unread
 from dosefind.app.reply import Reply, as_file
 from dosefind.app.request import Request
 from dosefind.app.tables import file_of
@@ -73,7 +73,7 @@ def save_report(request: Request, reply: Reply) -> None:
 
 
 def save_evidence(request: Request, reply: Reply) -> None:
-    result = dosefind.evidence(request.design, trial_of(request))
+    result = dosefind.evidence(request.design, **arguments_of(request))
     reply.download(as_file(result.document(), "evidence by dose", request.suffix))
 
 
