@@ -43,3 +43,12 @@ def test_a_template_takes_its_first_cohort(name):
         ]
     size = 1 if name == "first-in-human" else 3
     assert f"{size} treated = 0 evaluated" in Answer("advice", draft=draft, patients=patients).html
+
+
+@pytest.mark.parametrize("name", ["two-schedules", "efficacy", "expansion", "first-in-human"])
+def test_the_scenarios_of_an_example_can_be_edited(name):
+    folder = EXAMPLES[0].parent.with_name(name)
+    inputs = opening(folder / "design.toml")()["inputs"]
+    generated = Answer("scenarios", **inputs).data["table"]
+    edited = Answer("scenarios", **inputs | {"scenarios": generated})
+    assert (edited.problems, edited.data["faults"], edited.data["table"]) == ([], [], None)

@@ -96,10 +96,36 @@ def test_the_decision_to_expand_is_offered_and_recorded(tmp_path):
     shown = Answer("study", study=tmp_path, **opening(tmp_path)()["inputs"]).data
     (arm,) = shown["arms"]
     doses = [each["amounts"] for each in arm["doses"] if each["advised"]]
-    action = {"checksum": History.of(tmp_path).record.checksum, "kind": arm["kind"], "doses": doses}
+    action = {"checksum": shown["checksum"], "decisions": [{"kind": arm["kind"], "doses": doses}]}
     assert Answer("study_decide", study=tmp_path, action=action).problems == []
     (meeting,) = study.log().meetings
     assert (meeting["decision"]["expansion"], meeting["departure"]) == ([*advised], False)
+
+
+def test_each_arm_has_its_own_decision_and_one_that_is_closed_stays_closed(tmp_path):
+    study = dosefind.Study.start(tmp_path, EXAMPLES / "two-schedules/design.toml")
+
+    def decide(reason="", **changes):
+        """What the page begins with, but for these kinds of decision."""
+        shown = Answer("study", study=tmp_path, **opening(tmp_path)()["inputs"]).data
+        decisions = [
+            {
+                "arm": arm["name"],
+                "kind": changes.get(arm["name"], arm["kind"]),
+                "doses": [each["amounts"] for each in arm["doses"] if each["advised"]],
+                "cohort_size": str(arm["size"]),
+            }
+            for arm in shown["arms"]
+        ]
+        action = {"checksum": shown["checksum"], "decisions": decisions, "reason": reason}
+        assert Answer("study_decide", study=tmp_path, action=action).problems == []
+        decided = History.of(tmp_path).meetings[-1].decision.decided
+        return [(each.action, each.dose) for each in decided]
+
+    study.meet("QD: 1NNN")
+    assert decide("Twice daily is given up", BID="close") == [("dose", 20), ("close", None)]
+    study.meet("QD: 1NNN 2NNN")
+    assert decide() == [("dose", 40), ("close", None)]
 
 
 @pytest.mark.parametrize(

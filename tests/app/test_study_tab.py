@@ -106,6 +106,8 @@ def test_nothing_is_recorded_under_another_design_or_on_a_record_that_has_moved_
         "not the one in force" in Answer("study_meet", other, study.folder, action=seen).problems[0]
     )
     study.meet("1NNN")
-    stale = Answer("study_decide", study=study.folder, action=seen | {"kind": "pause"})
+    stale = Answer(
+        "study_decide", study=study.folder, action=seen | {"decisions": [{"kind": "pause"}]}
+    )
     assert "The record has changed" in stale.problems[0]
     assert [meeting["decision"] for meeting in study.log().meetings] == [None]

@@ -97,7 +97,7 @@ def test_cells_can_be_pasted_and_columns_added(study):
     expect(study.advice).to_contain_text("1 not evaluable (<b>c</b>)")
     study.button("Add column").click()
     study.button("backfill").click()
-    expect(study.advice).to_contain_text("dlt, backfill")
+    expect(study.task("advice")).to_contain_text("dlt, backfill")
 
 
 def test_a_bad_value_is_explained_beside_its_cell_and_nothing_typed_is_lost(app):

@@ -5,6 +5,7 @@ from typing import Any
 from dosefind.analysis.recommendation import Recommendation
 from dosefind.design.arms import ArmsDesign
 from dosefind.design.design import Design
+from dosefind.study.inputs import arms_of
 
 
 def designs_by_arm(design: Design) -> dict[str, Design]:
@@ -19,7 +20,7 @@ def first_arm(design: Design) -> Design:
 
 
 def results_by_arm(result: Any) -> dict[str, Recommendation]:
-    return {"": result} if isinstance(result, Recommendation) else dict(result.arms)
+    return {name or "": each for name, each in arms_of(result).items()}
 
 
 def in_arm(words: str, arm: str) -> str:

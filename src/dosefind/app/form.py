@@ -155,7 +155,7 @@ def _models(written: Written, parent: str = "") -> list[Section]:
         kind = (
             response_model_class(name) if parent and name in types else _model_class(name, written)
         )
-        keys = [each for each in kind.model_fields if each not in ("type", "history")]
+        keys = [each for each in kind.model_fields if each not in ("type", "history", "elicited")]
         own = _table(kind, table, place, title, keys, removable=len(models) > 1 or bool(parent))
         own[0]["fields"].insert(0, field(f"{place}.type", "text", name, types))
         for each in own[0]["fields"][1:2]:

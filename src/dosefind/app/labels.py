@@ -30,6 +30,7 @@ LABELS = {
     "accrual.when_closed": "A patient with no place",
     "accrual.not_evaluable": "Share who are not evaluable",
     "accrual.dropout": "Share who go off study",
+    "accrual.response_window": "Days until a response is known",
     "accrual.onset": "Onset of DLTs",
     "accrual.late_share": "Share of DLTs in the second half (Weibull)",
     "accrual.cohort_sizes": "Random cohort sizes",

@@ -7,8 +7,8 @@ from dosefind.app.listing import PageListing, unread
 from dosefind.app.messages import MAX_UPLOAD, Message, Opening
 from dosefind.app.request import Draft, File, PageTable, Request
 from dosefind.app.tables import MAX_ROWS
+from dosefind.app.values import as_typed
 from dosefind.core.errors import InputError
-from dosefind.core.ladder import amounts_of
 from dosefind.files.tables.source import Upload, decode, load
 from dosefind.study.history import DESIGN, History
 from dosefind.study.record import has_record
@@ -69,11 +69,13 @@ def _study(folder: Path) -> Request:
     meeting = history.meetings[-1].entry
     inputs, files = meeting.inputs, history.files(meeting)
     events = inputs.events and Upload(inputs.events.name, files[inputs.events.file])
+    current = [f"{arm}={as_typed(dose)}" for arm, dose in inputs.current_by_arm.items()]
+    current += [as_typed(inputs.current)] if inputs.current else []
     return Request(
         draft=start.draft,
         patients=unread(Upload(inputs.listing.name, files[inputs.listing.file]), inputs.sheet),
         events=File.of(events) if events else None,
-        current="+".join(f"{a:.12g}" for a in amounts_of(inputs.current)) if inputs.current else "",
+        current="; ".join(current),
         as_of=str(inputs.as_of or ""),
     )
 

@@ -135,16 +135,20 @@ class Supposed(Sent):
     responses: NonNegativeInt = 0
 
 
+class ArmDecision(Sent):
+    arm: str | None = None
+    kind: Literal["dose", "expand", "pause", "close"]
+    doses: tuple[float | tuple[float, ...], ...] = ()
+    cohort_size: str = ""
+
+
 class StudyAction(Sent):
     """What the Study tab adds to a request."""
 
     checksum: str | None = None
     """Of the record, as the page last showed it."""
     cut_off: str = ""
-    arm: str | None = None
-    kind: Literal["dose", "expand", "pause", "close"] = "dose"
-    doses: tuple[float | tuple[float, ...], ...] = ()
-    cohort_size: str = ""
+    decisions: tuple[ArmDecision, ...] = ()
     reason: str = ""
     replace: bool = False
     report: Literal["report", "log"] | int = "log"

@@ -4,6 +4,7 @@ import dosefind
 from dosefind.app.arms import designs_by_arm, first_arm
 from dosefind.app.request import PageTable, Request
 from dosefind.app.tables import file_of, table_of
+from dosefind.app.values import as_typed
 from dosefind.core.ladder import Dose, amounts_of
 from dosefind.core.wording import listed
 from dosefind.design.design import Design
@@ -43,7 +44,7 @@ def scenario_table(request: Request) -> tuple[PageTable, str]:
         others = [cell for cell, dose in zip(row, stated, strict=False) if dose is None]
         return (*others, *added, *(cells.get(dose, blank.get(dose, "")) for dose in doses))
 
-    names = {dose: " + ".join(f"{a:.12g}" for a in amounts_of(dose)) for dose in doses}
+    names = {dose: as_typed(dose) for dose in doses}
     usual = [each[0] for each in lacking.values()]
     update = {
         "header": fitted(sent.header, [*lacking], names),

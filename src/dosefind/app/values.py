@@ -8,6 +8,8 @@ from typing import Literal
 
 import tomlkit
 
+from dosefind.core.ladder import Dose, amounts_of
+
 Kind = Literal["text", "value", "list", "range"]
 
 _SWITCHES = {"on": True, "true": True, "off": False, "false": False}
@@ -68,3 +70,8 @@ def as_toml(value: object) -> str:
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(as_toml, value))}]"
     return tomlkit.item(value).as_string() if isinstance(value, str | bool) else str(value)
+
+
+def as_typed(dose: Dose) -> str:
+    """A dose as a listing or a scenario file writes it."""
+    return " + ".join(f"{amount:.12g}" for amount in amounts_of(dose))

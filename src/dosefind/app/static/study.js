@@ -1,5 +1,6 @@
 // The Study tab. It records the design and the listing that the other tabs hold.
 
+import { decisions, offerDecision } from "./decision.js";
 import { takeDesign } from "./design.js";
 import { byId, download, make } from "./dom.js";
 import * as store from "./store.js";
@@ -9,32 +10,11 @@ const shown = () => !byId("study").hidden;
 const decision = byId("decision");
 let state = null; // The record as it was last shown.
 let offered = null; // The checksum for which the decision's fields were filled in.
+let correcting = false; // Is a decision that was recorded open to correction?
 let records = {};
 
-const chosen = () => decision.elements.kind.value;
-const armOf = () => state.arms[byId("decision-arm").selectedIndex] ?? state.arms[0];
-
-/** The fields begin at the advice. */
-function fillDecision() {
-  const { kind, size, expands, doses } = armOf();
-  decision.elements.kind.value = kind;
-  byId("expanding").hidden = !expands;
-  byId("decision-dose").replaceChildren(...doses.map(({ label, advised }) => make("option", { selected: advised }, label)));
-  byId("decision-size").value = size;
-  const boxes = doses.map(({ label, advised }) =>
-    make("label", {}, make("input", { type: "checkbox", checked: advised && kind !== "dose" }), label),
-  );
-  byId("carried").replaceChildren(...boxes);
-  showKind();
-}
-
-function showKind() {
-  byId("dosing").disabled = chosen() !== "dose";
-  byId("carried").hidden = !["close", "expand"].includes(chosen());
-  decision.querySelector("[name=kind]:checked").parentElement.after(byId("carried"));
-}
-
 function showState(data) {
+  if (offered !== data.checksum) correcting = false;
   state = data;
   const { started, changes = [], meetings = [], undecided, closed } = data;
   const last = meetings.at(-1);
@@ -45,7 +25,7 @@ function showState(data) {
   byId("meeting").hidden = !started || closed;
   byId("meet").textContent = undecided ? `Hold meeting ${last.number} again` : `Hold meeting ${(last?.number ?? 0) + 1}`;
   byId("meet").classList.toggle("primary", !undecided);
-  decision.hidden = !last || (!undecided && !decision.correcting);
+  decision.hidden = !last || (!undecided && !correcting);
   byId("decided").hidden = !last || undecided;
   enableMeeting();
   if (!started || offered === data.checksum) return;
@@ -57,11 +37,8 @@ function showState(data) {
   byId("study-report").replaceChildren(...(closed ? [...whole, ...names] : [...names, ...whole]).filter(Boolean));
   if (!last) return;
   byId("decision-title").textContent = `Decision at meeting ${last.number}`;
-  byId("advised").textContent = `The advice was to ${data.advice}.`;
-  byId("decided").firstElementChild.textContent = `Meeting ${last.number} decided to ${data.decided}.`;
-  byId("decision-arm").replaceChildren(...data.arms.map(({ name }) => make("option", {}, name ?? "")));
-  byId("decision-arm").parentElement.hidden = !data.arms[0].name;
-  fillDecision();
+  byId("decided").firstElementChild.textContent = `Decided at meeting ${last.number}: ${data.decided}.`;
+  offerDecision(data.arms);
 }
 
 function enableMeeting() {
@@ -128,7 +105,7 @@ const meet = action("study_meet", "Holding the meeting", {
 const decide = action("study_decide", "Recording the decision", {
   stores: [],
   then() {
-    decision.correcting = false;
+    correcting = false;
     byId("decision-reason").value = "";
   },
 });
@@ -145,25 +122,10 @@ byId("meet").onclick = () => meet({ cut_off: byId("cut-off").parentElement.hidde
 byId("preview").onclick = () => preview();
 byId("amend").onclick = () => amend({ reason: byId("amendment-reason").value });
 byId("check-study").onclick = () => check();
-byId("decision-arm").onchange = fillDecision;
-decision.onchange = showKind;
-decision.onsubmit = (event) => event.preventDefault(); // Enter in a field records nothing.
-byId("decide").onclick = () => {
-  const { name, doses } = armOf();
-  const boxes = byId("carried").querySelectorAll("input");
-  const ticked = doses.filter((_, n) => boxes[n].checked);
-  const picked = { dose: [doses[byId("decision-dose").selectedIndex]], pause: [] }[chosen()] ?? ticked;
-  decide({
-    arm: name,
-    kind: chosen(),
-    doses: picked.map(({ amounts }) => amounts),
-    cohort_size: byId("decision-size").value,
-    reason: byId("decision-reason").value,
-    replace: !!decision.correcting && !state.undecided,
-  });
-};
+byId("decide").onclick = () =>
+  decide({ decisions: decisions(), reason: byId("decision-reason").value, replace: correcting });
 byId("correct-decision").onclick = () => {
-  decision.correcting = true;
+  correcting = true;
   decision.hidden = false;
   byId("decision-reason").focus();
 };

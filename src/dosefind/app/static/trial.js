@@ -53,11 +53,10 @@ function offerRows(additions) {
   byId("additions").replaceChildren(...(buttons.length ? buttons : [none]));
 }
 
-function offer({ additions, whatif, final, evidence, randomises }) {
+function offer({ additions, whatif, evidence, randomises }) {
   offerRows(additions);
   offerWhatIf(whatif);
   for (const id of DOWNLOADS) byId(id).disabled = false;
-  byId("report-name").textContent = final ? "Final report" : "Meeting report";
   byId("evidence").hidden = !evidence;
   byId("allocations").hidden = !randomises;
 }

@@ -1,10 +1,9 @@
 """The Study tab. Its one folder is named by `dosefind serve`, never by a page."""
 
 from pathlib import Path
-from typing import Any
 
 import dosefind
-from dosefind.app.arms import designs_by_arm, first_arm
+from dosefind.app import decisions
 from dosefind.app.listing import arguments_of, trial_of
 from dosefind.app.opening import draft_in_force
 from dosefind.app.reply import Reply, as_file, body
@@ -14,7 +13,7 @@ from dosefind.design.design import Design
 from dosefind.design.differences import differences
 from dosefind.files.tables.source import Upload
 from dosefind.report.document import Heading, Paragraph, warning_boxes
-from dosefind.study.entries import Advised, in_words
+from dosefind.study.entries import in_words
 from dosefind.study.history import REPORT, History
 from dosefind.study.meeting import held_again
 from dosefind.study.record import has_record
@@ -36,6 +35,11 @@ def _unchanged(request: Request) -> dosefind.Study:
 def _design_to_store(request: Request) -> Design | Upload:
     """The file itself, so that it is kept as it was written, unless it names another."""
     return request.design if request.draft.histories else request.draft.upload()
+
+
+def _reading(design: Design) -> tuple[object, ...]:
+    """What a study stores of a design besides its rules."""
+    return design.columns, getattr(design, "arm_column", None), design.stated_name
 
 
 def show(request: Request, reply: Reply) -> None:
@@ -61,28 +65,10 @@ def show(request: Request, reply: Reply) -> None:
             for held in history.meetings
             for each in held.revisions
         ],
-        advice=last and in_words(last.entry.advice),
         decided=last and last.decision and in_words(last.decision.decided),
-        arms=[_options(advice, design) for advice in (last.entry.advice if last else ())],
+        arms=decisions.options(history),
     )
     reply.show("log", body(dosefind.Study(folder).log().document()))
-
-
-def _options(advice: Advised, design: Design) -> dict[str, Any]:
-    """What the committee may decide for one arm, and which of that was advised."""
-    own = designs_by_arm(design).get(advice.arm or "", first_arm(design))
-    kinds = {"stop": "close", "wait": "pause", "pause": "pause"}
-    advised = advice.expansion or (advice.dose,)
-    return {
-        "name": advice.arm,
-        "kind": "expand" if advice.expansion else kinds.get(advice.action, "dose"),
-        "size": advice.cohort_size,
-        "expands": own.expansion is not None,
-        "doses": [
-            {"label": label, "amounts": dose, "advised": dose in advised}
-            for dose, label in zip(own.doses, own.ladder.labels, strict=True)
-        ],
-    }
 
 
 def show_agenda(request: Request, reply: Reply) -> None:
@@ -104,7 +90,7 @@ def meet(request: Request, reply: Reply) -> None:
     if differences(in_force := study.design, design):
         raise InputError("The design on this page is not the one in force. Amend it, or go back.")
     trial_of(request)  # Nothing is stored while the listing has a question.
-    if (design.columns, design.stated_name) != (in_force.columns, in_force.stated_name):
+    if _reading(design) != _reading(in_force):
         study.amend(_design_to_store(request))  # The answers to its questions: no amendment.
     meeting = study.meet(**arguments_of(request), cut_off=request.action.cut_off.strip() or None)
     document = meeting.document()
@@ -112,18 +98,9 @@ def meet(request: Request, reply: Reply) -> None:
 
 
 def decide(request: Request, reply: Reply) -> None:
-    action = request.action
-    size = action.cohort_size.strip()
-    if action.kind == "dose" and not size.isdecimal():
-        raise InputError(f"“{size}” is not a cohort size. Write a whole number.")
-    log = _unchanged(request).decide(
-        list(action.doses),
-        pause=action.kind == "pause",
-        close=action.kind == "close",
-        cohort_size=int(size[:9]) if action.kind == "dose" else None,
-        reason=action.reason,
-        replace=action.replace,
-    )
+    study, action = _unchanged(request), request.action
+    decided = decisions.as_arguments(action.decisions, History.of(study.folder))
+    log = study.decide(**decided, reason=action.reason, replace=action.replace)
     reply.show("result", warning_boxes(log.warnings))
 
 

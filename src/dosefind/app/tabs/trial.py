@@ -2,13 +2,13 @@
 
 import re
 from dataclasses import replace
-from itertools import dropwhile, islice, takewhile
+from itertools import dropwhile
 from pathlib import PurePath
 
 import dosefind
 from dosefind.analysis.recommendation import Recommendation
 from dosefind.app import whatif
-from dosefind.app.arms import designs_by_arm, first_arm, results_by_arm
+from dosefind.app.arms import first_arm, results_by_arm
 from dosefind.app.cohorts import additions
 from dosefind.app.faults import unplaced
 from dosefind.app.listing import PageListing, arguments_of, blank_listing, trial_of, unread
@@ -17,13 +17,14 @@ from dosefind.app.request import Request
 from dosefind.app.tables import file_of
 from dosefind.app.wording import problems_of
 from dosefind.core.errors import InputError
-from dosefind.design.design import Design
 from dosefind.files.listings.questions import OpenQuestions
-from dosefind.report.document import Block, Callout, Document, Heading, Plot, Signatures
+from dosefind.report.document import Block, Callout, Document, Full, Heading, Plot, Signatures
 from dosefind.report.sections import pending
 from dosefind.report.table import Table
 
 PREVIOUS = "Previous listing: "
+_PLOTS = ("heat-maps", "posterior", "curves", "responses", "contour", "intervals")
+"""Those on the tab, if the report has them. An arm's name may come first."""
 
 
 def _meeting(request: Request, now: Recommendation) -> Document:
@@ -59,14 +60,9 @@ def save(request: Request, reply: Reply) -> None:
     reply.download(file_of(request.patients or blank_listing(request.design)))
 
 
-def _has_ended(result: Recommendation) -> bool:
-    arms = results_by_arm(result).values()
-    return all(arm.action == "stop" and not arm.advice.expansion for arm in arms)
-
-
 def save_report(request: Request, reply: Reply) -> None:
     result = dosefind.recommend(request.design, trial_of(request))
-    name = "final report" if _has_ended(result) else "meeting report"
+    name = "meeting report"
     if request.patients:
         name = f"{PurePath(request.patients.name).stem} - {name}"
     reply.download(as_file(_meeting(request, result), name, request.suffix))
@@ -101,13 +97,12 @@ def show(request: Request, reply: Reply) -> None:
     reply.data(
         additions=[*additions(result, listing)],
         whatif=whatif.offered(result),
-        final=_has_ended(result),
         evidence=bool(first_arm(design).uses_responses or first_arm(design).expansion),
         randomises=any(arm.advice.expansion for arm in results_by_arm(result).values()),
     )
     reply.show("advice", opening)
     reply.show("tables", tables)
-    _show_plots(document, design, reply)
+    _show_plots(document, reply)
 
 
 def show_hypothetical(request: Request, reply: Reply) -> None:
@@ -126,17 +121,17 @@ def show_hypothetical(request: Request, reply: Reply) -> None:
     )
     reply.show("advice", callouts)
     reply.show("tables", tables)
-    _show_plots(document, design, reply)
+    _show_plots(document, reply)
 
 
 def show_in_full(request: Request, reply: Reply) -> None:
-    """What the meeting report holds after the plots that the tab already shows."""
+    """The meeting report after its advice, without the plots that the tab already shows."""
     document = _meeting(request, dosefind.recommend(request.design, trial_of(request)))
     rest = list(dropwhile(lambda block: not isinstance(block, Heading), document.walk(full=True)))
     form = next((n for n, block in enumerate(rest) if isinstance(block, Signatures)), None)
     if form is not None:
         del rest[form - 1 : form + 1]  # It is for paper, and so is its heading.
-    reply.show("report", rest)
+    reply.show("report", (block for block in rest if not _is_on_the_tab(block)))
 
 
 def _in_brief(document: Document) -> tuple[list[Block], list[Block]]:
@@ -150,14 +145,13 @@ def _in_brief(document: Document) -> tuple[list[Block], list[Block]]:
     return blocks[:cut], blocks[cut:]
 
 
-def _show_plots(document: Document, design: Design, reply: Reply) -> None:
-    """Those above the report's first heading, or else each arm's curve. No more is worked out."""
-    leading = takewhile(lambda block: not isinstance(block, Heading), document.walk(full=True))
-    plots = [block for block in leading if isinstance(block, Plot)]
-    if not plots:
-        later = (block for block in document.walk(full=True) if isinstance(block, Plot))
-        curves = (plot for plot in later if "posterior" in plot.name)
-        plots = [*islice(curves, len(designs_by_arm(design)))]
-    first = 0 if design.has_arms else 1  # Under several arms' advice, their tables come first.
-    reply.show("curve", plots[:first])
-    reply.show("plots", plots[first:])
+def _is_on_the_tab(block: Block) -> bool:
+    return isinstance(block, Plot) and block.name.endswith(_PLOTS)
+
+
+def _show_plots(document: Document, reply: Reply) -> None:
+    """No section that takes further analysis is worked out: each is `Full` within `Full`."""
+    sections = (block for block in document.blocks[:-1] if isinstance(block, Full))
+    plots = [block for each in sections for block in each.blocks if _is_on_the_tab(block)]
+    reply.show("curve", plots[:1])
+    reply.show("plots", plots[1:])

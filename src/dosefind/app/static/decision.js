@@ -1,0 +1,60 @@
+// The fields of a committee's decision: one set for each arm, beginning at the advice.
+
+import { byId, make } from "./dom.js";
+
+const holder = byId("decision-arms");
+
+function fieldsOf({ name, advice, kind, size, expands, doses }, place) {
+  const radio = (value, words) =>
+    make("label", {}, make("input", { type: "radio", name: `kind-${place}`, value, checked: value === kind }), words);
+  const inArm = name ? ` in ${name}` : "";
+  const cohort = make("input", { "aria-label": `Cohort size${inArm}`, size: 2, inputmode: "numeric", value: size });
+  const options = doses.map(({ label, advised }) => make("option", { selected: advised }, label));
+  const next = make("select", { "aria-label": `The next dose${inArm}` }, ...options);
+  const dosing = make("fieldset", { class: "dosing" }, cohort, make("span", {}, "at"), next);
+  const boxes = doses.map(({ advised }) => make("input", { type: "checkbox", checked: advised && kind !== "dose" }));
+  const labelled = boxes.map((box, n) => make("label", {}, box, doses[n].label));
+  const several = make("div", { class: "tools several", role: "group", "aria-label": `Doses${inArm}` }, ...labelled);
+  const element = make(
+    "fieldset",
+    { class: "arm", "aria-label": name },
+    make("p", {}, name && make("strong", {}, `${name}. `), `The advice was to ${advice}.`),
+    make("div", { class: "tools" }, radio("dose", "Treat"), dosing),
+    expands && radio("expand", "Expand at these doses"),
+    radio("pause", "Pause until the next meeting"),
+    radio("close", name ? "Close the arm" : "Close, and carry doses forward"),
+    several,
+  );
+  const chosen = () => element.querySelector("[type=radio]:checked");
+  return {
+    element,
+    kind: () => chosen().value,
+    /** Doses are carried forward only once the whole trial `closes`. */
+    show(closes) {
+      dosing.disabled = chosen().value !== "dose";
+      several.hidden = !(closes || chosen().value === "expand");
+      if (!several.hidden) chosen().parentElement.after(several);
+    },
+    read() {
+      const ticked = several.hidden ? [] : doses.filter((_, n) => boxes[n].checked);
+      const picked = dosing.disabled ? ticked : [doses[next.selectedIndex]];
+      return { arm: name, kind: chosen().value, doses: picked.map(({ amounts }) => amounts), cohort_size: cohort.value };
+    },
+  };
+}
+
+let arms = [];
+
+function show() {
+  const closes = arms.every((arm) => arm.kind() === "close");
+  for (const arm of arms) arm.show(closes);
+}
+holder.onchange = ({ target }) => target.type === "radio" && show();
+
+export function offerDecision(options) {
+  arms = options.map(fieldsOf);
+  holder.replaceChildren(...arms.map(({ element }) => element));
+  show();
+}
+
+export const decisions = () => arms.map((arm) => arm.read());
