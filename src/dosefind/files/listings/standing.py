@@ -75,6 +75,9 @@ _PHRASE_PATTERNS = {standing: stems(phrases) for standing, phrases in _PHRASES.i
 _CELL_PATTERNS = {standing: re.compile(cells) for standing, cells in _WHOLE_CELLS.items()}
 _OF_THE_WINDOW = stems(
     r"dlts?$|dose~limit|\w*evalua(ble|bility)|window|(observation|evaluation|assessment) period"
+    r"|dose determining|stopping (criteri|rule)|qualif|in(sufficient|adequate) (expos|dos|treat)"
+    r"|needs? replac|never .*dos(ed|ing)|(complian|adheren)\w+ [0-6]?\d percent"
+    r"|(cycle 1|c1|follow up) (is )?(still )?(not|ongoing|in progress|incomplete)"
     r"|counts? (for|towards?|in|as)$|substitute|replacement (is )?(need|requir|to$)"
     r"|(drug|imp|treatment|dose) (was )?never|no (study )?(drug|imp|treatment) (was )?(giv|tak|rec)"
 )
@@ -90,7 +93,7 @@ _HEDGED = stems(
 )
 _OF_OTHER_THINGS = stems("visit|appointment|husband|wife|spouse|mother|father|family")
 _LEAVING = stems(
-    r"withdr|discontinu|off (study|trial|treat)|lost to|died|death|dropped out"
+    r"withdr|discontinu|off (study|trial|treat)|lost to|died|death|dropped out|came off"
     r"|(left|stopped) (the )?(study|trial|treat|drug|dos)"
 )
 

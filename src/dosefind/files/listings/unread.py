@@ -5,8 +5,10 @@ header and values could mean with what was counted. If none of them knows the co
 must show it harmless. So a word that is missing from the vocabulary costs a question, not a count.
 """
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 
 from dosefind.files.listings import vocabulary as words
 from dosefind.files.listings.counted import Counted
@@ -18,6 +20,8 @@ from dosefind.files.listings.listing import SHEET, STRUCK, Listing
 from dosefind.files.listings.parts import unmarked_expansion
 from dosefind.files.listings.roles import role_of
 from dosefind.files.listings.rows import ask_about_errors
+
+_NOT_FATAL = re.compile(r"[0-4]|^(no|nil|mild|moderate|severe)", re.I)
 
 EVEN_OF_BACKGROUND = (status.outright, treatment.placebo, unmarked_expansion)
 OF_COMMENTS = (
@@ -90,7 +94,9 @@ def _is_understood(column: Column, context: Context) -> bool:
     listing = context.listing
     if column.is_comment or column.header == SHEET or status.are_understood(column):
         return True
-    if role_of(column.header, listing.wanted.drugs) or column.says(words.GRADE):
+    if column.says(words.GRADE) and all(map(_NOT_FATAL.search, islice(column.values, 100))):
+        return True
+    if role_of(column.header, listing.wanted.drugs) not in (None, "grade"):
         return True
     if outcome.is_flag(column, context):
         return any(map(column.says, (words.DLT, words.EXCLUDING, words.REQUIRED)))

@@ -26,11 +26,13 @@ _PERSON = (
     "|post~code|zip|language|nationality|education|occupation|employ|marital|menopaus|insur|civil"
     "|(fe)?males?$|(wo)?men$|smok|tobacco|cigar|nicotin|pack~y|alcohol|weight|height|bmi|bsa|body"
     "|wt$|ht$|alter$|edad|et[aà]$|âge|leeftijd|geschlecht|geslacht|sesso|gewicht|poids|peso$|grö"
-    "|taille|talla|raucher|fum[ae]|taba[ckq]"
+    "|taille|talla|raucher|fum[ae]|taba[ckq]|vap(e|ing)|religio|interpreter|travel|famil|carer"
 )
 _DISEASE = (
     "prior|previous|histor|baseline|at (entry|screening|enrol)|pre~treat|refractory|relapse|lines?$"
-    "|transplant|chemo|surgery|radiother|washout|vorther|vorbehand|previ[oa]|antérieur|pregress"
+    "|past$(?! (d|week|cycle|window|the))|before (study|trial|entry|enrol)|na[iï]ve|involvement"
+    "|symptom|organ$|frail|archiv"
+    "|transplant|surgery|radiother|washout|vorther|vorbehand|previ[oa]|antérieur|pregress"
     "|ecog|performance|karnofsky|lansky|ps$|tumou?r|cancer|diagnos|histolog|disease|indication"
     "|metasta|mets$|measurable|subtype|tnm|ajcc|figo|gleason|child~pugh|nyha|allerg|comorbid|diabet"
     r"|\w{3,}(itis|emia|oma|pathy|ectomy|megaly|(?<!d)osis)$|hypertens|pregnan|asthma|ascites|copd"
@@ -39,21 +41,28 @@ _DISEASE = (
 _MEASURED = (
     "blood|marrow|labs?$|laborat|creatinin|bilirubin|alt$|ast$|h(a?e)?moglobin|platelet|neutrophil"
     "|albumin|glucose|renal|hepatic|hb$|hgb|wbc$|anc$|plt|ldh|ggt|alp$|e?gfr|crcl|crp$|inr$|psa$"
+    "|lipase|amylase|troponin|ferritin|magnesium|urea|tsh"
     "|cea$|sodium|potassium|calcium|lymphocyt|(u|iu|g|mg|ng|[mu]mol|10 9) [dm]?l$|ml min|mm~hg|ecg"
-    "|qtc|lvef|[sd]bp$|pulse|pk|pharmaco|cmax|auc|biops|sampl|respon|recist|bor$|efficacy|eff~fl"
-    "|scan|imaging|lesion|sae|serious|adverse|t?e?aes?$|qo~l$|quality of life|questionnaire"
+    "|qtc|lvef|[sd]bp$|pulse|sae|serious|adverse|t?e?aes?$"
+)
+_OTHER_ENDPOINTS = (
+    "pk|pharmaco|cmax|auc|biops|sampl|respon(?!se of)|recist|bor$|efficacy|eff~fl|scan|imaging"
+    "|lesion|qo~l$|quality of life|questionnaire|optional"
 )
 _CARE = (
-    "concomitant|con~med|premed|anti~(emet|biot|coag)|transfus|steroid|vaccin|optional|consent|icf"
+    "concomitant|con~med|premed|anti~(emet|biot|coag)|transfus|steroid|chemo|vaccin|consent|icf"
     "|rfic|screen(ing|ed) (date|on)|date of screening|quer(y|ies)|sdv|access|version|amend"
     "|data entry"
 )
-BACKGROUND = stems("|".join((_PERSON, _DISEASE, _MEASURED, _CARE)))
+BACKGROUND = stems("|".join((_PERSON, _DISEASE, _MEASURED, _OTHER_ENDPOINTS, _CARE)))
 """Headers of what cannot change a count: who the patient is, and what else was measured."""
+ALWAYS_BACKGROUND = stems("|".join((_PERSON, _DISEASE, _OTHER_ENDPOINTS)))
+"""A laboratory test, an adverse event or consent can also decide who counts. These cannot."""
+JUDGEMENT = stems(r"complet|qualif|criteri|valid|stop|src$|committee|d(ay)? ?2\d$|partner|combin")
 WHO_OR_WHERE = stems(
     "site|cent(er|re)|hospital|investigator$|physician|entered|entry|monitor"
     "|signed|by$|verified|nurse|coordinator|clinic$|institut|zentrum|centr[ou]|pi$|referr|year"
-    "|batch|lot$|diary|stage|risk|score|interpreter|travel|distance|famil|carer"
+    "|batch|lot$|diary|stage|risk|score|distance|location|ward$|consultant|recruit"
 )
 """Background too, unless the header also speaks of what matters, as `Treated at site` does."""
 TRAITS = tuple(
@@ -83,7 +92,7 @@ REMARKABLE = re.compile(
     r"|transfer|moved|renumb|^old|same|aka|exampl|dummy|test|sample|demo|delet|void|duplic|e\.g"
     "|supersed|train|error|ignor|disregard|enrol|enter|listed|intra|screen|fail|before|prior|exclu"
     "|pending|ongoing|early|provis|follow|await|far|confirm|plan|reserv|slot|open|propos|project"
-    "|schedul|inelig|^sf$|^n.?e$"
+    "|schedul|inelig|determin|qualif|insuffic|inadeq|complian|adheren|progress|incompl|^sf$|^n.?e$"
 )
 """A comment without any of these says nothing that the reader would understand."""
 

@@ -14,7 +14,7 @@ from dosefind.files.listings.dates import dates_among
 from dosefind.files.listings.followup import Calendar
 from dosefind.files.listings.listing import Listing, rows_by
 from dosefind.files.listings.questions import Answer
-from dosefind.files.listings.standing import stated_standing
+from dosefind.files.listings.standing import standing_of
 
 _TOPICS = (
     vocabulary.DLT, vocabulary.OUTCOME, vocabulary.REQUIRED, vocabulary.EXCLUDING, vocabulary.DOSE,
@@ -71,9 +71,16 @@ class Column:
         decisive = self.says(vocabulary.DLT) or self.says(vocabulary.DECISIVE)
         if self.words == "state" and all(len(text) == 2 for text in self.values):
             return True  # Where NE is Nebraska.
-        plain = (self.says(vocabulary.WHO_OR_WHERE) or self._has_traits) and not self.is_topical
-        plain = plain and not any(map(stated_standing, islice(self.values, 20)))
-        return (plain or self.says(vocabulary.BACKGROUND)) and not decisive and not self.is_comment
+        if decisive or self.is_comment:
+            return False
+        if self.says(vocabulary.BACKGROUND):
+            return self.says(vocabulary.ALWAYS_BACKGROUND) or not self.says(vocabulary.JUDGEMENT)
+        if self.is_topical:
+            return False
+        # A name or a place is no yes or no, and tells of no patient's standing.
+        some = [text for text in islice(self.values, 20) if len(text) > 2 or text in ("Y", "N")]
+        named = not any(standing_of(t) or cells.word_of(t) in cells.ANSWERS for t in some)
+        return (self.says(vocabulary.WHO_OR_WHERE) and named) or self._has_traits
 
     @property
     def _has_traits(self) -> bool:

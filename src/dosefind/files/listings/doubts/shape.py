@@ -22,6 +22,7 @@ USUAL = 2 / 3
 WELL_SHORT = 0.75
 """A number is well short of another below this share of it, as most protocols judge exposure."""
 LONGEST_WINDOW = 42
+USUAL_COHORT = 3
 MAX_COMPARED = 1000
 """Of cohorts, or of the smallest numbers. No trial comes near it."""
 MAX_GROUPS = 3
@@ -113,22 +114,40 @@ def _exceptions(column: Column, context: Context) -> list[int]:
         return missing if {*missing} <= {*context.latest} and len(missing) < len(texts) else []
     values = {text: "" if text in blank else cells.fold(text) for text in set(texts.values())}
     forms = {text: re.sub(r"\d+", "1", value) for text, value in values.items()}
-    return _unusual({row: values[text] for row, text in texts.items()}, context) or _unusual(
-        {row: forms[text] for row, text in texts.items()}, context
-    )
+    for kinds in (values, forms):
+        rows = _unusual({row: kinds[text] for row, text in texts.items()}, context)
+        if rows and not _is_trait(column, rows, context):
+            return rows
+    return []
 
 
 def _unusual(values: Mapping[int, Hashable], context: Context) -> list[int]:
-    """The trial has left its earlier cohorts behind, so most of their patients were in order.
-
-    A column that divides even them, with no usual value, is therefore a trait.
-    """
+    """The rows without the usual value, if there is one."""
     earlier = [value for row, value in values.items() if row not in context.latest]
     for among in (earlier if len(earlier) > 1 else [], list(values.values())):
         for usual, times in Counter(among).most_common(1):
             if times > USUAL * len(among) or (len(earlier) < 3 and len(set(among)) == 2 <= times):
                 return [row for row, value in values.items() if value != usual]
     return []
+
+
+def _is_trait(column: Column, rows: list[int], context: Context) -> bool:
+    """The trial went on past its earlier cohorts, so they had enough patients who count.
+
+    If several would be too small without these rows, the rows count too, whatever marks them.
+    """
+    odd, records = set(rows), context.counted.records
+    marks = {column.cells[row] for row in rows}
+    stated = context.counted.with_dlt
+    if len(stated) > 1 and all(column.cells[row] in marks for row in stated):
+        return False  # It may be a second opinion on the DLTs.
+    touched = [cohort for cohort in context.cohorts if not odd.isdisjoint(cohort)]
+    too_small = sum(
+        sum(records[row].evaluated for row in cohort if row not in odd) < USUAL_COHORT
+        for cohort in touched
+        if cohort[0] not in context.latest and len(cohort) >= USUAL_COHORT
+    )
+    return too_small > 1 or (too_small == 1 and len(touched) > 2)
 
 
 def _well_short(column: Column, context: Context) -> list[int]:
