@@ -61,10 +61,11 @@ def check_patients_count_once(
         check_ids(listing)
         _check_suffixes(listing, cohort_size)
     for index in listing.unread():
+        if role_of(listing.headers[index], listing.wanted.drugs) != "patients":
+            continue
         sizes = [text for text in listing.columns[index] if text.isdecimal()]
         numbering = len(set(sizes)) == len(sizes) > 3
-        counts = role_of(listing.headers[index], listing.wanted.drugs) == "patients"
-        counts &= has_ids and all(map(str.isdecimal, listing.cells("dlt")))
+        counts = has_ids and all(map(str.isdecimal, listing.cells("dlt")))
         if counts and set(sizes) - {"1"} and not numbering:
             _ask_if_counts(listing, index)
     # A column headed ID may only number the rows.
@@ -104,7 +105,12 @@ def check_ids(listing: Listing) -> None:
             listing.ask(
                 [row], "patient", "looks like an example. Remove the row, or correct the id."
             )
-    headings = [row for row, name in enumerate(listing.cells("patient")) if _GROUP.search(name)]
+    headings = [
+        row
+        for row, name in enumerate(listing.cells("patient"))
+        if not name[-3:].isdecimal() or not name.isalnum()
+        if _GROUP.search(name)
+    ]
     if 0 < len(headings) < len(keys) / 2:
         listing.ask(
             headings, "patient", "names a group, and not one patient. Keep one row for each."
@@ -132,7 +138,7 @@ def check_ids(listing: Listing) -> None:
 def _check_suffixes(listing: Listing, cohort_size: int | None) -> None:
     """Ids that differ only by a suffix: 204 and 204b, or 101-C1D1 and 101-C1D8."""
     ids, labels = listing.cells("patient"), listing.cells("cohort")
-    if listing.settings.distinct_rows or all(map(str.isdecimal, ids)):
+    if listing.settings.distinct_rows or all(name[1:].isdecimal() for name in ids):
         return
     matches = list(map(_SUFFIXED.fullmatch, ids))
     if not any(matches):

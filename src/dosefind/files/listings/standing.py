@@ -78,6 +78,7 @@ _OF_THE_WINDOW = stems(
     r"|dose determining|stopping (criteri|rule)|qualif|in(sufficient|adequate) (expos|dos|treat)"
     r"|needs? replac|never .*dos(ed|ing)|(complian|adheren)\w+ [0-6]?\d percent"
     r"|(cycle 1|c1|follow up) (is )?(still )?(not|ongoing|in progress|incomplete)"
+    r"|not (to be counted|started)|still (being |under )?(observ|follow)|only (one|1) (dose|infus)"
     r"|counts? (for|towards?|in|as)$|substitute|replacement (is )?(need|requir|to$)"
     r"|(drug|imp|treatment|dose) (was )?never|no (study )?(drug|imp|treatment) (was )?(giv|tak|rec)"
 )

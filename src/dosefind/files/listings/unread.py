@@ -11,6 +11,7 @@ from dataclasses import replace
 from itertools import islice
 
 from dosefind.files.listings import vocabulary as words
+from dosefind.files.listings.cells import is_missing
 from dosefind.files.listings.counted import Counted
 from dosefind.files.listings.doubts import comment, outcome, shape, status, time, treatment
 from dosefind.files.listings.doubts.column import Column, Context
@@ -62,7 +63,7 @@ def check_unread(
         role = role_of(column.header, listing.wanted.drugs)
         if column.header == STRUCK:
             _ask_about_struck_rows(listing, column)
-        elif not column.values:
+        elif all(map(is_missing, column.cells)):
             listing.verdicts[index] = "it is empty"
         elif column.header.casefold() in filtered:
             listing.verdicts[index] = "columns.where chooses rows by it"

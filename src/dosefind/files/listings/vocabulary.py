@@ -60,7 +60,7 @@ ALWAYS_BACKGROUND = stems("|".join((_PERSON, _DISEASE, _OTHER_ENDPOINTS)))
 """A laboratory test, an adverse event or consent can also decide who counts. These cannot."""
 JUDGEMENT = stems(r"complet|qualif|criteri|valid|stop|src$|committee|d(ay)? ?2\d$|partner|combin")
 WHO_OR_WHERE = stems(
-    "site|cent(er|re)|hospital|investigator$|physician|entered|entry|monitor"
+    "site|cent(er|re)|hospital|investigator$|physician|entered|monitor"
     "|signed|by$|verified|nurse|coordinator|clinic$|institut|zentrum|centr[ou]|pi$|referr|year"
     "|batch|lot$|diary|stage|risk|score|distance|location|ward$|consultant|recruit"
 )
@@ -89,7 +89,7 @@ REMARKABLE = re.compile(
     "dlt|limit|valu|assessab|valor|auswert|window|period|count|substit|replac|never|^no[tn]|n.t$"
     "|drug|treat|^imp$|withdr|discont|^off|lost|died|death|drop|left|stop|^of$|/|only|now|current"
     "|missed|given|receiv|took|got|dosed|dosing|dispens|administ|actual|instead|former|previous"
-    r"|transfer|moved|renumb|^old|same|aka|exampl|dummy|test|sample|demo|delet|void|duplic|e\.g"
+    r"|transfer|moved|renumb|^old|^was$|still|same|aka|exampl|dummy|test|sample|demo|delet|void|duplic|e\.g"
     "|supersed|train|error|ignor|disregard|enrol|enter|listed|intra|screen|fail|before|prior|exclu"
     "|pending|ongoing|early|provis|follow|await|far|confirm|plan|reserv|slot|open|propos|project"
     "|schedul|inelig|determin|qualif|insuffic|inadeq|complian|adheren|progress|incompl|^sf$|^n.?e$"

@@ -16,6 +16,7 @@ from dosefind.files.listings.listing import Listing, rows_by
 from dosefind.files.listings.questions import Answer
 from dosefind.files.listings.standing import standing_of
 
+_DIGITS_AS_ONE = str.maketrans("0123456789", "1" * 10)
 _TOPICS = (
     vocabulary.DLT, vocabulary.OUTCOME, vocabulary.REQUIRED, vocabulary.EXCLUDING, vocabulary.DOSE,
     vocabulary.SCHEDULE_HEADER, vocabulary.ARM_HEADER, vocabulary.TIME, vocabulary.EXPOSURE,
@@ -38,6 +39,10 @@ class Column:
         return cls(index=index, header=header, role=role, words=words, cells=listing.columns[index])
 
     @cached_property
+    def distinct(self) -> set[str]:
+        return set(self.cells)
+
+    @cached_property
     def values(self) -> Mapping[str, list[int]]:
         """The rows of each value that is not missing."""
         return {t: rows for t, rows in rows_by(self.cells).items() if not cells.is_missing(t)}
@@ -54,13 +59,16 @@ class Column:
     @cached_property
     def remarkable(self) -> list[str]:
         """The texts that have a word worth reading. Each word is looked up once, for speed."""
-        words = {w for w in set(" ".join(self.values).split()) if not w.isdecimal()}
+        words = set(" ".join(self.distinct).translate(_DIGITS_AS_ONE).split())
         words = {word for word in words if vocabulary.REMARKABLE.search(word.lower())}
-        return [text for text in self.values if not words.isdisjoint(text.split())] if words else []
+        texts = self.values if words else ()
+        return [t for t in texts if not words.isdisjoint(t.translate(_DIGITS_AS_ONE).split())]
 
     @cached_property
     def is_dates(self) -> bool:
         some = list(islice(self.values, 5))
+        if self.says(vocabulary.IDENTIFIER) and all(map(str.isdecimal, some)):
+            return False  # A number such as 45012 is also one of Excel's dates.
         return bool(dates_among(some, "day-first") or dates_among(some, "month-first"))
 
     def says(self, topic: re.Pattern[str] | str) -> bool:
@@ -77,9 +85,10 @@ class Column:
             return self.says(vocabulary.ALWAYS_BACKGROUND) or not self.says(vocabulary.JUDGEMENT)
         if self.is_topical:
             return False
-        # A name or a place is no yes or no, and tells of no patient's standing.
+        # A name or a place is in most rows, is no yes or no, and tells of no patient's standing.
         some = [text for text in islice(self.values, 20) if len(text) > 2 or text in ("Y", "N")]
         named = not any(standing_of(t) or cells.word_of(t) in cells.ANSWERS for t in some)
+        named = named and 2 * self.cells.count("") < len(self.cells)
         return (self.says(vocabulary.WHO_OR_WHERE) and named) or self._has_traits
 
     @property
@@ -104,7 +113,7 @@ class Column:
         return not self.is_comment and (self.is_status or any(map(self.says, _TOPICS)))
 
     def rows_where(self, holds: Callable[[str], object], among: Iterable[int]) -> list[int]:
-        chosen = {text for text in set(self.cells) if holds(text)}
+        chosen = {text for text in self.distinct if holds(text)}
         return [row for row in among if self.cells[row] in chosen] if chosen else []
 
 

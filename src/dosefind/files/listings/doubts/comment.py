@@ -28,23 +28,24 @@ _GIVEN = re.compile(
     r"(?: (?:at|with|only|of))? (\d[\d.,]* ?[^\W\d][\w/]*)(?! of (?!study))",
     re.I,
 )
-_TIED = re.compile(r"former|previous|transfer|moved|renumber|old id|was \S*\d|same|aka")
+_TIED = re.compile(r"former|previous|transfer|moved|renumber|old id|\bwas\b|same|aka")
 
 
 def of_the_window(column: Column, context: Context) -> bool:
     """A comment on DLTs, evaluability or the window, or on a patient who left within it."""
+    if not column.remarkable:
+        return False
     window = context.calendar.window or SHORTEST_WINDOW
     clear, unvouched = set(context.clear), set(context.unvouched)
     latest = unvouched.intersection(context.latest)
     rows = set()
     for text in column.remarkable:
-        day = _day_of(words_of(text))
         for clause in clauses_of(text):
             if unsettles(clause):
                 among = clear
             elif _is_partial(clause) and not is_aside(clause):
                 among = unvouched
-            elif tells_of_leaving(clause) and day is not None:
+            elif tells_of_leaving(clause) and (day := _day_of(words_of(text))) is not None:
                 among = unvouched if day < window else set()
             elif tells_of_leaving(clause) and not is_aside(clause):
                 among = latest
@@ -56,6 +57,7 @@ def of_the_window(column: Column, context: Context) -> bool:
 
 def _day_of(words: str) -> int | None:
     """The first time that a text names, as days since the first dose."""
+    words = re.sub(r"(first|second) (week|days?|cycle(?<!second cycle))", "week 1", words)
     if not (found := _TIME.search(words)) or not (unit := found.lastgroup):
         return None
     number = int(found[unit])
@@ -89,11 +91,7 @@ def of_another_dose(column: Column, context: Context) -> bool:
 def of_another_row(column: Column, context: Context) -> bool:
     """A comment such as `formerly 01-109`, which ties a row to another patient's id."""
     ids = context.listing.cells("patient")
-    texts = [
-        text
-        for text in column.values
-        if _TIED.search(text.lower()) and "replac" not in text.lower()
-    ]
+    texts = [t for t in column.remarkable if _TIED.search(t.lower()) and "replac" not in t.lower()]
     known = {name for name in ids if len(name) > 2} if texts else set()
     rows = [
         row

@@ -23,7 +23,8 @@ _FAULTS: dict[Standing | None, str] = {
 def standing(column: Column, context: Context) -> bool:
     """Words such as `Screen failure` or `Withdrawn`, under any header."""
     listing, records = context.listing, context.counted.records
-    standings = _standings(column)
+    if not (standings := _standings(column)):
+        return False
     per_patient = "dlt" in listing
     clear = set(context.clear if per_patient else context.unvouched)
     unvouched = set(context.unvouched)
