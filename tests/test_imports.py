@@ -4,11 +4,6 @@ import grimp
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-UNRESOLVED = [
-    {"dosefind.simulation.monte_carlo", "dosefind.simulation.workers"},
-]
-"""Cycles that are still to be broken. Nothing may be added."""
-
 
 def cycles(graph):
     """Each set of modules that all import one another, directly or not."""
@@ -29,4 +24,4 @@ def test_a_cycle_is_found():
 
 def test_there_are_no_import_cycles():
     graph = grimp.build_graph("dosefind", cache_dir=None)
-    assert [cycle for cycle in cycles(graph) if cycle not in UNRESOLVED] == []
+    assert cycles(graph) == []

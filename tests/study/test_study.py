@@ -208,6 +208,22 @@ def test_characteristics_are_on_the_same_curves_before_and_after(study, crm):
     assert "not-simulated" in codes(study.amend(fewer | {"stop": {}}, "No limit."))
 
 
+@pytest.mark.parametrize(
+    ("keys", "outcome"),
+    [
+        ({"run_in": {"size": 1, "until_moderate": 1}}, "moderate"),
+        ({"model": {"type": "boin12"}}, "response"),
+    ],
+)
+def test_characteristics_keep_the_other_outcomes_of_a_scenario(tmp_path, keys, outcome):
+    old = {"doses": [10, 40], "target": 0.3, "model": {"type": "boin"}} | keys
+    study = Study.start(tmp_path / "other", old | {"stop": {"max_patients": 9}})
+    new = old | {"doses": [10, 20, 40], "stop": {"max_patients": 12}}
+    curves = {"safe": {"dlt": [0, 0, 0], outcome: [0.2, 0.3, 0.4]}}
+    (safe,) = study.amend(new, "More.", scenarios=curves).to_dict()["characteristics"]
+    assert (safe["before"]["patients"], safe["now"]["patients"]) == pytest.approx((9, 12))
+
+
 def test_the_drugs_cannot_change_under_the_record(study):
     study.meet("1NNN")
     with pytest.raises(InputError, match="start another study"):

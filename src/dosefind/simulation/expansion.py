@@ -20,9 +20,10 @@ from dosefind.engine.expansion import safety_policy
 from dosefind.numerics.threads import one_thread
 from dosefind.rules.expansion import Standing, any_lower, cleared_by_escalation
 from dosefind.simulation.metrics import Endings
-from dosefind.simulation.monte_carlo import WORTH_SHARING, Piece, pieces, run_trials
+from dosefind.simulation.monte_carlo import Piece, pieces, run_trials
 from dosefind.simulation.streams import Use, uniforms
 from dosefind.simulation.truth import Truth
+from dosefind.simulation.workers import WORTH_SHARING, Workers
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -226,7 +227,6 @@ def simulate_expansion(
     progress: Progress = silent,
 ) -> tuple[ExpansionCharacteristics, ...]:
     """For each scenario. The escalations are those that `monte_carlo` runs with this seed."""
-    from dosefind.simulation.workers import Workers
 
     design, expander = engine.design, Expander(engine.design)
     if workers is None and truth.scenarios * trials * expander.seconds() > WORTH_SHARING:

@@ -22,9 +22,8 @@ from dosefind.simulation.metrics import DAY_LEVELS, Endings, Estimates, Metrics
 from dosefind.simulation.sample_size import most_patients
 from dosefind.simulation.streams import BLOCK
 from dosefind.simulation.truth import Truth
+from dosefind.simulation.workers import WORTH_SHARING, Workers
 
-WORTH_SHARING = 4.0
-"""Seconds of work that repay starting other processes."""
 DAY_BINS = 2000
 """Durations are counted in so many bins to each factor of e, to give their quantiles."""
 
@@ -144,7 +143,6 @@ def _sums(
     engine: Engine, truth: Truth, trials: int, seed: int, workers: int | None, progress: Progress
 ) -> list[Sums]:
     """For each scenario."""
-    from dosefind.simulation.workers import Workers
 
     design, most = engine.design, most_patients(engine.design)
     # Trials share states, and the more so the more there are, unless they run in calendar time.

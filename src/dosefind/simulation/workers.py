@@ -9,10 +9,12 @@ from dosefind.core.arguments import whole_number
 from dosefind.core.errors import InputError
 from dosefind.core.progress import Progress, part_of, silent
 from dosefind.core.settings import show
-from dosefind.simulation.monte_carlo import WORTH_SHARING
 
 if TYPE_CHECKING:
     from dosefind.simulation.cluster import Cluster
+
+WORTH_SHARING = 4.0
+"""Seconds of work that repay starting other processes."""
 
 Job = TypeVar("Job")
 Found = TypeVar("Found")

@@ -54,19 +54,36 @@ def _only_adds_combinations(old: Design, new: Design) -> bool:
     return len(new.ladder.drugs) > 1 and set(old.doses) < set(new.doses)
 
 
-def carried(curves: Sequence[Scenario], source: Design, design: Design) -> list[list[float]]:
+def carried(curves: Sequence[Scenario], source: Design, design: Design) -> list[Scenario]:
     """The same curves at another design's doses: straight lines in logit p against log dose."""
-    truth, rows = np.array([curve.truth for curve in curves]), source.ladder.rows
+    return [
+        Scenario(
+            name=curve.name,
+            truth=(dlt := _at_doses(curve.truth, source, design)),
+            moderate=curve.moderate
+            and tuple(np.minimum(_at_doses(curve.moderate, source, design), 1 - np.array(dlt))),
+            response=curve.response and _at_doses(curve.response, source, design),
+            correlation=curve.correlation
+            and tuple(
+                2 * each - 1
+                for each in _at_doses([(r + 1) / 2 for r in curve.correlation], source, design)
+            ),
+        )
+        for curve in curves
+    ]
+
+
+def _at_doses(rates: Sequence[float], source: Design, design: Design) -> tuple[float, ...]:
+    rows = source.ladder.rows
     if set(design.doses) <= set(rows):
-        return [[float(each[rows[dose]]) for dose in design.doses] for each in truth]
+        return tuple(rates[rows[dose]] for dose in design.doses)
     if len(source.ladder.drugs) > 1 or len(design.ladder.drugs) > 1 or len(rows) < 2:
         raise InputError("No one set of true DLT rates covers the doses of both designs.")
     from scipy.interpolate import make_interp_spline
 
-    logits = logit(truth.clip(_EDGE, 1 - _EDGE))
-    lines = make_interp_spline(np.log(source.ladder.amounts[:, 0]), logits.T, k=1)
-    rates: list[list[float]] = expit(lines(np.log(design.ladder.amounts[:, 0]))).T.round(6).tolist()
-    return rates
+    logits = logit(np.clip(rates, _EDGE, 1 - _EDGE))
+    line = make_interp_spline(np.log(source.ladder.amounts[:, 0]), logits, k=1)
+    return tuple(expit(line(np.log(design.ladder.amounts[:, 0]))).round(6).tolist())
 
 
 def behaviour(found: Characteristics) -> Behaviour:
