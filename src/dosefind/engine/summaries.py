@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 from scipy.special import logit
@@ -85,8 +86,12 @@ class Summariser:
         self._response = response and _summaries(response, policy.needs.response_cuts)
         self._posterior, self._estimate = posterior, policy.needs.estimate
         self._cuts = sorted({*policy.needs.cuts, *policy.plan.interval})
-        at = logit(self._cuts) + np.zeros((len(posterior.ladder), 1))
-        self._moments = [_moments(fit, at, policy.needs.moderate_cut) for fit in posterior.fits]
+        self._moderate_cut = policy.needs.moderate_cut
+
+    @cached_property
+    def _moments(self) -> list[Moments]:
+        at = logit(self._cuts) + np.zeros((len(self._posterior.ladder), 1))
+        return [_moments(fit, at, self._moderate_cut) for fit in self._posterior.fits]
 
     def __call__(self, prior: Floats | None = None, combine: Combine | None = None) -> Summaries:
         """A trial for each column of prior model weights."""
