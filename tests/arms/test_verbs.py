@@ -4,12 +4,14 @@ import json
 from collections import Counter
 from functools import cache
 from itertools import islice
+from pathlib import Path
 
 import numpy as np
 import pytest
 from scipy.stats import binom
 
 import dosefind
+from dosefind import calibrate
 from dosefind.arms.trials import turns
 from dosefind.cli.main import main
 from dosefind.cli.options import to_json
@@ -278,3 +280,16 @@ def test_the_command(command, capsys, monkeypatch):
     assert main([*command.split(), "--json"]) == 0
     data = json.loads(capsys.readouterr().out)
     assert [arm["name"] for arm in data.get("scenarios", [data])[0]["arms"]] == ["QD", "BID"]
+
+
+@pytest.mark.parametrize(
+    "calibration",
+    [
+        lambda design: calibrate.efftox(dlt=[0.1] * 6, response=[0.3] * 6, design=design),
+        lambda design: calibrate.prior(weak=True, design=design),
+        lambda design: calibrate.tune(design, vary={"cohort_size": [2, 3]}),
+    ],
+)
+def test_calibration_says_that_it_is_for_one_arm(calibration):
+    with pytest.raises(dosefind.InputError, match="for a design without arms"):
+        calibration(Path(__file__).parents[2] / "examples/two-schedules/design.toml")

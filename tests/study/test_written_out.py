@@ -16,6 +16,8 @@ from tests.test_conformance import design_of
 
 ROOT = Path(__file__).parents[2]
 FILES = [*ROOT.glob("examples/*/*.toml"), *ROOT.glob("src/dosefind/templates/*/design.toml")]
+WITH_ARMS = [path for path in FILES if "[[arm]]" in path.read_text()]
+FILES = [path for path in FILES if path not in WITH_ARMS]
 
 
 def unstated(design):
@@ -27,7 +29,8 @@ def unstated(design):
         if not isinstance(value, Settings):
             return set()
         found = set()
-        for key, each in value:
+        for key in type(value).model_fields:
+            each = getattr(value, key)
             if key not in value.model_fields_set and each not in (None, {}):
                 found.add(f"{place}.{key}")
             found |= within(each, f"{place}.{key}")
@@ -65,6 +68,19 @@ def test_it_states_every_key_and_gives_the_same_answers(source):
         m.statement(design.ladder) for m in design.models
     ]
     assert [m.name for m in again.models] == [m.name for m in design.models]
+
+
+@pytest.mark.parametrize("source", WITH_ARMS, ids=lambda path: path.parent.name)
+def test_each_arm_states_its_rules_and_its_gate(source):
+    design = dosefind.load_design(source)
+    again = dosefind.load_design(tomllib.loads(written_out(design).to_toml()))
+    assert differences(design, again) == ()
+    for arm, was in zip(again.arms, design.arms, strict=True):
+        assert unstated(arm.design) == set()
+        assert all(
+            gate.model_fields_set == {"arm", "fold", "patients"} for gate in arm.table.behind
+        )
+        assert arm.design.policy.describe() == was.design.policy.describe()
 
 
 def test_defaults_that_follow_from_other_settings_are_written_as_numbers(crm):

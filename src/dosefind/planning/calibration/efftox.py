@@ -131,6 +131,8 @@ def efftox(
     else:
         given, source, checksum = read_settings({} if design is None else design)
         written = dict(given)
+    if "arm" in written:
+        raise InputError(f"{source}, arm: EffTox is for a design without arms. Remove [[arm]].")
     settings = _settings(written, doses, target, at_least, contour)
     start = Design(settings, source=source, sha256=checksum)
     x = centred_log_doses(start.ladder)

@@ -21,11 +21,13 @@ from dosefind.result import Result
 
 def of_arm(name: str, blocks: Iterable[Block]) -> Iterator[Block]:
     """A single trial's blocks, each saying whose it is, and named apart from other arms'."""
+    headed = False
     for block in blocks:
         if isinstance(block, Heading):
             yield Heading(f"{name}: {block.text[:1].lower()}{block.text[1:]}", 2)
         elif isinstance(block, Table):
-            yield _table_of(name, block)
+            table = _table_of(name, block)
+            yield replace(table, caption="") if headed and not block.caption else table
         elif isinstance(block, Plot):
             yield replace(block, name=f"{name} {block.name}", caption=f"{name}. {block.caption}")
         elif isinstance(block, Callout):
@@ -39,6 +41,7 @@ def of_arm(name: str, blocks: Iterable[Block]) -> Iterator[Block]:
             yield Sheets(lambda sheets=block: [_table_of(name, t) for t in sheets.blocks])  # type: ignore[misc]
         else:
             yield block
+        headed = isinstance(block, Heading)
 
 
 def _table_of(name: str, table: Table) -> Table:
