@@ -18,7 +18,7 @@ FAULTS = {
     "a raw key": r"\b[a-z]+(?:_[a-z]+)+\b|\bcoherent\b|^eliminate$|^overdose$|Warning: \w+-",
     "a long decimal": r"\d\.\d{5,}",
     "a plural after one": rf"(?<![\d,≥] )(?<![\d.,/–])\b1 (?:\w+ )?(?:{COUNTED})s\b",
-    "a target that nobody chose": r"(?:[Tt]arget|nearest|near|above|least|rate:)\D{0,12}24\.5%",
+    "a target that nobody chose": r"(?:[Tt]arget|near|above|least|rate)\D{0,12}(?:24\.5%|0\.245)",
 }
 
 

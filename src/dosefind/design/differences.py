@@ -36,6 +36,7 @@ _TITLES = {
 }
 """For keys whose own table gives them no title, or one that reads well only in a form."""
 _OF_ALL_ARMS = ("model", "select", "followup", "target", "interval")
+_FOLLOW_TARGET = ("target", "above", "acceptable")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,7 +81,7 @@ def described(design: Design) -> Iterator[tuple[str, Described]]:
         title = _title(getattr(design, table) if table else None, name)
         if table and table not in ("select", "limits", "stop"):
             title = f"{_title(None, table)}, {title}"
-        words = design.ladder.label(design.start) if key == "start" else _in_words(value, design)
+        words = design.ladder.label(design.start) if key == "start" else _of(key, value, design)
         yield key, Described(title, words)
     yield from _models(
         design, [design.counting] if design.counting else design.models, "model", "model"
@@ -136,10 +137,17 @@ def _title(table: Settings | None, key: str) -> str:
     return title[0].lower() + title[1:] if title[1:2].islower() else title
 
 
+def _of(key: str, value: Any, design: Design) -> str:
+    """A rate that is only the middle of the target interval is called that."""
+    if key in _FOLLOW_TARGET and value == design.target and design.plan.target_is_midpoint:
+        return f"midway between {design.interval[0]:.10g} and {design.interval[1]:.10g}"
+    return _in_words(value, design)
+
+
 def _in_words(value: Any, design: Design) -> str:
     if isinstance(value, Settings):
         entries = entries_of(value, design).items()
-        return ", ".join(f"{_title(value, key)} {_in_words(v, design)}" for key, v in entries)
+        return ", ".join(f"{_title(value, key)} {_of(key, v, design)}" for key, v in entries)
     if isinstance(value, Mapping):
         return "; ".join(f"{key}: {_in_words(each, design)}" for key, each in sorted(value.items()))
     if isinstance(value, tuple | list):

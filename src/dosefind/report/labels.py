@@ -1,9 +1,10 @@
-"""Doses as columns and axes show them: the unit once, in the heading."""
+"""Doses, cohorts, patients and rules as tables and axes show them."""
 
 from collections.abc import Sequence
+from datetime import date
 
 from dosefind.core.ladder import Ladder, amounts_of
-from dosefind.core.trial import Trial
+from dosefind.core.trial import Record, Trial
 from dosefind.policies.policy import Policy
 
 _BARS_WITHOUT_A_LIMIT = {
@@ -39,6 +40,13 @@ def cohort_name(label: str) -> str:
 def cohort_ahead(trial: Trial, step: int) -> str:
     """The cohort so many steps on: `cohort 2`, or `cohort +2` in a trial that is under way."""
     return f"cohort {'+' if trial.records else ''}{step}"
+
+
+def in_order(trial: Trial) -> list[Record]:
+    """By cohort, then by the first dose, then by id, with P9 before P10."""
+    return sorted(
+        trial.records, key=lambda r: (r.cohort or 0, r.start or date.min, len(r.patient), r.patient)
+    )
 
 
 def rule_title(policy: Policy, key: str) -> str:

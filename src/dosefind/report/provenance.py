@@ -61,11 +61,16 @@ def provenance(
     *,
     seed: int | None = None,
     settings: Sequence[tuple[str, str]] = (),
+    in_record: bool = False,
 ) -> Full:
-    """The date, versions, inputs and designs. `settings` are any other choices that were made."""
+    """The date, versions, inputs and designs. `settings` are any other choices that were made.
+
+    A design that is `in_record` is kept by a study, so it is named and not printed.
+    """
 
     attached = dict.fromkeys(file for design in designs for file in design.attachments)
     inputs = [*sources, *(Source("Earlier trials", *file) for file in attached)]
+    recorded = [Source("Design", each.source, each.sha256) for each in designs] if in_record else []
 
     def build() -> Iterator[Block]:
         from importlib.metadata import version
@@ -78,12 +83,13 @@ def provenance(
                 ("Written", f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC"),
                 ("Software", ", ".join(software)),
                 *((source.role, _described(source)) for source in inputs),
+                *(("Design", _described(source)) for source in recorded),
                 *([] if seed is None else [("Seed", str(seed))]),
                 *settings,
             ]
         )
         yield from (source.content() for source in inputs if source.content)
-        for place, design in enumerate(designs, 1):
+        for place, design in enumerate(() if in_record else designs, 1):
             yield Heading(f"Design {place}" if len(designs) > 1 else "The design in full", 2)
             if design.sha256:
                 yield Paragraph(f"From {design.source}, SHA-256 {design.sha256}", quiet=True)

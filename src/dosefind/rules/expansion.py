@@ -182,10 +182,10 @@ class Expansion(Settings):
         )
         monitoring = (
             "An expansion dose is paused, with every dose above it, once the DLTs among its "
-            f"expansion patients have a probability of at most {percent(boundary.level, 3)} at a "
-            f"rate of {setting(boundary.acceptable)}. At that rate, this happens with probability "
-            f"{percent(boundary.false_stop)}. The dose takes no more patients while those who are "
-            "pending could bring it about."
+            f"expansion patients have a probability of at most {percent(boundary.level, 3)} if "
+            f"the DLT rate is {plan.rate_in_words(boundary.acceptable)}. At that rate, this "
+            f"happens with probability {percent(boundary.false_stop)}. The dose takes no more "
+            "patients while those who are pending could bring it about."
         )
         formula = f"pause if P(Binomial(n, {boundary.acceptable:.10g}) ≥ y) ≤ {boundary.level:.4g}"
         safety = (

@@ -87,7 +87,7 @@ class Enough(Settings):
         """(what is counted, how many are needed, how many there are)"""
         counts = [("at the chosen dose", self.patients_at_dose or 1, at(states.evaluated, chosen))]
         if self.patients:
-            which = "in all, without backfill" if plan.backfill else "in all"
+            which = "in all (without backfill)" if plan.backfill else "in all"
             counts.append((which, self.patients, plan.evaluated(states)))
         if self.dlts:
             counts.append(("with a DLT", self.dlts, states.dlts.sum(axis=0)))

@@ -22,8 +22,8 @@ from dosefind.files.listings.vocabulary import words_of
 _WARNINGS = {
     "blank-outcome": "A blank outcome or evaluability counts as pending, never as no DLT",
     "late-dlt": "A DLT that began after the window counts in full",
-    "off-study": "These left the study without a DLT, and are not waited for. Check that the cause "
-    "was no DLT",
+    "off-study": "These patients left the study early with no DLT, and are not waited for. Check "
+    "that toxicity was not the cause",
 }
 _EXCLUDED_DLT = "leaves out a patient with a DLT. A DLT always counts: correct one of the cells."
 _DESCRIBED_DLT = re.compile(r"(?:y|yes) ?[-–(:,] ?((?!.*\b(?:not?|non|but)\b)[^?]*?)\)?", re.I)
@@ -253,7 +253,10 @@ def _details(
 
     terms = column("dlt_term", "(ae |preferred )?term|aeterm|aedecod")
     grades = column("dlt_grade", "(ctcae |ae )?grade|aetoxgr")
+    if "grade" in listing and not any(grades):  # A DLT's is the worst grade in the window.
+        grades = listing.cells("grade")
     reasons, outcomes = column("reason", "reason"), listing.cells("dlt")
+    statuses = listing.cells("status")
 
     def of(row: int, outcome: Outcome) -> Details | None:
         term, grade, reason = ("" if cells.is_missing(c[row]) else c[row] for c in columns)
@@ -261,6 +264,11 @@ def _details(
             term = term or described[1]
         if outcome is Outcome.YES and (term or grade or onsets[row]):
             return Details(term=term, grade=grade, onset=onsets[row])
+        if outcome is Outcome.OFF_STUDY and not reason:  # Such as "Died", in either column.
+            said = (text for text in (statuses[row], outcomes[row]) if cells.is_off_study(text))
+            reason = next(
+                (text for text in said if cells.fold(text) != cells.fold("off study")), ""
+            )
         return (
             Details(reason=reason)
             if reason and outcome in (Outcome.NOT_EVALUABLE, Outcome.OFF_STUDY)

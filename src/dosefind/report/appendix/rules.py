@@ -49,8 +49,6 @@ def rules(
     yield Paragraph(incomplete(design))
     yield Heading("Settings", 2)
     words = dict(described(design))
-    if design.plan.target_is_midpoint:
-        words["target"] = words["target"]._replace(words=design.plan.target_in_words)
     yield Table(
         ["Setting", "Value", "Origin"],
         [

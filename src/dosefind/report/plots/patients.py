@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from dosefind.analysis.recommendation import Recommendation
 from dosefind.core.trial import Record
 from dosefind.report import colours
-from dosefind.report.labels import dose_heading, dose_names
+from dosefind.report.labels import dose_heading, dose_names, in_order
 from dosefind.report.plots.style import SIZE, label, legend, panels
 from dosefind.report.text import shortened
 
@@ -49,7 +49,7 @@ def _mark(ax: Axes, points: list[tuple[float, float, str]], size: float) -> list
 def patients_plot(result: Recommendation, most: int) -> Figure:
     """The latest patients, in the order of their cohorts."""
     ladder = result.ladder
-    everyone = [(r, outcome) for r in result.trial.records for outcome in _outcomes(r)]
+    everyone = [(r, outcome) for r in in_order(result.trial) for outcome in _outcomes(r)]
     shown = list(enumerate(everyone, 1))[-most:]
     points = [(float(x), float(ladder.rows[r.dose]), outcome) for x, (r, outcome) in shown]
     levels = min(int(max(y for _, y, _ in points)) + 2, len(ladder))
@@ -65,7 +65,7 @@ def patients_plot(result: Recommendation, most: int) -> Figure:
     heading = dose_heading(ladder)
     fits = len(heading) <= 8 + 2 * levels
     label(ax, "Patient", heading if fits else "", "" if fits else shortened(heading, 60))
-    legend(figure, entries)
+    legend(figure, entries, len(_MARKS))
     return figure
 
 
@@ -93,5 +93,5 @@ def followup_plot(result: Recommendation, records: Sequence[Record]) -> Figure:
     ax.set_yticks(lanes, names, fontsize=SIZE - 1)
     ax.set_ylim(len(records) - 0.4, -0.6)
     label(ax, f"Days since {first}" if dated else "Days since the patient's first dose")
-    legend(figure, entries, 5)
+    legend(figure, entries, 6)
     return figure

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from io import BytesIO
+from itertools import pairwise
 from typing import Any
 
 import docx
@@ -58,13 +59,15 @@ def to_word(document: Document) -> bytes:
     if document.subtitle:
         word.add_paragraph(visible(document.subtitle), "Subtitle")
     new_page = False
-    for block in document.walk(full=True):
+    for block, following in pairwise([*document.walk(full=True), PageBreak()]):
         body = word.element.body
         first = len(body) - 1
         _add(word, block)
         if new_page and len(body) - 1 > first:
             # Set on the next paragraph, a break cannot leave a page with nothing else on it.
             next(body[first].iter("{*}p")).get_or_add_pPr().pageBreakBefore_val = True
+        if isinstance(block, Paragraph) and not block.quiet and isinstance(following, Table):
+            body[first].get_or_add_pPr().keepNext_val = True
         new_page = isinstance(block, PageBreak)
     content = BytesIO()
     word.save(content)

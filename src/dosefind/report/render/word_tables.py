@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from html import escape
+from itertools import pairwise
 
 from docx.oxml.ns import nsdecls
 from docx.shared import Mm
@@ -21,6 +22,8 @@ _NO_TEXT = (
     "</w:pPr></w:p>"
 )
 """The paragraph that Word requires at the end of each cell, one point high."""
+_ALIGNMENTS = {side: f'<w:jc w:val="{side}"/>' for side in ("left", "center", "right")}
+_ALIGNMENTS["set in"] = '<w:ind w:left="90"/>'
 _BAR_COLOURS = (colours.UNDER, colours.TARGET, colours.OVER)
 
 
@@ -28,6 +31,9 @@ def table_xml(table: Table) -> str:
     """A table whose header repeats on each page. One with no header is a list of facts."""
     # A bold word of wide letters, such as `Known`, takes more room than as many digits.
     extra = [0.7 if len(name) < 9 and set(name) & set("mwMW") else 0 for name in table.header]
+    # Text that follows a column of numbers is set in, or the two would run together.
+    set_in = [False, *(before and not own for before, own in pairwise(table.numeric))]
+    extra = [more + 1 if inset else more for more, inset in zip(extra, set_in, strict=True)]
     characters = table.widths(PAGE_WIDTH - sum(extra), 2)
     shares = [width + more + 2 for width, more in zip(characters, extra, strict=True)]
     scale = min(TEXT_WIDTH.twips / sum(shares), 1.35 * TEXT_WIDTH.twips / PAGE_WIDTH)
@@ -40,7 +46,10 @@ def table_xml(table: Table) -> str:
             for name, span in table.spans
         )
         rows.append(_row(groups, "<w:tblHeader/>"))
-    sides = ["right" if numeric else "left" for numeric in table.numeric]
+    sides = [
+        "right" if numeric else "set in" if inset else "left"
+        for numeric, inset in zip(table.numeric, set_in, strict=True)
+    ]
     if headed:
         names = zip(table.header, sides, strict=True)
         header = (_cell(_run(name, True), side, colours.INK, low=True) for name, side in names)
@@ -128,7 +137,7 @@ def _cell(
         return f"<w:tc><w:tcPr>{settings}</w:tcPr>{_bar(content, width)}</w:tc>"
     return (
         f'<w:tc><w:tcPr>{settings}</w:tcPr><w:p><w:pPr><w:pStyle w:val="TableText"/>'
-        f'{"<w:keepNext/>" if keep else ""}<w:jc w:val="{side}"/></w:pPr>{content}</w:p></w:tc>'
+        f"{'<w:keepNext/>' if keep else ''}{_ALIGNMENTS[side]}</w:pPr>{content}</w:p></w:tc>"
     )
 
 

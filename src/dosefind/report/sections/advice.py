@@ -1,5 +1,6 @@
 """The first page: what was read, the advice and its reason, and any warnings."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from dosefind.analysis.recommendation import Recommendation
@@ -48,12 +49,16 @@ def _some(names: Sequence[str]) -> str:
     return ", ".join(names[:MAX_NAMED]) + (f" and {more:,} more" if more > 0 else "")
 
 
+def _read_as(header: str, role: str) -> str:
+    """The header, with what it was taken for unless it says so itself."""
+    words = role.replace("_", " ").replace("dlt", "DLT")
+    same = re.findall("[a-z]+", header.lower()) == words.lower().split()
+    return header if same else f"{header} as {words}"
+
+
 def reading_notes(trial: Trial) -> list[Paragraph]:
     """How the listing was read, or nothing where there are no patients."""
-    columns = [
-        header if header == role else f"{header} as {role.replace('_', ' ')}"
-        for role, header in trial.reading.columns.items()
-    ]
+    columns = [_read_as(header, role) for role, header in trial.reading.columns.items()]
     sentences = [f"Columns read: {', '.join(columns)}."] if columns else []
     sentences += trial.reading.notes
     return [Paragraph(" ".join(sentences), quiet=True)] if trial.records and sentences else []
@@ -63,7 +68,8 @@ def advice(result: Recommendation, warnings: Sequence[ResultWarning]) -> Iterato
     decision = result.decision
     title = sentence(result.advice.in_words(result.ladder))
     # The reason opens with the advice, which the title has just given.
-    reason = decision.reason.removeprefix(f"{title}: ").replace(f"{title}, the", "This is the", 1)
+    move = title.partition(", then expand")[0]
+    reason = decision.reason.removeprefix(f"{move}: ").replace(f"{move}, the", "This is the", 1)
     lines = [sentence(reason)]
     if decision.action == "wait":
         title = "Wait for the pending outcomes"

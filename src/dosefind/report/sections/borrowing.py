@@ -58,7 +58,7 @@ def in_brief(result: Recommendation) -> Iterator[Block]:
             f"{percent(found['mean_without_history'][place])} without."
         )
         chances = [
-            f"{percent(part['exchangeable'], 0)}{' for ' * bool(part['name'])}{part['name']} "
+            f"{percent(part['exchangeable'], 0)}{' for ' if part['name'] else ''}{part['name']} "
             f"(prior {setting(part['prior_exchangeable'])})"
             for part in _parts(row)
             if part.get("prior_exchangeable", 1) < 1
@@ -72,7 +72,7 @@ def history(design: Design) -> Iterator[Block]:
     """The data of the earlier trials, once for each distinct history."""
     histories = {rows: m for m in design.models[::-1] if (rows := getattr(m, "history", None))}
     for rows, model in reversed(histories.items()):
-        whose = f" under {model.name}" * (len(histories) > 1)
+        whose = f" under {model.name}" if len(histories) > 1 else ""
         yield Table(
             ["Trial", dose_heading(design.ladder), "Patients", "DLTs"],
             [[r.trial, " + ".join(f"{a:.10g}" for a in r.dose), r.patients, r.dlts] for r in rows],
@@ -100,7 +100,7 @@ def _parameters(row: ModelRow, whose: str) -> Table:
         ["Parameter", "Posterior mean", "SD"],
         [
             [
-                symbol + f" ({part['name']})" * bool(part["name"]),
+                f"{symbol} ({part['name']})" if part["name"] else symbol,
                 *(fixed(part[key][each]) for each in ("mean", "sd")),
             ]
             for part in _parts(row)
@@ -143,7 +143,7 @@ def _borrowed(result: Recommendation, row: ModelRow) -> Table:
 
 def _earlier_exchangeable(row: ModelRow, whose: str) -> Iterator[Block]:
     rows: list[list[Cell]] = [
-        [trial + f" ({part['name']})" * bool(part["name"]), percent(chance, 0)]
+        [f"{trial} ({part['name']})" if part["name"] else trial, percent(chance, 0)]
         for part in _parts(row)
         for trial, chance in part.get("history_exchangeable", {}).items()
     ]

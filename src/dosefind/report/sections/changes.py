@@ -39,7 +39,9 @@ def tally(entries: Sequence[Change]) -> str:
 
 
 def _urgent_first(entries: Sequence[Change]) -> list[Change]:
-    return sorted(entries, key=lambda entry: _URGENCY.index(entry.kind))
+    return sorted(
+        entries, key=lambda entry: (_URGENCY.index(entry.kind), len(entry.who), entry.who)
+    )
 
 
 def listing_changes(entries: Sequence[Change], most: int, name: str) -> Iterator[Block]:

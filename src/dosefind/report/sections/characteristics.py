@@ -356,9 +356,8 @@ def _dose_sheet(result: Simulation) -> Table:
     counted = {"patients": "Patients", "dlts": "DLTs"} | _among_patients(result)
     ladder, rows = result.design.ladder, list[Sequence[Cell]]()
     doses = dose_cells(ladder)
-    of_responses = ["True response rate", "True utility", "Best dose", "Responses"] * bool(
-        result.design.efficacy
-    )
+    of_responses = ["True response rate", "True utility", "Best dose", "Responses"]
+    of_responses = of_responses if result.design.efficacy else []
     for each in result.scenarios:
         for row, dose in enumerate(ladder.doses):
             is_mtd = "yes" if dose in each.mtd else "no"

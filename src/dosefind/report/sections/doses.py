@@ -1,9 +1,10 @@
 """The posterior dose by dose, and where each dose and the trial stand under the rules."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from dosefind.analysis.recommendation import DoseRow, Recommendation
-from dosefind.core.wording import Number, percent, setting, significant
+from dosefind.core.wording import Number, listed, percent, setting, significant
 from dosefind.policies.policy import Exclusion
 from dosefind.report.document import Block, Facts, Heading, Paragraph
 from dosefind.report.labels import dose_cells, dose_heading, dose_names, rule_title, sentence
@@ -66,7 +67,7 @@ def by_dose(result: Recommendation) -> Table:
     tail = (1 - result.level) / 2
     rates = [*(["Plug-in"] if plugin else []), "Mean", "Median", setting(tail), setting(1 - tail)]
     chances = ["Under", "Target", "Over", ""]
-    return Table(
+    table = Table(
         [dose_heading(result.ladder), "Known", "DLTs", *rates, *chances, "Allowed"],
         rows,
         name="doses",
@@ -78,9 +79,25 @@ def by_dose(result: Recommendation) -> Table:
         notes=[
             f"{_target_note(result)} The two percentiles bound the {setting(result.level)} "
             "credible interval at each dose by itself.",
+            *_unknown(result),
             *standing(result),
         ],
     )
+    if result.trial.is_expanding:  # The expansion's own table says which doses go on.
+        return replace(table.select(range(len(table.header) - 1)), muted=())
+    return table
+
+
+def _unknown(result: Recommendation) -> Iterator[str]:
+    """A note on the patients whom the column of known outcomes leaves out."""
+    rows = list(zip(result.ladder.labels, result.doses, strict=True))
+    where = {
+        "Pending": [f"{row.pending:,} at {label}" for label, row in rows if row.pending],
+        "Off study": [f"{row.off_study:,} at {label}" for label, row in rows if row.off_study],
+    }
+    if said := [f"{state}: {listed(doses)}." for state, doses in where.items() if doses]:
+        counted = "them in part" if result.design.followup else "none of them"
+        yield f"{' '.join(said)} The estimates count {counted}."
 
 
 def further_tables(result: Recommendation) -> Iterator[Table]:

@@ -63,8 +63,8 @@ def by_dose(result: Expanding) -> Table:
         right=[0],
         notes=[
             f"Each dose takes {count(design.expansion.patients, 'patient')}. The boundary pauses "
-            f"one with a DLT rate of {setting(boundary.acceptable)} with probability "
-            f"{percent(boundary.false_stop)}."
+            f"one whose DLT rate is {design.plan.rate_in_words(boundary.acceptable)} with "
+            f"probability {percent(boundary.false_stop)}."
         ],
     )
 

@@ -37,6 +37,8 @@ def next_cohort(result: Recommendation) -> Iterator[Block]:
         else:  # The caption gives the dose, and nothing refers to a path by its number.
             dose = table.header.index(dose_heading(result.ladder))
             table = table.select([n for n in range(1, len(table.header)) if n != dose])
+            if len(set(table.groups) - {""}) == 1:
+                table = replace(table, groups=())
         yield replace(
             table,
             caption=f"With {count(size, 'patient')} at {result.ladder.label(result.dose)}",

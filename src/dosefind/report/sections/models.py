@@ -51,7 +51,7 @@ def short_table(result: Recommendation) -> Table:
 def readable(prior: str) -> str:
     """With long numbers to three digits, and with minus signs, after which no line breaks.
 
-    Every report ends with the design in full, which has the exact values.
+    The design file has the exact values.
     """
     rounded = _LONG_NUMBER.sub(lambda found: f"{float(found[0]):.3g}", prior)
     return re.sub(r"(?<= )-(?=\d)", "−", rounded)

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from datetime import date
+from typing import Literal
 
 from dosefind.analysis.recommendation import DoseRow, Recommendation
 from dosefind.core.trial import Accounting, Details, Record, Trial
 from dosefind.core.wording import listed
 from dosefind.report.document import Block, Paragraph
+from dosefind.report.labels import in_order
 from dosefind.report.table import Cell, Table
 
 
@@ -15,29 +16,29 @@ def flow(result: Recommendation) -> Table:
     trial = result.trial
     counted = [*zip(result.ladder.labels, result.doses, strict=True)]
     given: list[tuple[str, DoseRow | Accounting]] = [each for each in counted if each[1].treated]
+    header = ["Dose", "Treated", "Not evaluable", "Off study", "Pending", "Evaluated"]
     rows: list[list[Cell]] = [
-        [label, n.treated, n.not_evaluable, n.pending, n.evaluated, n.evaluated - n.dlts, n.dlts]
+        [
+            *(label, n.treated, n.not_evaluable, n.off_study, n.pending, n.evaluated),
+            *(n.evaluated - n.dlts, n.dlts),
+        ]
         for label, n in [*given, ("All doses", trial.accounting)]
     ]
     named = {
-        "Not evaluable": [_with_reason(each) for each in trial.records if each.not_evaluable],
+        "Not evaluable": with_reasons(trial, "not_evaluable"),
+        "Off study": with_reasons(trial, "off_study"),
         "Pending": trial.accounting.pending_patients,
         "Planned, and never given": [label for label, row in counted if not row.treated],
     }
-    return Table(
-        ["Dose", "Treated", "Not evaluable", "Pending", "Evaluated", "No DLT", "DLT"],
+    table = Table(
+        [*header, "No DLT", "DLT"],
         rows,
         "Participant flow by dose",
         "participants",
         notes=[f"{what}: {listed(each, most=len(each))}." for what, each in named.items() if each],
     )
-
-
-def in_order(trial: Trial) -> list[Record]:
-    """By cohort, then by the first dose, then by id, with P9 before P10."""
-    return sorted(
-        trial.records, key=lambda r: (r.cohort or 0, r.start or date.min, len(r.patient), r.patient)
-    )
+    unused = () if trial.accounting.off_study else [header.index("Off study")]
+    return table.select([n for n in range(len(table.header)) if n not in unused])
 
 
 def who(record: Record, patients: int) -> str:
@@ -45,12 +46,14 @@ def who(record: Record, patients: int) -> str:
     return record.patient if record.treated == 1 else f"{patients} in {record.patient}"
 
 
-def _with_reason(record: Record) -> str:
-    reason, name = (
-        record.details.reason if record.details else "",
-        who(record, record.not_evaluable),
-    )
-    return f"{name} ({reason})" if reason else name
+def with_reasons(trial: Trial, state: Literal["not_evaluable", "off_study"]) -> list[str]:
+    """Those patients, each with any reason that the listing gives."""
+    names = []
+    for record in in_order(trial):
+        if patients := getattr(record, state):
+            reason, name = record.details.reason if record.details else "", who(record, patients)
+            names.append(f"{name} ({reason})" if reason else name)
+    return names
 
 
 def dlt_table(result: Recommendation, person: str, caption: str = "") -> Table:

@@ -10,9 +10,9 @@ from dosefind.core.ladder import amounts_of
 from dosefind.core.trial import Record
 from dosefind.core.wording import count, fixed, listed
 from dosefind.report.document import Block, Heading, Paragraph, Sheets
-from dosefind.report.labels import sentence
+from dosefind.report.labels import in_order, sentence
 from dosefind.report.sections.advice import reading_notes
-from dosefind.report.sections.participants import dlt_table, in_order, who
+from dosefind.report.sections.participants import dlt_table, who, with_reasons
 from dosefind.report.table import Cell, Table
 
 MAX_ROWS = 200
@@ -46,7 +46,7 @@ def patients(result: Recommendation) -> Iterator[Block]:
         for state, names in (
             ("Pending", totals.pending_patients),
             ("Not evaluable, and counted nowhere else", totals.not_evaluable_patients),
-            ("Off study, and not waited for", totals.off_study_patients),
+            ("Off study, and not waited for", with_reasons(trial, "off_study")),
         )
         if names
     ]

@@ -64,7 +64,13 @@ def document(result: Recommendation, context: Context | None = None) -> Document
     seed = None if not design.fits_curve else figures.SEED
     settings = [*analysis_settings(result), *context.settings]
     awaits_dlts = result.action == "wait" and result.possibilities
-    closing = provenance(context.designs or [design], sources, seed=seed, settings=settings)
+    closing = provenance(
+        context.designs or [design],
+        sources,
+        seed=seed,
+        settings=settings,
+        in_record=context.history is not None,
+    )
     if isinstance(result, Expanding):
         in_full = partial(expansion_meeting.in_full, result, context.since, context.history)
         first = [*context.opening, *expansion_meeting.opening(result, context.warnings)]

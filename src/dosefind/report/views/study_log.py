@@ -16,6 +16,6 @@ def document(result: StudyLog) -> Document:
         *record.meetings(history.meetings),
         Full(lambda: record.corrections(history.meetings)),
         *([Heading("Amendments"), *record.amendments(amendments)] if amendments else []),
-        provenance([design], settings=[record.checksum(history)]),
+        provenance([design], settings=[record.checksum(history)], in_record=True),
     ]
     return Document("Study log", blocks, design.stated_name)

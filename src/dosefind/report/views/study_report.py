@@ -11,6 +11,7 @@ from dosefind.analysis.recommendation import Recommendation
 from dosefind.analysis.replay import replay
 from dosefind.core.errors import InputError
 from dosefind.core.wording import count, listed, setting
+from dosefind.design.design import Design
 from dosefind.report.document import (
     Block,
     Brief,
@@ -19,7 +20,6 @@ from dosefind.report.document import (
     Document,
     Full,
     Heading,
-    PageBreak,
     Paragraph,
     warning_boxes,
 )
@@ -53,6 +53,7 @@ def document(result: StudyReport) -> Document:
             sources,
             seed=figures.SEED if design.fits_curve else None,
             settings=[*analysis_settings(final), record.checksum(history)],
+            in_record=True,
         ),
     ]
     title = f"{'Final' if result.closed else 'Interim'} report of the dose escalation"
@@ -89,6 +90,8 @@ def _conclusion(result: StudyReport) -> Iterator[str]:
         # The reason opens with the advice.
         why = final.decision.reason.removeprefix(f"{sentence(in_words(entry.advice))}: ")
         yield f"{advised} {sentence(why)}" if same else advised
+    if isinstance(final, Expanding) and result.mtd is not None:
+        yield "The MTD was selected on the escalation's own participants."
     if closure.reason:
         yield f"The committee's reason for closing: {closure.reason}"
     carried = result.carried_forward
@@ -103,15 +106,32 @@ def _overview(result: StudyReport) -> str:
     history, final = result._history, result.final
     totals, cut_off = final.trial.accounting, history.meetings[-1].entry.cut_off
     departures = sum(bool(each.decision and each.decision.departure) for each in history.meetings)
-    return (
+    others = [
+        f"{number:,} {state}"
+        for number, state in (
+            (totals.pending, "pending"),
+            (totals.off_study, "off study"),
+            (totals.not_evaluable, "not evaluable"),
+        )
+        if number
+    ]
+    sentences = [
         f"The trial treated {count(totals.treated, 'participant')} at "
-        f"{count(sum(row.treated > 0 for row in final.doses), 'dose')}. Of the "
-        f"{totals.evaluated:,} evaluated, {totals.dlts:,} had a dose-limiting toxicity (DLT). The "
-        f"record holds {count(len(history.meetings), 'meeting')}, "
-        f"{count(len(history.amendments), 'amendment')} of the design and "
-        f"{count(departures, 'departure')} from its advice. The data are those of the last meeting"
-        + (f", with a cut-off of {cut_off}." if cut_off else ".")
-    )
+        f"{count(sum(row.treated > 0 for row in final.doses), 'dose')}.",
+        f"Of the {totals.evaluated:,} evaluated, {totals.dlts:,} had a dose-limiting toxicity "
+        "(DLT).",
+        f"The rest have no outcome: {listed(others)}." if others else "",
+        f"The record holds {count(len(history.meetings), 'meeting')}, "
+        f"{_some(len(history.amendments), 'amendment')} of the design and "
+        f"{_some(departures, 'departure')} from its advice.",
+        "The data are those of the last meeting"
+        + (f", with a cut-off of {cut_off}." if cut_off else "."),
+    ]
+    return " ".join(filter(None, sentences))
+
+
+def _some(number: int, noun: str) -> str:
+    return count(number, noun) if number else f"no {noun}"
 
 
 def _in_full(result: StudyReport) -> Iterator[Block]:
@@ -126,7 +146,10 @@ def _in_full(result: StudyReport) -> Iterator[Block]:
         yield from expansion.escalation_ended(final)
         yield replace(expansion.by_dose(final), main=False)
         yield expansion.parts(final)
-        yield Paragraph("The other tables and figures pool both parts.")
+        yield Paragraph(
+            "The stopping rules below are judged on the escalation alone. The other tables and "
+            "figures pool both parts."
+        )
     yield Heading("Dose-limiting toxicities")
     yield from dlt_listing(final)
     yield from _estimates(final)
@@ -154,8 +177,8 @@ def _methods(result: StudyReport) -> Iterator[Block]:
         f"The aim was to find the dose with a DLT rate near {design.plan.target_in_words}. A rate "
         f"above {low} and at most {high} counted as on target. The planned doses were {planned}. "
         "At each meeting the design gave its advice from the outcomes so far, and the committee "
-        "decided. A participant who was not evaluable took no part in any analysis, and a pending "
-        "outcome was never counted as free of a DLT."
+        "decided. A participant who was not evaluable took no part in any analysis. "
+        + _unfinished(design)
         + (
             f" This section describes version {entry.design_version} of the design, which the last "
             "meeting used. The changes from earlier versions are under Amendments."
@@ -177,6 +200,18 @@ def _methods(result: StudyReport) -> Iterator[Block]:
     yield Bullets([clause.text for clause in design.clauses], True)
 
 
+def _unfinished(design: Design) -> str:
+    if design.followup:
+        return (
+            "One who was still in the DLT window, or who left the study within it, counted only "
+            "for the days followed."
+        )
+    return (
+        "One who left the study within the DLT window was not evaluable, and a pending outcome was "
+        "never counted as free of a DLT."
+    )
+
+
 def _estimates(final: Recommendation) -> Iterator[Block]:
     modelled = final.design.fits_curve
     yield Heading("The posterior by dose" if modelled else "Outcomes by dose")
@@ -186,7 +221,7 @@ def _estimates(final: Recommendation) -> Iterator[Block]:
     yield figures.posterior(final)
     if len(final.models) > 1:
         yield models.short_table(final)
-    yield from doses.stopping_rules(final)
+    yield from doses.stopping_rules(final.escalation if isinstance(final, Expanding) else final)
     yield Paragraph(
         "The MTD rests on DLTs alone. The choice of a dose for further study takes other evidence."
     )
@@ -194,7 +229,6 @@ def _estimates(final: Recommendation) -> Iterator[Block]:
 
 def _replayed(result: StudyReport) -> Iterator[Block]:
     entry = result._history.meetings[-1].entry
-    yield PageBreak()
     yield Heading(f"Appendix: a replay on the {'locked' if result.closed else 'latest'} data")
     yield Paragraph(
         f"This is a recomputation. It applies version {entry.design_version} of the design to the "

@@ -139,7 +139,9 @@ def _failures(result: Verification) -> Iterator[Block]:
     if failures := result.failures:
         more = len(failures) - MAX_FAILURES
         yield Heading("What failed")
-        yield Bullets([*map(line, failures[:MAX_FAILURES]), *[f"And {more} more."] * (more > 0)])
+        yield Bullets(
+            [*map(line, failures[:MAX_FAILURES]), *([f"And {more} more."] if more > 0 else [])]
+        )
 
 
 def _of_step(result: Verification) -> dict[Step, list[VerificationCheck]]:

@@ -48,6 +48,7 @@ def document(result: ArmsRecommendation, context: Context | None = None) -> Docu
             sources,
             seed=figures.SEED,
             settings=[*analysis_settings(result), *context.settings],
+            in_record=context.history is not None,
         ),
     ]
     title = "Dose escalation meeting"

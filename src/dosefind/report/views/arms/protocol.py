@@ -74,7 +74,8 @@ def _sections(result: ArmsProtocol) -> Iterator[Block]:
         f"This appendix specifies, for each of {count(len(design.arms), 'arm')}, how the dose of "
         "a cohort is advised, when the arm stops, and how its maximum tolerated dose (MTD) is "
         "selected. The design aims at the dose whose probability of a dose-limiting toxicity "
-        f"(DLT), its DLT rate, is {setting(design.target)}. A rate above {low} and at most {high} "
+        f"(DLT), its DLT rate, is nearest {design.arms[0].design.plan.target_in_words}. "
+        f"A rate above {low} and at most {high} "
         "is on target, and a higher one is overdosing."
     )
     yield _arms(design)

@@ -35,6 +35,7 @@ def document(result: ArmsStudyReport) -> Document:
             sources,
             seed=figures.SEED,
             settings=[*analysis_settings(final), record.checksum(history)],
+            in_record=True,
         ),
     ]
     title = f"{'Final' if result.closed else 'Interim'} report of the dose escalation"
@@ -66,8 +67,9 @@ def _in_full(result: ArmsStudyReport, final: ArmsRecommendation) -> Iterator[Blo
     yield Heading("Methods")
     yield Paragraph(
         f"The aim was to find, in each of {count(len(design.arms), 'arm')}, the dose with a DLT "
-        f"rate near {setting(design.target)}; a rate above {low} and at most {high} counted as on "
-        "target. At each meeting the design gave its advice from the outcomes so far, and the "
+        f"rate near {design.arms[0].design.plan.target_in_words}. A rate above {low} and at most "
+        f"{high} counted as on target. "
+        "At each meeting the design gave its advice from the outcomes so far, and the "
         "committee decided. This section describes version "
         f"{history.meetings[-1].entry.design_version} of the design, which the last meeting used."
     )
