@@ -38,7 +38,8 @@ _EDIT = """async (field, [value, name]) => {
     const start = performance.now();
     field.value = value;
     field.dispatchEvent(new Event("input", { bubbles: true }));
-    const done = () => task.dataset.state === "done";
+    const parts = [task, ...task.querySelectorAll("[data-task=plots]")];
+    const done = () => parts.every((part) => part.dataset.state === "done");
     return Promise.all([painted(() => !first.inert), painted(done)]);
 }"""
 
@@ -83,6 +84,8 @@ def measure() -> Iterator[Row]:
                 work = _with_cpu(f"`serve` to the first advice, {name}", cpu)
                 yield Row(work, seconds, FIRST_ADVICE)
                 app.settled("advice")
+                app.task("plots").evaluate("plots => plots.scrollIntoView()")  # So all are drawn.
+                app.settled("plots")
                 time.sleep(SPARE_WORKER)
                 advice, plots, cpu = _edits(app.cell(*cell), values, "advice", server.pid)
                 yield Row(f"edit a patient, to the advice, {name}", advice, ADVICE)

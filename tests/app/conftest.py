@@ -52,7 +52,7 @@ def window(browser):
 
 @pytest.fixture
 def open_app(window):
-    """Loads the app afresh. No page may log an error, or ask another server for anything."""
+    """Opens the app. No page may log an error, or ask another server for anything."""
     errors, asked, addresses = [], [], []
 
     def note(message):
@@ -68,13 +68,13 @@ def open_app(window):
     for event, listener in listeners.items():
         window.on(event, listener)
 
-    def open_at(address, prepare=None):
+    def open_at(address, prepare=None, **options):
         """With `prepare`, in a page of its own, which that is given first."""
         addresses.append(address)
         page = window.new_page() if prepare else window.pages[0]
         if prepare:
             prepare(page)
-        return App(page, address)
+        return App(page, address, **options)
 
     yield open_at
     for page in window.pages[1:]:
@@ -90,10 +90,10 @@ def open_app(window):
 @pytest.fixture
 def app(open_app, server):
     """The opening example: four cohorts of three in rows 2 to 13, with one DLT, in row 12."""
-    return open_app(server.address)
+    return open_app(server.address, reuse=True)
 
 
 @pytest.fixture
-def study(app):
+def study(open_app, server):
     """The invented CRM of `support.DESIGN`, with no patients."""
-    return app.open_design(DESIGN)
+    return open_app(server.address, design=DESIGN, reuse=True)

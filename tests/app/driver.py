@@ -40,15 +40,36 @@ def serving(*arguments, port=0, **settings):
                 process.kill()
 
 
-class App:
-    """One open page."""
+# Where all else is as a new page has it, begin again from the first inputs. That takes a quarter
+# of the time of loading it.
+_BEGIN_AGAIN = """async (text) => {
+    const used = `dialog[open], details[open], .faulty, #design-form[hidden], #characteristics[hidden],
+        :is([data-task^=open_], [data-task^=save_], [data-task^=verify_]) > .status:not(:empty),
+        #verify [data-state=done]`;
+    if (!window.first || document.querySelector(used)) return false;
+    const own = { draft: { ...first.draft, name: "study.toml", text }, patients: null };
+    (await import("/store.js")).begin({ ...first, ...(text && own) });
+    document.getElementById("tab-trial").click();
+    for (const pane of document.querySelectorAll(".inputs, .results")) pane.scrollTop = 0;
+    return true;
+}"""
 
-    def __init__(self, page, address):
+
+class App:
+    """One open page. With a `design`, it has that and no patients."""
+
+    def __init__(self, page, address, *, design=None, reuse=False):
         self.page = page
         page.set_default_timeout(PATIENCE * 1000)
-        page.goto(address)
+        is_new = not (reuse and page.url == address and page.evaluate(_BEGIN_AGAIN, design))
+        if is_new:
+            page.goto(address)
         self.advice = page.locator("[data-task=advice] > [data-slot=advice]")
         page.locator("[data-task=design][data-state=done]").wait_for(state="attached")
+        if is_new:
+            page.evaluate("async () => { window.first = (await import('/store.js')).inputs; }")
+        if is_new and design:
+            self.open_design(design)
 
     def task(self, name):
         return self.page.locator(f"[data-task={name}]")

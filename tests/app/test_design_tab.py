@@ -13,9 +13,10 @@ UNCOVERED = DESIGN + '\n[columns]\ndlt = "Toxic?"   # The site\'s header.\nignor
 
 
 @pytest.fixture
-def study(app):
+def study(open_app, server):
+    app = open_app(server.address, design=UNCOVERED, reuse=True)
     app.tab("Design")
-    return app.open_design(UNCOVERED)
+    return app
 
 
 def test_the_forms_change_only_what_is_edited(study):

@@ -15,6 +15,7 @@ def test_upload_a_workbook_correct_a_patient_and_download_the_report(study, serv
     study.upload("patients", "listing.xlsx", original)
     expect(study.cell("USUBJID", 7)).to_have_value("005")
     assert study.headline() == "Stay at 20 mg"
+    study.settled("advice").locator("summary").scroll_into_view_if_needed()
     expect(study.task("advice").locator("svg")).to_have_count(2)
     _, report = study.download("Download the meeting report as HTML")
     assert sha256(original).hexdigest() in report.decode()
@@ -151,7 +152,7 @@ def test_advice_for_earlier_inputs_is_never_shown_as_current(open_app, server):
 
     app = open_app(server.address, lambda page: page.route_web_socket("**/websocket/", relay))
     readable = app.task("advice").locator("[data-slot]:not([inert]):not(:empty)")
-    expect(readable).to_have_count(4)
+    expect(readable).to_have_count(3)
     holding.append(True)
     app.cell("dlt", 12).fill("no")
     assert readable.count() == 0

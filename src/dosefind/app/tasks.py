@@ -25,6 +25,7 @@ TASKS = {
     "save_design": "design:save",
     "open_patients": "trial:open_file",
     "advice": "trial:show",
+    "plots": "trial:show_plots",
     "whatif": "trial:show_hypothetical",
     "meeting": "trial:show_in_full",
     "save_patients": "trial:save",

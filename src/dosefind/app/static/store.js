@@ -22,8 +22,10 @@ export const listen = (listener) => listeners.push(listener);
 
 const tell = (keys, field) => listeners.forEach((listener) => listener(keys, field));
 
+/** These inputs, with nothing before them. */
 export function begin(opening) {
-  inputs = opening;
+  [inputs, stamps, replaced, typing] = [opening, {}, [], null];
+  past.length = future.length = 0;
   tell(Object.keys(inputs));
 }
 

@@ -6,7 +6,7 @@ import { onFile, opener, reporter, saver } from "./files.js";
 import { Grid } from "./grid.js";
 import * as notes from "./grid-notes.js";
 import * as store from "./store.js";
-import { MEETING, NO_PREVIOUS, Task, TRIAL, UNSTATED } from "./task.js";
+import { MEETING, NO_PREVIOUS, refreshAll, Task, TRIAL, UNSTATED } from "./task.js";
 import { offerWhatIf, withdrawWhatIf } from "./whatif.js";
 
 const PREVIOUS = "Previous listing: ";
@@ -17,6 +17,7 @@ const OVERRIDES = {
   previous_as_of: `${PREVIOUS}As of: `,
 };
 const DOWNLOADS = ["reports", "evidence", "allocations"];
+const NEAR = 150; // Pixels.
 const STATED = { events: "the adverse events", current: "Current dose", as_of: "As of", previous: "the comparison" };
 
 const grid = new Grid(byId("patients"), "patients", byId("patients-name"));
@@ -97,7 +98,7 @@ const advice = new Task("advice", {
     offerRows([]);
     for (const id of DOWNLOADS) byId(id).disabled = true;
   },
-  onDone: () => meeting.refresh(),
+  onDone: refreshAll,
   onFail() {
     advice.status.querySelectorAll("li").forEach((problem, n) => {
       const onclick = () => notes.reveal(grid, n).querySelector("button")?.focus();
@@ -105,6 +106,14 @@ const advice = new Task("advice", {
     });
   },
 });
+
+// Drawing is the slow part of an answer, so plots that are out of sight wait until they come near.
+function isNear({ element }) {
+  const hasPlace = advice.state === "done" || !!element.querySelector("svg");
+  return hasPlace && element.offsetParent && element.getBoundingClientRect().top < innerHeight + NEAR;
+}
+const plots = new Task("plots", { needs: TRIAL, wanted: () => isNear(plots) });
+for (const name of ["scroll", "resize", "click"]) addEventListener(name, () => setTimeout(() => plots.refresh()), true);
 
 const meeting = new Task("meeting", {
   needs: MEETING,

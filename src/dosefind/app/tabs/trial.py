@@ -102,7 +102,14 @@ def show(request: Request, reply: Reply) -> None:
     )
     reply.show("advice", opening)
     reply.show("tables", tables)
-    _show_plots(document, reply)
+    reply.show("curve", _plots(document)[:1])
+
+
+def show_plots(request: Request, reply: Reply) -> None:
+    """Those after the first, which another process draws meanwhile if they are in view."""
+    reply.show(
+        "plots", _plots(dosefind.recommend(request.design, trial_of(request)).document())[1:]
+    )
 
 
 def show_hypothetical(request: Request, reply: Reply) -> None:
@@ -121,7 +128,7 @@ def show_hypothetical(request: Request, reply: Reply) -> None:
     )
     reply.show("advice", callouts)
     reply.show("tables", tables)
-    _show_plots(document, reply)
+    reply.show("plots", _plots(document))
 
 
 def show_in_full(request: Request, reply: Reply) -> None:
@@ -149,9 +156,7 @@ def _is_on_the_tab(block: Block) -> bool:
     return isinstance(block, Plot) and block.name.endswith(_PLOTS)
 
 
-def _show_plots(document: Document, reply: Reply) -> None:
+def _plots(document: Document) -> list[Block]:
     """No section that takes further analysis is worked out: each is `Full` within `Full`."""
     sections = (block for block in document.blocks[:-1] if isinstance(block, Full))
-    plots = [block for each in sections for block in each.blocks if _is_on_the_tab(block)]
-    reply.show("curve", plots[:1])
-    reply.show("plots", plots[1:])
+    return [block for each in sections for block in each.blocks if _is_on_the_tab(block)]
