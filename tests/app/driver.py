@@ -43,7 +43,7 @@ def serving(*arguments, port=0, **settings):
 # Where all else is as a new page has it, begin again from the first inputs. That takes a quarter
 # of the time of loading it.
 _BEGIN_AGAIN = """async (text) => {
-    const used = `dialog[open], details[open], .faulty, #design-form[hidden], #characteristics[hidden],
+    const used = `:is(dialog, details)[open], :is(#design-form, #characteristics)[hidden], .faulty,
         :is([data-task^=open_], [data-task^=save_], [data-task^=verify_]) > .status:not(:empty),
         #verify [data-state=done]`;
     if (!window.first || document.querySelector(used)) return false;

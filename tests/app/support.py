@@ -40,7 +40,7 @@ LISTING = [
 def workbook(rows, merged=(), more=()):
     """`more` are the rows of a second sheet."""
     book, content = Workbook(), BytesIO()
-    book.active.title = "DLTs"
+    book.active.title = "Site A" if more else "DLTs"
     for row in rows:
         book.active.append(row)
     for cells in merged:

@@ -48,6 +48,8 @@ def as_arguments(decisions: Sequence[ArmDecision], history: History) -> dict[str
     kinds, closed = {each.kind for each in decisions}, _closed_before(history)
     doses: list[Any] = []
     for each in decisions:
+        if each.kind == "expand" and len(each.doses) < _fewest_to_expand(history):
+            raise InputError("Tick the doses to expand: two or more, unless one was advised.")
         if each.arm is None:
             doses += each.doses
         elif each.kind == "dose" or kinds == {"close"}:
@@ -60,6 +62,12 @@ def as_arguments(decisions: Sequence[ArmDecision], history: History) -> dict[str
         "close": kinds == {"close"},
         "cohort_size": _cohort_size(decisions, history),
     }
+
+
+def _fewest_to_expand(history: History) -> int:
+    """While the advice is a dose for the next cohort, the record takes one dose for just that."""
+    advice = history.meetings[-1].entry.advice[0]
+    return 1 if advice.expansion or advice.action == "pause" else 2
 
 
 def _cohort_size(decisions: Sequence[ArmDecision], history: History) -> int | None:
