@@ -43,6 +43,7 @@ def unstated(design):
         if field.name in ("name", "ladder", "models", "counting") or value in (None, ()):
             continue
         key = {"titration": "run_in", "larger_cohorts": "cohort_size"}.get(field.name, field.name)
+        key = "efficacy" if key == "response_models" else key
         found |= within(value, field.name) | ({key} - written.keys())
         if isinstance(value, Settings) and isinstance(table := written.get(field.name), dict):
             found |= {
@@ -61,6 +62,10 @@ def test_it_states_every_key_and_gives_the_same_answers(source):
         left -= unread - set(design.counting.honours)
     if any(getattr(model, "link", "") == "power" for model in design.models):
         left.discard("model.intercept")
+    if any(getattr(model, "link", "") == "power" for model in design.response_models):
+        left.discard("response_models.intercept")
+    if any(model.type == "efftox" for model in design.models):  # Its contour is its utility.
+        left = {key for key in left if not key.startswith("efficacy.utility")}
     assert left == set()
     assert differences(design, again) == ()
     assert again.policy.describe() == design.policy.describe()
