@@ -84,6 +84,16 @@ def test_an_appendix_is_in_words(path):
     assert faults(texts(result.document())) == []
 
 
+def test_an_appendix_with_arms_is_in_words_and_keeps_the_elicited_quantiles():
+    asked = {2: [0.01, 0.05, 0.3], 10: [0.08, 0.3, 0.7]}
+    design = dosefind.calibrate.prior(asked, design=blrm(stop={"max_patients": 6})).design.to_dict()
+    design["model"]["shift"] = {"BID": {"mean": 0, "sd": 0.7}}
+    design["arm"] = [{"name": "QD"}, {"name": "BID"}]
+    document = dosefind.protocol(design, trials=100, cohorts=1, workers=1).document()
+    assert faults(texts(document)) == []
+    assert [cell.value for cell in document.table("elicited").column(2)] == [*asked[2], *asked[10]]
+
+
 def test_the_middle_of_an_interval_is_never_called_the_target(tmp_path):
     design = blrm(select={"rule": "closest"}, stop={"max_patients": 6})
     assert dosefind.load_design(design).target == 0.245

@@ -232,7 +232,8 @@ def quantiles_of(models: Sequence[Model], stated: Sequence[Stated | Quantile]) -
     They come from the model that a trial would use, not from the search's own arithmetic.
     """
     doses, levels = sorted({q.dose for q in stated}), sorted({q.level for q in stated})
-    tables = [model.model_dump(mode="json", exclude_none=True) for model in models]
+    keys = set(BLRM.model_fields)  # Without any shift between arms.
+    tables = [model.model_dump(mode="json", include=keys, exclude_none=True) for model in models]
     if len(tables) == 1:
         del tables[0]["weight"]
     found = with_models(outline(doses, USUAL_TARGET), tables).prior.quantile(levels)

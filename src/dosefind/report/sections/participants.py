@@ -6,7 +6,7 @@ from typing import Literal
 
 from dosefind.analysis.recommendation import DoseRow, Recommendation
 from dosefind.core.trial import Accounting, Details, Record, Trial
-from dosefind.core.wording import listed
+from dosefind.core.wording import count, listed
 from dosefind.report.document import Block, Paragraph
 from dosefind.report.labels import in_order
 from dosefind.report.table import Cell, Table
@@ -43,7 +43,9 @@ def flow(result: Recommendation) -> Table:
 
 def who(record: Record, patients: int) -> str:
     """The patient's id, or so many of a row that holds several."""
-    return record.patient if record.treated == 1 else f"{patients} in {record.patient}"
+    if record.treated == 1:
+        return record.patient
+    return f"{count(patients, 'patient')} in {record.patient}"
 
 
 def with_reasons(trial: Trial, state: Literal["not_evaluable", "off_study"]) -> list[str]:

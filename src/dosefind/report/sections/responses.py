@@ -132,6 +132,12 @@ def in_full(result: Recommendation) -> Iterator[Block]:
             _CONTOUR.format("posterior"),
         )
     yield from in_brief(result)
+
+
+def fitted_curves(result: Recommendation) -> Iterator[Block]:
+    """For the section on the models: each response curve's weight, means and prior."""
+    if result.response_models:
+        yield Heading("The model of responses")
     if len(result.response_models) > 1:
         yield Table(
             ["Curve", "Prior", "Now", *dose_names(result.ladder)],

@@ -131,6 +131,7 @@ def _in_full(result: Recommendation, context: Context) -> Iterator[Block]:
     if result.action != "wait" or not pending.listable(result, BRIEF_ROWS):
         yield from pending.pending(result, MAX_POSSIBILITIES)
     yield from _models(result) if modelled else comparator.method(result)
+    yield from responses.fitted_curves(result)
     if started:
         yield Full(lambda: further.sensitivity(result))
     if modelled:

@@ -25,7 +25,17 @@ from dosefind.report.document import (
 )
 from dosefind.report.labels import sentence
 from dosefind.report.provenance import data_sources, provenance
-from dosefind.report.sections import advice, comparator, doses, expansion, figures, models, record
+from dosefind.report.sections import (
+    advice,
+    borrowing,
+    comparator,
+    doses,
+    expansion,
+    figures,
+    models,
+    record,
+    responses,
+)
 from dosefind.report.sections.combination import heat_maps
 from dosefind.report.sections.participants import dlt_listing, flow
 from dosefind.report.views.meeting import analysis_settings
@@ -190,6 +200,7 @@ def _methods(result: StudyReport) -> Iterator[Block]:
         yield Paragraph(design.followup.describe(design.fits_curve))
     yield Heading("The model" if design.fits_curve else "The method", 2)
     yield from models.statements(design)
+    yield from borrowing.history(design)
     releases = dict.fromkeys(held.entry.software for held in history.meetings)
     method = f" The posterior was computed by {result.final.numerics.method}."
     yield Paragraph(
@@ -221,10 +232,13 @@ def _estimates(final: Recommendation) -> Iterator[Block]:
     yield figures.posterior(final)
     if len(final.models) > 1:
         yield models.short_table(final)
+    yield from doses.further_tables(final)
+    yield from responses.in_brief(final)
     yield from doses.stopping_rules(final.escalation if isinstance(final, Expanding) else final)
-    yield Paragraph(
-        "The MTD rests on DLTs alone. The choice of a dose for further study takes other evidence."
-    )
+    basis = "The MTD rests on DLTs alone."
+    if final.design.efficacy:
+        basis = "The best dose rests on DLTs and responses alone."
+    yield Paragraph(f"{basis} The choice of a dose for further study takes other evidence.")
 
 
 def _replayed(result: StudyReport) -> Iterator[Block]:

@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from dosefind.arms.check import ArmsProtocol
 from dosefind.core.wording import count, percent, setting
 from dosefind.design.arms import ArmsDesign
-from dosefind.design.in_force import settings_in_force, value_in_words
+from dosefind.design.differences import described
+from dosefind.design.in_force import settings_in_force
 from dosefind.report.appendix import model, rules
+from dosefind.report.appendix.elicited import elicited
 from dosefind.report.appendix.references import References
 from dosefind.report.document import (
     Block,
@@ -85,6 +87,7 @@ def _sections(result: ArmsProtocol) -> Iterator[Block]:
         "of patients whose outcome is known, and y(d) is the number of those who had a DLT."
     )
     yield from models.statements(first, references.cite)
+    yield from elicited(first)
     yield from arms.scales(design)
     yield from borrowing.history(first)
     yield from model.inference(first, references)
@@ -126,7 +129,11 @@ def _rules(design: ArmsDesign, references: References) -> Iterator[Block]:
             f"fewer than {count(arm.design.select.min_patients, 'known outcome')} (not "
             "established)."
         )
-        rows = [[each.key, value_in_words(each.value)] for each in settings_in_force(arm.design)]
+        words = dict(described(arm.design))
+        rows = [
+            [sentence(words[each.key].title), words[each.key].words]
+            for each in settings_in_force(arm.design)
+        ]
         caption = f"Every setting behind the rules of {arm.name}"
         yield Table(["Setting", "Value"], rows, caption, name=f"{arm.name} settings")
 

@@ -15,7 +15,7 @@ from dosefind.report.document import (
     warning_boxes,
 )
 from dosefind.report.provenance import data_sources, provenance
-from dosefind.report.sections import advice, arms, doses, figures, models, record
+from dosefind.report.sections import advice, arms, borrowing, doses, figures, models, record
 from dosefind.report.sections.participants import dlt_listing, flow
 from dosefind.report.views.arms.meeting import analysis_settings
 from dosefind.study.checking import CAVEAT
@@ -54,10 +54,14 @@ def _conclusions(result: ArmsStudyReport) -> Iterator[Callout]:
             title = "The maximum tolerated dose (MTD) was not reached"
         elif found["mtd"] is not None:
             title = f"The maximum tolerated dose (MTD) is {arm.ladder.label(found['mtd'])}"
-            lines.append(f"{advice.estimate_at(arm, arm.ladder.rows[found['mtd']])}.")
+        elif found["conclusion"] == "closed-early":
+            lines.insert(0, "The committee closed the arm before a stopping rule had ended it.")
         if found["conclusion"]:
             carried = listed(map(arm.ladder.label, found["carried_forward"])) or "no dose"
             lines.append(f"The committee carried forward {carried}.")
+        for dose in dict.fromkeys([found["mtd"], *found["carried_forward"]]):
+            if dose in arm.ladder.rows:
+                lines.append(f"{advice.estimate_at(arm, arm.ladder.rows[dose])}.")
         yield Callout(f"{found['name']}. {title}", lines, "advice" if found["mtd"] else "note")
 
 
@@ -75,10 +79,18 @@ def _in_full(result: ArmsStudyReport, final: ArmsRecommendation) -> Iterator[Blo
     )
     yield from models.statements(design.arms[0].design)
     yield from arms.scales(design)
+    yield from borrowing.history(design.arms[0].design)
     yield from arms.rules(design)
     for name, arm in final.arms.items():
         yield Heading(f"Arm {name}")
-        own = [flow(arm), *dlt_listing(arm), doses.by_dose(arm), figures.posterior(arm)]
+        own: list[Block] = [
+            flow(arm),
+            Heading("Dose-limiting toxicities"),
+            *dlt_listing(arm),
+            Heading("The posterior by dose"),
+            doses.by_dose(arm),
+            figures.posterior(arm),
+        ]
         yield from arms.of_arm(name, [*own, *doses.stopping_rules(arm)])
     yield Heading("Meetings and decisions")
     yield from record.meetings(history.meetings)
