@@ -23,7 +23,7 @@ def test_an_example_gets_the_advice_of_the_library(data):
     expected = dosefind.recommend(design, data)._repr_html_().partition('<div class="df-callout')[2]
     assert len(expected.splitlines()) > 20
     assert set(expected.splitlines()[1:]) <= set(answer.html.splitlines())
-    assert "<svg" in answer.html
+    assert "<svg" in answer.html or "<svg" in Answer("plots", **inputs).html
     form = Answer("design", **inputs)
     assert (form.problems, form.data["faults"]) == ([], [])
 

@@ -128,6 +128,18 @@ def test_each_arm_has_its_own_decision_and_one_that_is_closed_stays_closed(tmp_p
     assert decide() == [("dose", 40), ("close", None)]
 
 
+def test_a_rule_that_each_arm_states_is_edited_in_the_arm(tmp_path):
+    dosefind.Study.start(tmp_path, EXAMPLES / "two-schedules/design.toml")
+    draft = opening(tmp_path)()["inputs"]["draft"]
+    form = Answer("design", draft=draft).data["sections"]
+    fields = {field["key"]: field["typed"] for section in form for field in section["fields"]}
+    assert fields["arm[2].stop.max_patients"] == "24"
+    assert "stop.max_patients" not in fields
+    draft |= {"file": None, "edits": [["arm[2].stop.max_patients", "value", "21"]]}
+    (change,) = Answer("study", study=tmp_path, draft=draft).data["changes"]
+    assert "was 24, and is now 21" in change
+
+
 @pytest.mark.parametrize(
     ("table", "header"), [("[efficacy]", "outcome"), ('[[arm]]\nname = "A"', "arm")]
 )

@@ -45,8 +45,9 @@ def sections(written: Written) -> list[Section]:
     found = [*_outline(written), *_arms(written), *_models(written)]
     for key in _RULES:
         if isinstance(table := written.get(key, {}), dict):
-            found += _table(TABLES[key], table, key, TITLES[key], _in_use(written, key))
-    if isinstance(written.get("stop", {}), dict):
+            keys = _not_overridden(written, key, _in_use(written, key, table))
+            found += _table(TABLES[key], table, key, TITLES[key], keys)
+    if isinstance(written.get("stop", {}), dict) and _not_overridden(written, "stop", ["enough"]):
         rule = Edit("stop.enough", "add", "{ patients_at_dose = 12 }")
         found[-1]["buttons"].append(Button(words="Add a rule for stopping early", edits=[rule]))
     for key in _optional():
@@ -116,7 +117,10 @@ def _table(
 
 def _outline(written: Written) -> list[Section]:
     doses = ["unit", "start"] if "drug" in written else ["doses", "unit", "start"]
-    top, *cohorts = _table(Heading, written, "", "Doses and target", ["cohort_size", "run_in"])
+    doses, sizes = (
+        _not_overridden(written, "", keys) for keys in (doses, ["cohort_size", "run_in"])
+    )
+    top, *cohorts = _table(Heading, written, "", "Doses and target", sizes)
     top["fields"][:0] = [
         *fields_of(Heading, written, "", ["name"]),
         *fields_of(Doses, written, "", doses),
@@ -131,9 +135,18 @@ def _outline(written: Written) -> list[Section]:
 def _arms(written: Written) -> list[Section]:
     found, arms = [], tables(written, "arm")
     for n, (place, table) in enumerate(arms, 1):
-        found += _table(
-            ArmTable, table, place, f"Arm {n}", [*ArmTable.model_fields], removable=True
-        )
+        keys = [key for key in ArmTable.model_fields if key not in _RULES]
+        found += _table(ArmTable, table, place, f"Arm {n}", keys, removable=True)
+        buttons = []
+        for key in (key for key in _RULES if key in ArmTable.model_fields):
+            at, words = f"{place}.{key}", TITLES[key].lower()
+            if isinstance(own := table.get(key), dict):
+                keys = _in_use(written, key, own)
+                found += _table(TABLES[key], own, at, f"Arm {n}: {words}", keys, removable=True)
+            else:
+                edits = [Edit(at, "table", "{}")]
+                buttons.append(Button(words=f"Give arm {n} its own {words}", edits=edits))
+        found[-1]["buttons"] += buttons
     if found:
         edit = Edit("arm", "add", as_toml({"name": f"Arm {len(arms) + 1}"}))
         found[-1]["buttons"].append(Button(words="Add an arm", edits=[edit]))
@@ -168,17 +181,21 @@ def _models(written: Written, parent: str = "") -> list[Section]:
     return found
 
 
-def _in_use(written: Written, table: str) -> list[str]:
-    """The keys of a table of rules that this kind of design reads, and any that are written."""
+def _in_use(written: Written, table: str, stated: Written) -> list[str]:
+    """The keys of a table of rules that this kind of design reads, and any that are stated."""
     name = next((model.get("type") for _, model in tables(written, "model")), None)
-    kind = model_class(name, written) if isinstance(name, str) and name in MODELS else Settings
-    keys = [
-        key for key in TABLES[table].model_fields if "drug" in written or key != "one_at_a_time"
-    ]
-    if honoured := getattr(kind, "honours", None):  # A design that decides from counts.
-        keys = [key for key in keys if f"{table}.{key}" in honoured]
-    stated = written.get(table, {})
-    return [key for key in TABLES[table].model_fields if key in keys or key in stated]
+    keys = [*TABLES[table].model_fields]
+    read = [key for key in keys if "drug" in written or key != "one_at_a_time"]
+    if honoured := getattr(_model_class(name, written), "honours", None):  # It decides from counts.
+        read = [key for key in read if f"{table}.{key}" in honoured]
+    return [key for key in keys if key in read or key in stated]
+
+
+def _not_overridden(written: Written, table: str, keys: Sequence[str]) -> list[str]:
+    """Where every arm has its own value, as in a study's design, a shared one would do nothing."""
+    arms = [arm.get(table) if table else arm for _, arm in tables(written, "arm")]
+    own = [each if isinstance(each, dict) else {} for each in arms]
+    return [key for key in keys if not own or not all(key in each for each in own)]
 
 
 def _more(written: Written) -> Iterator[Button]:
@@ -224,7 +241,7 @@ def in_force(design: Design) -> dict[str, str]:
     arms = [_in_force(each) for each in designs_by_arm(design).values()]
     shared = {key: text for key, text in arms[0].items() if all(a.get(key) == text for a in arms)}
     for n, own in enumerate(arms if design.has_arms else (), 1):
-        shared |= {f"arm[{n}].{key}": own[key] for key in ("start", "cohort_size", "run_in")}
+        shared |= {f"arm[{n}].{key}": text for key, text in own.items()}
     return shared
 
 

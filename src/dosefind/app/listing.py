@@ -215,6 +215,6 @@ class PageListing:
 
 
 def _mark(row: RowRead) -> str:
-    counts = {"dlt": row.dlts, "pending": row.pending, "moderate": row.moderates}
+    counts = {"dlt": row.dlts, "pending": row.pending}
     counts["not_evaluable"] = row.not_evaluable + row.off_study
     return next((name for name, count in counts.items() if count), "")

@@ -76,5 +76,5 @@ def design_fault(problem: str, draft: Draft) -> tuple[str, str]:
 
     parts = _replaced(message, _SYNTAX).split('"')
     parts[::2] = [_KEY.sub(as_label, part) for part in parts[::2]]
-    hint = " “Suggest a prior…” can write one." if key.endswith(".skeleton") else ""
+    hint = " “Suggest a prior…” can write one." if re.fullmatch(r"model\S*\.skeleton", key) else ""
     return key, '"'.join(parts) + hint

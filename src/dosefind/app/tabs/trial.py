@@ -102,14 +102,14 @@ def show(request: Request, reply: Reply) -> None:
     )
     reply.show("advice", opening)
     reply.show("tables", tables)
-    reply.show("curve", _plots(document)[:1])
+    reply.show("curve", [] if design.has_arms else _plots(document)[:1])
 
 
 def show_plots(request: Request, reply: Reply) -> None:
-    """Those after the first, which another process draws meanwhile if they are in view."""
-    reply.show(
-        "plots", _plots(dosefind.recommend(request.design, trial_of(request)).document())[1:]
-    )
+    """Those under the tables, which another process draws meanwhile if they are in view."""
+    design = request.design
+    plots = _plots(dosefind.recommend(design, trial_of(request)).document())
+    reply.show("plots", plots if design.has_arms else plots[1:])
 
 
 def show_hypothetical(request: Request, reply: Reply) -> None:
