@@ -18,7 +18,7 @@ from tests.app.driver import LAPTOP, App, find_browser, serving
 
 FIRST_ADVICE, ADVICE, PLOTS, CHECKS = 2, 0.1, 0.25, 0.5
 REPEATS = 9
-SPARE_WORKER = 2
+SPARE_WORKER = 3
 """Seconds for the processes that start beside the first to get ready."""
 CASES = [
     ("three averaged CRMs", "bma-crm", ("dlt", 19), ("yes", "no")),
@@ -86,6 +86,7 @@ def measure() -> Iterator[Row]:
                 app.settled("advice")
                 app.task("plots").evaluate("plots => plots.scrollIntoView()")  # So all are drawn.
                 app.settled("plots")
+                app.cell(*cell).fill(values[1])  # The first edit starts a spare worker.
                 time.sleep(SPARE_WORKER)
                 advice, plots, cpu = _edits(app.cell(*cell), values, "advice", server.pid)
                 yield Row(f"edit a patient, to the advice, {name}", advice, ADVICE)

@@ -90,7 +90,9 @@ const advice = new Task("advice", {
       grid.end = data.rows.end;
     }
     if (data.faults) showFaults(data.faults);
-    if (data.additions) offer(data);
+    if (!data.additions) return;
+    offer(data);
+    plots.refresh();
   },
   onDrop() {
     withdrawWhatIf();
@@ -108,11 +110,12 @@ const advice = new Task("advice", {
 });
 
 // Drawing is the slow part of an answer, so plots that are out of sight wait until they come near.
+// The others begin once the advice is known, so as not to delay it.
 function isNear({ element }) {
   const hasPlace = advice.state === "done" || !!element.querySelector("svg");
   return hasPlace && element.offsetParent && element.getBoundingClientRect().top < innerHeight + NEAR;
 }
-const plots = new Task("plots", { needs: TRIAL, wanted: () => isNear(plots) });
+const plots = new Task("plots", { needs: TRIAL, wanted: () => !byId("reports").disabled && isNear(plots) });
 for (const name of ["scroll", "resize", "click"]) addEventListener(name, () => setTimeout(() => plots.refresh()), true);
 
 const meeting = new Task("meeting", {

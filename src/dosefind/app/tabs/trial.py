@@ -23,7 +23,7 @@ from dosefind.report.sections import pending
 from dosefind.report.table import Table
 
 PREVIOUS = "Previous listing: "
-_PLOTS = ("heat-maps", "posterior", "curves", "responses", "contour", "intervals")
+_PLOTS = ("heat-maps", "posterior", "responses", "contour", "intervals")
 """Those on the tab, if the report has them. An arm's name may come first."""
 
 
