@@ -28,6 +28,10 @@ def run(*command):
     return subprocess.run(command, check=True, capture_output=True, text=True).stdout
 
 
+def example(name):
+    return EXAMPLES / name / "design.toml", EXAMPLES / name / "patients.csv"
+
+
 def results(folder):
     design, data = crm(stop={"max_patients": 9}), "1NNN 2NNT"
     scenarios = {"Rising": [0.05, 0.1, 0.25, 0.4, 0.5]}
@@ -37,9 +41,14 @@ def results(folder):
     amendment = study.amend(design | {"stop": {"max_patients": 12}}, reason="An invented reason.")
     study.meet(f"{data} 2NNN")
     study.decide(close=True, reason="An invented reason.")
-    example = EXAMPLES / "neuenschwander-2008"
     return {
-        "meeting": dosefind.recommend(example / "design.toml", example / "patients.csv"),
+        "meeting": dosefind.recommend(*example("neuenschwander-2008")),
+        "arms": dosefind.recommend(*example("two-schedules")),
+        "efficacy": dosefind.recommend(*example("efficacy")),
+        "expansion": dosefind.recommend(*example("expansion")),
+        "evidence": dosefind.evidence(*example("expansion")),
+        "listing": dosefind.read(*example("first-in-human")),
+        "comparison": dosefind.compare([design, *dosefind.counterparts(design)], scenarios),
         "counting": dosefind.recommend(crm(model={"type": "boin"}), data),
         "pathways": dosefind.pathways(design, data, cohorts=1),
         "check": dosefind.check(blrm()),
