@@ -2,7 +2,8 @@
 
 States go first to a coarse fixed grid. One whose margin is within that grid's error goes on to a
 fine grid, and from there to the quadrature of a live analysis. So no decision rests on a fast route
-unless the accurate one would have agreed.
+unless the accurate one would have agreed. The simulation of a sampled model has tiers of its own,
+and keeps the few decisions that the finest leaves in doubt.
 """
 
 import pickle
@@ -32,8 +33,6 @@ SECONDS_A_STATE, SECONDS_A_DOSE, SECONDS_A_FIT = 3e-7, 4e-8, 2e-3
 """On a desktop core: the rules on one state, and a model that has no grid."""
 MANY_TRIALS, SNUG = 4000, 1.15
 """For so many trials, a grid has room for only this multiple of their patients."""
-ROUGH = 0.05
-"""The largest sampling error at which a rough engine keeps a decision."""
 
 
 class Engine:
@@ -42,11 +41,12 @@ class Engine:
     def __init__(self, design: Design, policy: Policy | None = None, rough: bool = False) -> None:
         """`policy` takes the place of the design's own, as on a ladder with unplanned doses.
 
-        `rough` lets a sampled model keep a decision that is within its sampling error.
+        `rough` lets a sampled model keep a decision that its finest tier leaves within the error.
         """
         self.design, self.policy = design, policy or design.policy
         self.ladder, self._needs = self.policy.ladder, self.policy.needs
         self._rough = rough and design.cost.monte_carlo
+        self._tiers = design.cost.simulation_tiers if self._rough else TIERS
         self.settled: Counter[int] = Counter()
         """How many states each tier decided; the last count is the accurate route's."""
         self._patients = -1
@@ -75,8 +75,8 @@ class Engine:
             futile=np.zeros(states.dlts.shape, bool) if plan.efficacy and plan.backfill else None,
         )
         self._fit_grids_to(int(states.given.sum(axis=0).max(initial=0)), trials)
-        doubtful = np.arange(trials)
-        for level, tier in enumerate(TIERS):
+        doubtful, for_live = np.arange(trials), []
+        for level, tier in enumerate(self._tiers):
             if not len(doubtful) or self._tabulators(tier) is None:
                 continue
             left = []
@@ -87,12 +87,15 @@ class Engine:
                 decisions = self.policy.decide(some, summaries, ignore_ties=False)
                 found.put(picked, decisions)
                 sure = decisions.margin > summaries.error
-                if self._rough and tier is TIERS[-1]:
-                    sure |= summaries.error <= ROUGH
+                if self._rough:
+                    given = some.given.sum(axis=0)
+                    early = (given <= tier.early) & (given == some.evaluated.sum(axis=0)) & ~sure
+                    for_live.append(doubtful[part][early])
+                    sure |= early | (summaries.error <= tier.close_enough)
                 left.append(doubtful[part][~sure])
             self.settled[level] += len(doubtful) - sum(map(len, left))
             doubtful = np.concatenate(left)
-        self._decide_accurately(states, doubtful, found)
+        self._decide_accurately(states, np.concatenate([doubtful, *for_live]), found)
         return found
 
     def seconds(self, patients: int) -> float:
@@ -101,12 +104,12 @@ class Engine:
         if not self._needs.posterior:
             return total
         self._fit_grids_to(patients)
-        if (tabulators := self._tabulators(TIERS[0])) is None:
+        if (tabulators := self._tabulators(self._tiers[0])) is None:
             return SECONDS_A_FIT * len(self._needs.models)
         for model, tabulator in zip(self._needs.models, tabulators, strict=True):
             total += model.seconds(tabulator)
         for model in self._needs.response_models[:1]:
-            total += model.seconds(self._response_grids[TIERS[0]])
+            total += model.seconds(self._response_grids[self._tiers[0]])
         return total
 
     def has_grid(self, states: States, tier: Tier) -> bool:
@@ -205,5 +208,5 @@ class Engine:
             state = states.take(np.array([trial]))
             if (key := pickle.dumps(state)) not in known:
                 known[key] = reach_verdict(self.policy, state).trace.decisions
-                self.settled[len(TIERS)] += 1
+                self.settled[len(self._tiers)] += 1
             found.put(slice(trial, trial + 1), known[key])

@@ -9,7 +9,7 @@ from dosefind.core.arrays import Floats
 from dosefind.core.decisions import Summaries
 from dosefind.core.states import States
 from dosefind.design.design import Design
-from dosefind.engine.batch import BLOCK_CELLS, ROUGH, Engine
+from dosefind.engine.batch import BLOCK_CELLS, Engine
 from dosefind.engine.summaries import Summariser
 from dosefind.models.grid import TIERS
 from dosefind.models.posterior import Posterior
@@ -43,7 +43,8 @@ class Posteriors:
             for part in blocks(len(states), len(design.ladder), BLOCK_CELLS):
                 summaries = self._engine.summaries(states.take(part), TIERS[-1])
                 found[..., part], error[part] = self._figures(summaries), summaries.error
-        for trial in np.flatnonzero(~(error <= (ROUGH if design.cost.monte_carlo else ERROR))):
+        allowed = TIERS[-1].close_enough if design.cost.monte_carlo else ERROR
+        for trial in np.flatnonzero(~(error <= allowed)):
             counts = states.counts(int(trial))
             posterior = Posterior.of(design.ladder, design.models, counts, design.select.combine)
             found[..., trial] = self._figures(Summariser(posterior, self._policy)())[..., 0]

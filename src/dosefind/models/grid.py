@@ -30,11 +30,16 @@ class Tier:
     reach: float
     """The grid spans this many prior standard deviations."""
     dtype: type[np.floating]
+    close_enough: float = 0
+    """The sampling error at which a simulation keeps a decision, however near a cutoff it is."""
+    early: int = -1
+    """Unless it has at most so many patients. Many trials share such a state, so any doubt about it
+    goes to a live analysis."""
 
 
 TIERS = (
     Tier(error=1.5e-3, fineness=4.2, reach=5.0, dtype=np.float32),
-    Tier(error=4e-6, fineness=6.2, reach=7.0, dtype=np.float64),
+    Tier(error=4e-6, fineness=6.2, reach=7.0, dtype=np.float64, close_enough=0.05),
 )
 MAX_CELLS = 20_000_000
 """A grid with more nodes × columns than this is not built."""

@@ -14,7 +14,7 @@ from dosefind.core.errors import ResultWarning
 from dosefind.core.ladder import Drug, Ladder
 from dosefind.core.settings import Settings, Share, Text, require
 from dosefind.models.fit import PRECISIONS, Fit
-from dosefind.models.grid import QuadratureGrid, Tabulator, Tier
+from dosefind.models.grid import TIERS, QuadratureGrid, Tabulator, Tier
 
 UNRELATED = 10
 """A dose this many times beyond the planned ones suggests another unit."""
@@ -41,6 +41,8 @@ class Cost:
     """The most that are listed."""
     paths_checked: int = 24
     """How many paths `check` follows from one cohort to the next."""
+    simulation_tiers: tuple[Tier, ...] = TIERS
+    """Those on which a simulation decides."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -112,8 +112,19 @@ def posterior_sample(hierarchy: Hierarchy, amounts: Floats, counts: Counts, goal
         patients=tuple(seen.evaluated.tolist()),
         dlts=tuple(seen.dlts.tolist()),
     )
+    draw = _largest_draw if goal.size >= GOALS[-1].size else _draw
+    return draw(hierarchy, trial, seen.partial, goal)
+
+
+def _draw(
+    hierarchy: Hierarchy, trial: Study, partial: tuple[InFollowUp, ...], goal: Goal
+) -> Sample:
     rng = np.random.default_rng([hierarchy.seed, 3, goal.size])
-    return _reliable(_given_trial(hierarchy, trial, seen.partial), goal, rng)
+    return _reliable(_given_trial(hierarchy, trial, partial), goal, rng)
+
+
+_largest_draw = lru_cache(1)(_draw)
+"""The parts of one report often meet the same close decision."""
 
 
 def log_evidence(

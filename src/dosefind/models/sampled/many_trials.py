@@ -1,6 +1,7 @@
 """Many trials at once under a sampled model: one sample given the history, reweighted by each."""
 
 from dataclasses import replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -9,10 +10,17 @@ from dosefind.core.arrays import Floats, Ints
 from dosefind.core.counts import Counts, Partial
 from dosefind.core.endpoints import BINARY
 from dosefind.core.ladder import Ladder
-from dosefind.models.grid import FixedCurves, Moments
+from dosefind.models.grid import FixedCurves, Moments, Tabulator
 from dosefind.models.likelihood import log_likelihood
 from dosefind.models.sampled.density import Hierarchy
-from dosefind.models.sampled.draws import GOALS, Goal, log_evidence, posterior_sample
+from dosefind.models.sampled.draws import (
+    GOALS,
+    MAX_CELLS,
+    Goal,
+    log_evidence,
+    posterior_sample,
+    prior_sample,
+)
 from dosefind.numerics.importance import Sample
 from dosefind.numerics.logistic import MAX_LOGIT, log_p_and_q
 
@@ -25,6 +33,7 @@ TRY_OTHERS = 0.016
 DRAW_AFRESH = 0.045
 """The error above which it gets a sample of its own, with this goal:"""
 AFRESH = Goal(size=10_000, most=300_000)
+FIELDS = ("log_evidence", "mean", "below", "error")
 
 
 class ReweightedSample(FixedCurves):
@@ -52,53 +61,69 @@ class ReweightedSample(FixedCurves):
         )
 
 
-class Resampling:
-    """A `Tabulator` for trials that may be far from the prior.
+def most_points(ladder: Ladder, cuts: Floats) -> int:
+    """In one reweighted sample, to bound its memory."""
+    return max(MAX_CELLS // (len(ladder) * (len(cuts) + 3)), 20_000)
 
-    One that has outrun the prior's sample is tried on two others, drawn as if the lowest doses had
-    proved toxic or the highest safe. If it has outrun those too, it gets a sample of its own.
+
+def affordable(goal: Goal, ladder: Ladder, cuts: Floats) -> Goal:
+    return replace(goal, most=min(goal.most, most_points(ladder, cuts)))
+
+
+class Anchored:
+    """A `Tabulator` for trials that are far from the prior.
+
+    It has two samples, drawn as if the lowest doses had proved toxic or the highest safe.
     """
 
     def __init__(self, hierarchy: Hierarchy, ladder: Ladder, cuts: Floats, goal: Goal) -> None:
         self._hierarchy, self._amounts, self._cuts = hierarchy, ladder.amounts, cuts
-        nobody, toxic, safe = (BINARY.nobody(len(ladder)) for _ in range(3))
+        toxic, safe = (BINARY.nobody(len(ladder)) for _ in range(2))
         toxic[:, ladder.bottom], safe[0, -1] = [[12], [5]], 15  # 5 DLTs in 12, and none in 15.
-        self._goal, self._anchors = goal, [Counts(tallies=each) for each in (nobody, toxic, safe)]
+        self._goal, self._anchors = goal, [Counts(tallies=each) for each in (toxic, safe)]
         self._built: dict[int, ReweightedSample] = {}
 
     def _reweighting(self, place: int) -> ReweightedSample:
         """The anchor's own likelihood is divided out again, so every sample is of the prior."""
         if place not in self._built:
             hierarchy, counts = self._hierarchy, self._anchors[place]
-            goal = replace(self._goal, size=self._goal.size // (2 if place else 1))
-            found = posterior_sample(hierarchy, self._amounts, counts, goal)
-            if place:
-                rows, seen = counts.informative()
-                logits = hierarchy.surface.at(self._amounts[rows]).logits(found.values)
-                evidence = log_evidence(hierarchy, found, counts, GOALS[0])[0]
-                gain = evidence - log_likelihood(seen, *log_p_and_q(logits))
-                found = replace(found, masses=found.masses * np.exp(np.minimum(gain, 30)))
+            found = posterior_sample(hierarchy, self._amounts, counts, self._goal)
+            rows, seen = counts.informative()
+            logits = hierarchy.surface.at(self._amounts[rows]).logits(found.values)
+            evidence = log_evidence(hierarchy, found, counts, GOALS[0])[0]
+            gain = evidence - log_likelihood(seen, *log_p_and_q(logits))
+            found = replace(found, masses=found.masses * np.exp(np.minimum(gain, 30)))
             self._built[place] = ReweightedSample.of(hierarchy, found, self._amounts, self._cuts)
         return self._built[place]
 
     def __call__(self, tallies: Ints, partial: Partial | None) -> Moments:
         moments = self._reweighting(0)(tallies, partial)
-        for place in range(1, len(self._anchors)):
-            if len(thin := np.flatnonzero(moments.error > TRY_OTHERS)):
-                some = tallies[..., thin], partial and partial.take(thin)
-                improve(moments, thin, self._reweighting(place)(*some))
-        known: dict[tuple[object, ...], Moments] = {}
-        for trial in np.flatnonzero(moments.error > DRAW_AFRESH).tolist():
+        retry(moments, TRY_OTHERS, lambda *some: self._reweighting(1)(*some), tallies, partial)
+        return moments
+
+
+class OwnSamples:
+    """A `Tabulator` that draws a sample for each distinct trial."""
+
+    def __init__(self, hierarchy: Hierarchy, ladder: Ladder, cuts: Floats, goal: Goal) -> None:
+        self._hierarchy, self._amounts, self._cuts = hierarchy, ladder.amounts, cuts
+        self._goal = goal
+        self._known: dict[tuple[object, ...], Moments] = {}
+
+    def __call__(self, tallies: Ints, partial: Partial | None) -> Moments:
+        each = []
+        for trial in range(tallies.shape[-1]):
             following = partial.of_trial(trial) if partial else ()
             counts = Counts(tallies=tallies[..., trial].astype(int), partial=following)
-            if (key := (*counts.tallies.flat, following)) not in known:
-                known[key] = self._afresh(counts)
-            improve(moments, np.array([trial]), known[key])
-        return moments
+            if (key := (*counts.tallies.flat, following)) not in self._known:
+                self._known[key] = self._afresh(counts)
+            each.append(self._known[key])
+        joined = {name: np.concatenate([getattr(m, name) for m in each], -1) for name in FIELDS}
+        return replace(each[0], **joined)  # type: ignore[arg-type]
 
     def _afresh(self, counts: Counts) -> Moments:
         hierarchy = self._hierarchy
-        found = posterior_sample(hierarchy, self._amounts, counts, AFRESH)
+        found = posterior_sample(hierarchy, self._amounts, counts, self._goal)
         # The sample has seen the trial already, so it is reweighted by nobody.
         nobody = BINARY.nobody(len(self._amounts), 1)
         moments = ReweightedSample.of(hierarchy, found, self._amounts, self._cuts)(nobody, None)
@@ -106,8 +131,40 @@ class Resampling:
         return replace(moments, log_evidence=np.array([evidence]))
 
 
+class Resampling:
+    """A `Tabulator` whose error is small for every trial, near a cutoff or not.
+
+    One that has outrun the prior's sample is tried on the anchored ones, and then on its own.
+    """
+
+    def __init__(self, hierarchy: Hierarchy, ladder: Ladder, cuts: Floats, goal: Goal) -> None:
+        self._hierarchy, self._amounts, self._cuts = hierarchy, ladder.amounts, cuts
+        self._goal = goal
+        self._anchored = Anchored(hierarchy, ladder, cuts, replace(goal, size=goal.size // 2))
+        self._own = OwnSamples(hierarchy, ladder, cuts, AFRESH)
+
+    @cached_property
+    def _of_prior(self) -> ReweightedSample:
+        found = prior_sample(self._hierarchy, self._goal)
+        return ReweightedSample.of(self._hierarchy, found, self._amounts, self._cuts)
+
+    def __call__(self, tallies: Ints, partial: Partial | None) -> Moments:
+        moments = self._of_prior(tallies, partial)
+        retry(moments, TRY_OTHERS, self._anchored, tallies, partial)
+        retry(moments, DRAW_AFRESH, self._own, tallies, partial)
+        return moments
+
+
+def retry(
+    moments: Moments, error: float, other: Tabulator, tallies: Ints, partial: Partial | None
+) -> None:
+    """In place: the trials with more error than this are tried on the other."""
+    if len(thin := np.flatnonzero(moments.error > error)):
+        improve(moments, thin, other(tallies[..., thin], partial and partial.take(thin)))
+
+
 def improve(moments: Moments, trials: Ints, other: Moments) -> None:
     """In place, for those of the trials for which the other has the smaller error."""
     better = other.error < moments.error[trials]
-    for field in ("log_evidence", "mean", "below", "error"):
+    for field in FIELDS:
         getattr(moments, field)[..., trials[better]] = getattr(other, field)[..., better]

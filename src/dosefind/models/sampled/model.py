@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
@@ -18,10 +17,12 @@ from dosefind.models.grid import TIERS, Tabulator, Tier
 from dosefind.models.model import UNRELATED, Cost, Model, reference_outside
 from dosefind.models.sampled.borrowing import History, by_trial
 from dosefind.models.sampled.density import Hierarchy, Part
-from dosefind.models.sampled.draws import GOALS, MAX_CELLS, Goal, prior_sample
-from dosefind.models.sampled.many_trials import Resampling, ReweightedSample
+from dosefind.models.sampled.draws import GOALS, Goal, prior_sample
+from dosefind.models.sampled.many_trials import Resampling, ReweightedSample, affordable
 from dosefind.models.sampled.one_trial import SampledFit
+from dosefind.models.sampled.simulated import SIMULATION_TIERS, SampleTier, Simulated
 from dosefind.models.sampled.surface import Surface
+from dosefind.models.sampled.symmetry import Symmetry
 
 REWEIGHTED = (Goal(size=12_000, most=50_000), Goal(size=120_000, most=200_000))
 """The sample behind each tier of the batch route."""
@@ -37,6 +38,7 @@ class Sampled(Model):
         trials=1000,
         pathways=2000,
         paths_checked=5,
+        simulation_tiers=(*SIMULATION_TIERS, TIERS[-1]),  # The last serves several arms.
     )
 
     history: History | None = None
@@ -88,13 +90,16 @@ class Sampled(Model):
         return np.asarray(expit(surface.at(ladder.amounts).logits(parameter[:, None])[:, 0]))
 
     def tabulator(self, ladder: Ladder, cuts: Floats, patients: int, tier: Tier) -> Tabulator:
-        hierarchy, last = self.hierarchy(ladder), tier == TIERS[-1]
-        goal = REWEIGHTED[last]
-        most = max(MAX_CELLS // (len(ladder) * (len(cuts) + 3)), 20_000)
-        goal = replace(goal, most=min(goal.most, most))
-        if last:
-            return Resampling(hierarchy, ladder, cuts, goal)
-        return ReweightedSample.of(hierarchy, prior_sample(hierarchy, goal), ladder.amounts, cuts)
+        hierarchy = self.hierarchy(ladder)
+        tabulate: Tabulator
+        if isinstance(tier, SampleTier):
+            tabulate = Simulated(hierarchy, ladder, cuts, tier.step)
+        elif tier == TIERS[-1]:
+            tabulate = Resampling(hierarchy, ladder, cuts, affordable(REWEIGHTED[-1], ladder, cuts))
+        else:
+            sample = prior_sample(hierarchy, affordable(REWEIGHTED[0], ladder, cuts))
+            tabulate = ReweightedSample.of(hierarchy, sample, ladder.amounts, cuts)
+        return Symmetry(hierarchy, ladder.amounts).keeping_ties(tabulate)
 
     def history_in_words(self) -> list[str]:
         if not self.history:

@@ -20,6 +20,7 @@ from dosefind.models.sampled.draws import (
     posterior_sample,
     prior_sample,
 )
+from dosefind.models.sampled.symmetry import Symmetry
 
 STANDARD_ERRORS = 3
 COMPARISON = Goal(size=20_000, most=200_000)
@@ -43,7 +44,8 @@ class SampledFit(WeightedCurves):
         self.atoms = (self.curves, self.masses)
         self._goal = goal if averaged else GOALS[0]
         doubt = self._evidence[1] if averaged else 0
-        self._means = sample.by_batch(self.curves)
+        self._tied = Symmetry(hierarchy, amounts).of_trial(counts)
+        self._means = sample.by_batch(self.curves)[self._tied]
         shares = sample.values[len(sample.values) - len(hierarchy.doubted) :]
         sides = np.array([stratum.exchangeable for stratum in hierarchy.strata()])
         self._exchangeable = np.vstack(
@@ -70,13 +72,18 @@ class SampledFit(WeightedCurves):
         return np.asarray(np.minimum(self._means.sum(axis=1), 1))
 
     def cdf(self, cuts: Floats, tolerance: Floats | float | None = None) -> Tail:
-        parts = [self.sample.by_batch(self.curves <= cut[:, None]) for cut in expit(cuts).T]
+        parts = [self._below(cut) for cut in expit(cuts).T]
         below = np.stack([part.sum(axis=1) for part in parts], axis=1)
         if tolerance is None:
             between = [b - a for a, b in combinations(parts[:MAX_PAIRED], 2)]
             error = STANDARD_ERRORS * self.sample.standard_error(np.vstack(parts + between))
             self.error = max(self.error, error)
         return Tail(below=below, density=np.zeros_like(below), error=self.error)
+
+    def _below(self, cuts: Floats) -> Floats:
+        """(doses, batches): each batch's part of P(p ≤ cut), for a cut at each dose."""
+        each = zip(self._tied, cuts, strict=True)
+        return np.array([self.sample.by_batch(self.curves[row] <= cut) for row, cut in each])
 
     def count_tails(self, rows: Ints, patients: Ints, dlts: Ints) -> Floats:
         """Each tail turns on one dose's p alone, so points that nearly agree there are merged."""
