@@ -77,6 +77,7 @@ def slowest_verbs(name: str) -> Iterator[Row]:
         "sensitivity": partial(dosefind.sensitivity, data=patients),
         "pathways, 2 cohorts on": partial(dosefind.pathways, data=patients, cohorts=2),
         "check": dosefind.check,
+        "protocol appendix": partial(dosefind.protocol, workers=1),
     }.items():
         yield Row(f"`{name}`: {work}", once(lambda verb=verb: verb(unseen(name)).to_dict()))
     with TemporaryDirectory() as folder:

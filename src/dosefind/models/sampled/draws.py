@@ -147,6 +147,7 @@ def curves_of(hierarchy: Hierarchy, found: Sample, amounts: Floats) -> Floats:
     sites = hierarchy.surface.at(amounts)
     curves = np.empty((len(amounts), len(found.masses)), dtype=np.float32)
     for part in blocks(len(found.masses), len(amounts), 1 << 17):
-        odds = np.exp(sites.logits(found.values[:, part]).clip(-MAX_LOGIT, MAX_LOGIT))
+        odds = sites.logits(found.values[:, part])
+        np.exp(odds.clip(-MAX_LOGIT, MAX_LOGIT, out=odds), out=odds)
         np.divide(odds, 1 + odds, out=curves[:, part])
     return curves

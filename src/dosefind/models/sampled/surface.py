@@ -9,6 +9,7 @@ Parameters come in the order α and log β of each drug, then each η.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -59,7 +60,7 @@ class Sites:
     strengths: Floats
     """(interactions, doses)"""
 
-    @property
+    @cached_property
     def parts(self) -> list[int]:
         """The drugs, then the interactions, that bear on these doses."""
         used = np.vstack([self.given, self.strengths > 0]).any(axis=1)
@@ -82,7 +83,11 @@ class Sites:
                 break
             own = np.exp(logits.clip(-MAX_DRUG_LOGIT, MAX_DRUG_LOGIT, out=logits), out=logits)
             own[~self.given[part]] = 0
-            odds = np.minimum(odds + own * (1 + odds), 1e17) if odds.size else own
+            if odds.size:  # In place: odds + own × (1 + odds)
+                own *= 1 + odds
+                own += odds
+                np.minimum(own, 1e17, out=own)
+            odds = own
             if not self.given[part + 1 :].any():
                 logits = np.log(odds)
         return logits
