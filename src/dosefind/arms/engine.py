@@ -1,9 +1,28 @@
 """Decisions for any one arm, in a batch of trials."""
 
-from dosefind.core.decisions import Decisions
+from dosefind.core.decisions import Decisions, Summaries
 from dosefind.design.arms import ArmsDesign
 from dosefind.engine.batch import Engine
+from dosefind.engine.live import Verdict
+from dosefind.engine.summaries import Summariser
+from dosefind.models.arms.joint import posterior_of_arm
 from dosefind.policies.arms import ArmsPolicy, StackedStates
+from dosefind.policies.policy import Policy, Trace
+
+
+def verdict_of_arm(
+    joint: Verdict, index: int, policy: Policy, summaries: Summaries, trace: Trace, margin: float
+) -> Verdict:
+    """One arm's rows of the joint posterior, with what that arm's own policy made of them."""
+    posterior = posterior_of_arm(joint.posterior, index)
+    return Verdict(
+        posterior=posterior,
+        summariser=Summariser(posterior, policy),
+        summaries=summaries,
+        trace=trace,
+        error=joint.error,
+        margin=margin,
+    )
 
 
 class ArmsEngine:

@@ -82,6 +82,10 @@ def evidence(
             for found in arm.explanation.exclusions
         )
         barred = {row: reason for row, reason in enumerate(reasons) if reason}
+        for each in arm.expansion:
+            if each.action == "pause" and each.treated:
+                reason = f"its expansion is paused: {each.reason}"
+                barred.setdefault(arm.ladder.rows[each.dose], reason)
         if arm.trial.records:
             arms[name] = evidence_of(
                 arm.design,

@@ -213,6 +213,11 @@ def replay(
     events: Events = None,
 ) -> ArmsReplay:
     trial = read_arms(design, data, current=current, as_of=as_of, sheet=sheet, events=events)
+    if trial.pooled.is_expanding:
+        raise InputError(
+            f"{trial.reading.source}: an arm is in its expansion, whose patients have no place in "
+            "the order of the cohorts. To replay the trial until then, give an earlier --as-of."
+        )
     openings, today = _openings(trial), recommend(design, trial)
     dated = all(map(is_dated, trial.arms.values())) and design.followup is not None
 

@@ -110,6 +110,11 @@ def pathways(
 ) -> ArmsPathways:
     cohorts = whole_number("cohorts", cohorts, 1, MAX_COHORTS)
     today = recommend(design, data, current=current, as_of=as_of, sheet=sheet, events=events)
+    if today.trial.pooled.is_expanding:
+        raise InputError(
+            "data: an arm is in its expansion, whose patients come in no cohorts, so pathways "
+            "cannot follow them. Use dosefind recommend."
+        )
     if today.trial.pooled.accounting.pending:
         raise InputError(
             "data: with arms, pathways start from known outcomes, and some are pending. "

@@ -7,9 +7,17 @@ from typing import Any
 
 import numpy as np
 
+from dosefind.analysis.backfill import BackfillDose
 from dosefind.analysis.recommend import checked_level
 from dosefind.analysis.recommendation import Recommendation
 from dosefind.analysis.warnings import warnings_on
+from dosefind.arms.engine import verdict_of_arm
+from dosefind.arms.expansion import (
+    bars_doses,
+    during_expansion,
+    observe_arm,
+    with_joint_expansion,
+)
 from dosefind.arms.waiting import ArmWaiting, JointPossibility, Waiting
 from dosefind.core import lazy
 from dosefind.core.errors import InputError, ResultWarning
@@ -17,15 +25,14 @@ from dosefind.core.wording import listed
 from dosefind.design.arms import ArmsDesign
 from dosefind.engine.advice import WAIT, Advice
 from dosefind.engine.live import Verdict, reach_verdict
-from dosefind.engine.observed import observe
-from dosefind.engine.summaries import Summariser
 from dosefind.files.listings.arms import ArmsTrial, read_arms
 from dosefind.files.listings.reader import AsOf, Events
-from dosefind.models.arms.joint import posterior_of_arm
 from dosefind.policies.arms import ArmsPolicy, StackedStates
 from dosefind.result import Result
 
 _OF_EACH_ARM = ("decision", "doses", "models", "stops", "numerics", "data", "warnings")
+_IN_EXPANSION = ("parts", "escalation")
+_NOT_LISTED = Advice("not-listed", None)
 
 
 class _OfArm(Recommendation):
@@ -35,6 +42,20 @@ class _OfArm(Recommendation):
     def highest_amount(self) -> None:
         """The gates and the toxicity across arms are stated for the planned doses alone."""
         return None
+
+    @cached_property
+    def backfill(self) -> tuple[BackfillDose, ...]:
+        """By the rule of a single trial, and never at a dose that another arm bars."""
+        keys = {limit.key for limit in self.policy.limits if bars_doses(limit)}
+        held = self.pending_analysis.suspended  # Its gate leaves the arm no dose to be below.
+
+        def checked(each: BackfillDose) -> BackfillDose:
+            exclusions = self.explanation.exclusions[self.ladder.rows[each.dose]]
+            reasons = [found.reason for found in exclusions if found.key in keys]
+            reasons += ["the arm waits behind another"] * held
+            return replace(each, places=0, closed_by=reasons[0]) if reasons else each
+
+        return tuple(map(checked, super().backfill))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -56,8 +77,20 @@ class ArmsRecommendation(Result):
 
     @property
     def possibilities(self) -> tuple[JointPossibility, ...]:
-        """Every arm's decision under each way that the pending outcomes could resolve."""
-        return self.waiting.possibilities
+        """Every arm's decision under each way that the pending outcomes could resolve.
+
+        That of an arm in its expansion is `not-listed`: each of its doses says whether to wait.
+        """
+        expanding = [arm.trial.is_expanding for arm in self.arms.values()]
+        return tuple(
+            JointPossibility(
+                arms=tuple(
+                    own._replace(advice=_NOT_LISTED) if expands else own
+                    for own, expands in zip(way.arms, expanding, strict=True)
+                )
+            )
+            for way in (() if all(expanding) else self.waiting.possibilities)
+        )
 
     def in_words(self) -> str:
         each = (f"{name}: {arm.advice.in_words(arm.ladder)}" for name, arm in self.arms.items())
@@ -80,6 +113,7 @@ class ArmsRecommendation(Result):
             name
             for index, (name, arm) in enumerate(self.arms.items())
             if arm.advice != WAIT
+            and not arm.trial.is_expanding
             and not self.waiting.stands(index, arm.verdict.trace.decisions, everyone=True)
         ]
         if names:
@@ -93,7 +127,8 @@ class ArmsRecommendation(Result):
         arms = []
         for name, arm in self.arms.items():
             found = arm.to_dict()
-            arms.append({"name": name} | {key: found[key] for key in _OF_EACH_ARM})
+            own = (*_OF_EACH_ARM, *(_IN_EXPANSION if arm.trial.is_expanding else ()))
+            arms.append({"name": name} | {key: found[key] for key in own})
         keys = ("name", "type", "prior_weight", "weight", "used_weight")
         numerics = [arm.numerics for arm in self.arms.values()]
         return {
@@ -128,49 +163,65 @@ def recommend(
 ) -> ArmsRecommendation:
     level = checked_level(level)
     trial = read_arms(design, data, current=current, as_of=as_of, sheet=sheet, events=events)
-    if expanding := [name for name, own in trial.arms.items() if own.is_expanding]:
+    expanding = [name for name, own in trial.arms.items() if own.is_expanding]
+    if expanding and design.arms[0].design.expansion is None:
         raise InputError(
-            f"{trial.reading.source}: {listed(expanding)} has expansion patients, and a design "
-            "with arms has no expansion. Leave them out with columns.where."
+            f"{design.source}: {listed(expanding)} has expansion patients, and this design has no "
+            "[expansion] table. Add one."
         )
-    observed = [observe(arm.design, trial.arms[arm.name]) for arm in design.arms]
-    policy = design.rules_on([each.ladder for each in observed])
-    states = StackedStates.of([each.state for each in observed])
-    verdict, waiting = reach_verdict(policy, states), Waiting(design, policy, observed)
-    exact = policy.arms(states, verdict.summaries)
-    cautious = policy.arms(states, verdict.summaries, verdict.trace.caution)
-    arms = {}
-    for index, (arm, seen) in enumerate(zip(design.arms, observed, strict=True)):
-        margin = min(float(exact[index].decisions.margin[0]), 1.0)
-        now = (exact if margin > verdict.error else cautious)[index]
-        posterior = posterior_of_arm(verdict.posterior, index)
-        pending = ArmWaiting(waiting, design, index, seen, now.decisions)
-        advice = Advice.of(seen.ladder, int(np.max(seen.state.last_dose)), now.decisions)
-        arms[arm.name] = _OfArm(
-            design=arm.design,
-            trial=trial.arms[arm.name],
-            level=level,
-            observed=seen,
-            policy=now.policy,
-            verdict=Verdict(
-                posterior=posterior,
-                summariser=Summariser(posterior, now.policy),
-                summaries=now.summaries,
-                trace=now.trace,
-                error=verdict.error,
-                margin=margin,
-            ),
-            pending_analysis=pending,
-            advice=WAIT if pending.must_wait() else advice,
-            _find_warnings=warnings_on,
+    joint, arms = _Joint(design, trial, level), {}
+    for index, arm in enumerate(design.arms):
+        own = trial.arms[arm.name]
+        if own.is_expanding:
+            before = _Joint(design, trial.with_arm(arm.name, own.escalation), level)
+            # Its escalation is over, so it no longer waits for the patients of other arms.
+            escalation = before.of_arm(index, waits=bool(own.escalation.accounting.pending))
+        else:
+            escalation = joint.of_arm(index)
+        arms[arm.name] = with_joint_expansion(
+            escalation, own, joint.policy, joint.states, joint.verdict, index
         )
     return ArmsRecommendation(
         design=design,
         trial=trial,
         level=level,
         arms=arms,
-        policy=policy,
-        states=states,
-        verdict=verdict,
-        waiting=waiting,
+        policy=joint.policy,
+        states=joint.states,
+        verdict=joint.verdict,
+        waiting=joint.waiting,
     )
+
+
+class _Joint:
+    """One posterior from the patients of all arms, and each arm's next cohort under it."""
+
+    def __init__(self, design: ArmsDesign, trial: ArmsTrial, level: float) -> None:
+        self._design, self._level = design, level
+        self._trials = [trial.arms[arm.name] for arm in design.arms]
+        self._observed = [*map(observe_arm, design.arms, self._trials)]
+        policy = design.rules_on([each.ladder for each in self._observed])
+        self.policy = during_expansion(design, policy, self._trials)
+        self.states = StackedStates.of([each.state for each in self._observed])
+        self.verdict = reach_verdict(self.policy, self.states)
+        self.waiting = Waiting(design, self.policy, self._observed)
+
+    def of_arm(self, index: int, waits: bool = True) -> Recommendation:
+        verdict, seen = self.verdict, self._observed[index]
+        now = self.policy.arms(self.states, verdict.summaries)[index]
+        margin = min(float(now.decisions.margin[0]), 1.0)
+        if margin <= verdict.error:
+            now = self.policy.arms(self.states, verdict.summaries, verdict.trace.caution)[index]
+        pending = ArmWaiting(self.waiting, self._design, index, seen, now.decisions)
+        advice = Advice.of(seen.ladder, int(np.max(seen.state.last_dose)), now.decisions)
+        return _OfArm(
+            design=self._design.arms[index].design,
+            trial=self._trials[index],
+            level=self._level,
+            observed=seen,
+            policy=now.policy,
+            verdict=verdict_of_arm(verdict, index, now.policy, now.summaries, now.trace, margin),
+            pending_analysis=pending,
+            advice=WAIT if waits and pending.must_wait() else advice,
+            _find_warnings=warnings_on,
+        )

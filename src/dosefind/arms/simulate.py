@@ -111,13 +111,20 @@ def scenarios_or_generated(
     return read_arm_scenarios(design, scenarios, sheet=sheet)
 
 
-def _check_simulable(design: ArmsDesign) -> None:
+def check_simulable(design: ArmsDesign) -> None:
     if design.followup:
         raise InputError(
             f"{design.source}, followup: arms are simulated a cohort at a time, and not in "
             "calendar time, so the figures would not be this design's. For those of a trial that "
             "waits for every outcome, simulate it without [followup]."
         )
+    for table in ("backfill", "expansion"):
+        if getattr(design.arms[0].design, table):
+            raise InputError(
+                f"{design.source}, {table}: arms are simulated without [{table}], so the figures "
+                "would not be this design's. For those of the escalation's cohorts alone, use a "
+                "copy of the design without it."
+            )
     for arm in design.arms:
         most_patients(arm.design)
 
@@ -183,7 +190,7 @@ def simulate(
     scheduler: str | None = None,
     paired: int = 0,
 ) -> ArmsSimulation:
-    _check_simulable(design)
+    check_simulable(design)
     given = scenarios_or_generated(design, scenarios, sheet)
     most = MAX_TRIALS // len(given)
     trials = design.cost.trials if trials is None else whole_number("trials", trials, 1, most)

@@ -2,11 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from copy import copy
 from dataclasses import dataclass, replace
 from itertools import product
 from math import prod
 from typing import Any
 
+from dosefind.analysis.expansion import Expanding
+from dosefind.analysis.recommendation import Recommendation
 from dosefind.arms.frames import by_arm_frame
 from dosefind.arms.recommend import ArmsRecommendation, recommend
 from dosefind.core import lazy
@@ -93,8 +96,19 @@ def verify(
         ordered = [tallied[index], *tallied[:index], *tallied[index + 1 :]]
         subject = Subject(own, [arm_route(model, ordered) for model in design.models])
         part = part_of(progress, index * share, (index + 1) * share)
-        arms[name] = crosscheck(own, seed, part, subject, [*fresh.check_waiting(name, subject)])
+        arms[name] = crosscheck(
+            _checkable(own), seed, part, subject, [*fresh.check_waiting(name, subject)]
+        )
     return ArmsVerification(analysis=result, arms=arms, seed=seed)
+
+
+def _checkable(arm: Recommendation) -> Recommendation:
+    """`crosscheck` would fit an expansion's first part as a single trial, which an arm is not."""
+    if not isinstance(arm, Expanding):
+        return arm
+    design = copy(arm.design)
+    vars(design).update(models=())
+    return replace(arm, escalation=replace(arm.escalation, design=design))
 
 
 class _Resolved:
@@ -114,6 +128,8 @@ class _Resolved:
 
     def check_waiting(self, name: str, subject: Subject) -> Iterator[VerificationCheck]:
         result, known, sizes = self._result, subject.advised, Counter[Any]()
+        if result.arms[name].trial.is_expanding:
+            return  # Each of its doses waits by the expansion's rule, which has its own check.
         for arm, trial in result.trial.arms.items():
             for r in trial.records:
                 if r.pending and (known.action == "stop" or not r.backfill):

@@ -33,12 +33,23 @@ from dosefind.rules.step_limits import first_unreachable
 
 SERVED = (
     *("format", "name", "doses", "unit", "drug", "target", "interval", *OVERRIDES),
-    *("model", "select", "followup", "columns", "arm"),
+    *("model", "select", "followup", "backfill", "expansion", "columns", "arm"),
 )
 """What a design with arms may hold. Any other key is refused until it works with arms."""
 
 MAX_ROWS = 400
 _SHARED = ("name", "target", "interval", "followup", "models", "counting", "columns")
+
+
+class _ArmTable(ArmTable):
+    expansion: dict[str, Any] | None = None
+    """Overrides the design's [expansion], key by key."""
+
+    def settings(self, shared: Mapping[str, Any], ladder: Ladder) -> dict[str, Any]:
+        found = super().settings(shared, ladder)
+        if self.expansion and isinstance(found.get("expansion"), dict):
+            found["expansion"] = found["expansion"] | self.expansion
+        return found
 
 
 class ArmDesign(Design):
@@ -137,7 +148,9 @@ class ArmsDesign(Design):
     @cached_property
     def warnings(self) -> tuple[ResultWarning, ...]:
         found = (warning for model in self.models for warning in model.warnings(self.stack))
-        return tuple(dict.fromkeys([*self.notes, *found]))
+        arms = [arm.design for arm in self.arms]
+        later = (each for arm in arms if arm.expansion for each in arm.expansion.warnings(arm.plan))
+        return tuple(dict.fromkeys([*self.notes, *found, *later]))
 
     @cached_property
     def joint_prior(self) -> Posterior:
@@ -154,7 +167,12 @@ class ArmsDesign(Design):
             alone, table = each.design.policy_on(ladder), each.table
             assert isinstance(alone, ModelBased)
             rules.append(
-                ArmRules(alone=alone, behind=table.behind, as_intense_as=table.as_intense_as)
+                ArmRules(
+                    alone=alone,
+                    behind=table.behind,
+                    as_intense_as=table.as_intense_as,
+                    expansion=tuple(each.design.expansion_clauses),
+                )
             )
         return ArmsPolicy(self.stack.with_ladders(ladders), rules, arm)
 
@@ -209,6 +227,13 @@ def _shared(written: Mapping[str, Any], source: str) -> tuple[dict[str, Any], st
     if isinstance(followup, dict) and followup.get("weight") == "adaptive":
         remedy = 'each arm would have weights of its own. With [[arm]], write "linear".'
         faults.add("followup.weight", remedy)
+    expansion = shared.get("expansion")
+    if isinstance(expansion, dict) and expansion.get("resumed"):
+        faults.add(
+            "expansion.resumed",
+            "would resume that dose in every arm. Under the [[arm]] that was reviewed, write "
+            f"expansion = {{ resumed = {show(expansion['resumed'])} }}.",
+        )
     refuse(faults.found)
     return shared, column
 
@@ -222,13 +247,15 @@ def _doses(written: Mapping[str, Any], source: str) -> tuple[list[ArmTable], Sta
     )
     trial = top.ladder(faults) if top and (top.doses or top.drug is not None) else None
     refuse(faults.found)
-    tables, arms = [], []
+    tables, arms = list[ArmTable](), []
     for number, each in enumerate(given, 1):
         own = Faults(source, {})
-        table = own.check(ArmTable, each, "") if isinstance(each, dict) else None
+        table = own.check(_ArmTable, each, "") if isinstance(each, dict) else None
         ladder = table.ladder(trial, top.unit if top else "", own) if table else None
         if not isinstance(each, dict):
             own.add("name", f"{show(each)} is no table. Under [[arm]], write name = {show(each)}.")
+        elif table and table.expansion is not None and "expansion" not in written:
+            own.add("expansion", "overrides the design's [expansion], which is missing. Add one.")
         elif table and ladder and len(table.scale) not in (1, len(ladder.drugs)):
             own.add("scale", "does not fit the drugs. Write one number, or one for each drug.")
         elif table and ladder:

@@ -56,6 +56,20 @@ class ArmRules:
     alone: ModelBased
     behind: tuple[Behind, ...]
     as_intense_as: tuple[str, ...]
+    expansion: tuple[Clause, ...] = ()
+
+
+_EXPANSION_ACROSS_ARMS = Clause(
+    stage="expansion",
+    key="expansion.arms",
+    title="expansion beside other arms",
+    text=(
+        "The arm expands once its own escalation has ended, whether or not others go on. Its "
+        "selected dose rests on its escalation patients and on all patients of the other arms. An "
+        "expansion dose is also paused while the arm's gate, or toxicity in another arm, bars it. "
+        "To other arms, a dose that has crossed the boundary is one that a safety rule bars."
+    ),
+)
 
 
 def summaries_at(summaries: Summaries, rows: slice) -> Summaries:
@@ -121,4 +135,6 @@ class ArmsPolicy(Policy):
         states = StackedStates.of([each.alone.plan.beginning() for each in self.rules])
         nothing = np.zeros((len(self.stack), 1))
         summaries = Summaries(mean=nothing, estimate=nothing, below={})
-        return self.arms(states, summaries)[self.arm or 0].policy.describe()
+        clauses = self.arms(states, summaries)[self.arm or 0].policy.describe()
+        later = self.rules[self.arm or 0].expansion
+        return [*clauses, *later, _EXPANSION_ACROSS_ARMS] if later else clauses

@@ -5,7 +5,7 @@ from typing import Any
 
 import dosefind
 from dosefind.arms.recommend import ArmsRecommendation, recommend
-from dosefind.arms.simulate import scenarios_or_generated
+from dosefind.arms.simulate import check_simulable, scenarios_or_generated
 from dosefind.core.errors import InputError, ResultWarning
 from dosefind.core.ladder import Dose
 from dosefind.core.settings import show
@@ -17,7 +17,7 @@ from dosefind.files.listings.arms import ArmsTrial, by_arm
 from dosefind.files.listings.doses import parse_dose
 from dosefind.planning.simulate import simulate
 from dosefind.study.characteristics import behaviour, carried
-from dosefind.study.decision import closing, doses_of, dosing
+from dosefind.study.decision import _expanding, closing, doses_of, dosing
 from dosefind.study.entries import Advised, Compared, Decided
 from dosefind.study.history import History
 from dosefind.study.inputs import trial_of
@@ -47,11 +47,15 @@ def with_arms(trial: Any, design: ArmsDesign) -> ArmsTrial:
 
 
 def _stated(design: ArmsDesign, dose: Any) -> dict[str, list[Any]]:
-    """What `--dose` says of each arm. Only a closing arm may have several doses."""
+    """What `--dose` says of each arm. Only one that expands or closes may have several doses."""
     found: dict[str, list[Any]] = {}
     for each in dose if isinstance(dose, list | tuple) else [dose]:
         for name, value in by_arm(design, each, "dose").items():
-            found.setdefault(name, []).append(value)
+            # As in `doses_of`: with several drugs, a list of numbers is one dose.
+            values = value if isinstance(value, list | tuple) else [value]
+            amounts = not any(isinstance(one, str | list | tuple) for one in values)
+            one_dose = amounts and len(design.stack.drugs) > 1
+            found.setdefault(name, []).extend([value] if one_dose else values)
     return found
 
 
@@ -73,15 +77,17 @@ def decided_by_arm(
     for arm in design.arms:
         values, own = stated.get(arm.name, []), advice[arm.name]
         word = str(values[0]).strip().lower() if len(values) == 1 else ""
+        idle = own.action in ("wait", "pause") or (own.action == "stop" and not _opens(own))
         if word == "close" or (close and values) or (close and arm.name not in closed):
             decided = closing(
                 doses_of([] if word == "close" else values, arm.design), own, arm.design
             )
         elif not values and arm.name in closed:
             decided = closed[arm.name].model_copy(update={"departure": False})
-        elif word == "pause" or (not values and (pause or own.action in ("wait", "stop"))):
-            departs = own.action not in ("wait", "stop")
-            decided = Decided(action="pause", departure=departs, words="pause")
+        elif word == "pause" or (not values and (pause or idle)):
+            decided = Decided(action="pause", departure=not idle, words="pause")
+        elif values and arm.design.expansion and (len(values) > 1 or _expands(history, own)):
+            decided = _expanding(doses_of(values, arm.design), None, own, arm.design)
         elif values:
             decided = dosing(doses_of(values, arm.design), size, own, arm.design)
         else:
@@ -94,6 +100,20 @@ def decided_by_arm(
     if size is not None and not any(each.action == "dose" for each in found):
         raise InputError("--cohort-size goes with the next dose. Leave it out.")
     return tuple(found)
+
+
+def _opens(advice: Advised) -> bool:
+    """Is it to end the escalation, and then to expand?"""
+    return advice.dose is not None and bool(advice.expansion)
+
+
+def _expands(history: History, advice: Advised) -> bool:
+    """Does the advice speak of an expansion, or was the arm's last decision but a pause one?"""
+    decisions = (held.decision for held in reversed(history.meetings[:-1]) if held.decision)
+    first = history.meetings[-1].entry.advice[0].arm  # The trial, before it had arms.
+    actions = (d.action for of in decisions for d in of.decided if (d.arm or first) == advice.arm)
+    last = next((action for action in actions if action != "pause"), None)
+    return bool(advice.expansion) or advice.action == "pause" or last == "expand"
 
 
 def _closed(history: History) -> dict[str, Decided]:
@@ -136,6 +156,9 @@ def before_and_after(
     try:
         if not isinstance(new, ArmsDesign):
             raise InputError("The new version has no arms.")
+        for each in (new, old):
+            if isinstance(each, ArmsDesign):
+                check_simulable(each)
         curves = scenarios_or_generated(new, scenarios)
         now = {arm.name: arm.design for arm in new.arms}
         was: Mapping[str, Design] = {new.arms[0].name: old}

@@ -6,6 +6,7 @@ from dosefind.arms.check import ArmsCheck
 from dosefind.planning.check import Check
 from dosefind.report.document import Block, Document, Heading, Paragraph, Source, warning_boxes
 from dosefind.report.provenance import provenance
+from dosefind.report.sections import expansion
 from dosefind.report.sections.arms import of_arm
 from dosefind.report.views.check import first_decision_blocks, flag_blocks, prior_blocks
 
@@ -21,6 +22,7 @@ def document(result: ArmsCheck) -> Document:
     blocks: list[Block] = [*warning_boxes(design.warnings), Paragraph(METHOD, quiet=True)]
     for name, arm in result.arms.items():
         blocks += [Heading(f"Arm {name}"), *of_arm(name, [*flag_blocks(arm), *of_one(arm)])]
+        blocks += of_arm(name, expansion.planned(arm.design))
     blocks.append(provenance([design], sources))
     return Document("Checks before the first patient", blocks, design.name, sources)
 

@@ -1,14 +1,17 @@
 """One meeting report for all the arms. Its first page has the advice for each."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
+from dosefind.analysis.expansion import Expanding
 from dosefind.analysis.recommendation import Recommendation
 from dosefind.arms.recommend import ArmsRecommendation
 from dosefind.core.wording import count, fixed, percent, setting
 from dosefind.report.document import (
     Block,
     Brief,
+    Callout,
     Document,
     Full,
     Heading,
@@ -19,13 +22,24 @@ from dosefind.report.document import (
 )
 from dosefind.report.labels import sentence
 from dosefind.report.provenance import data_source, data_sources, provenance
-from dosefind.report.sections import advice, arms, borrowing, combination, doses, figures, models
+from dosefind.report.sections import (
+    advice,
+    arms,
+    backfill,
+    borrowing,
+    combination,
+    doses,
+    expansion,
+    figures,
+    models,
+)
 from dosefind.report.sections.patients import patients
 from dosefind.report.sections.pending import TITLE
 from dosefind.report.table import Cell, Table
 from dosefind.report.views.meeting import BRIEF_ROWS, Context
 
 MAX_POSSIBILITIES = 64
+_RANDOMISE = "For the list of allocations, give dosefind randomise this arm's design and doses."
 _SYMBOLS = {"theta": "θ", "alpha": "α", "log_beta": "log β"}
 
 
@@ -72,14 +86,32 @@ def _first_page(result: ArmsRecommendation) -> Iterator[Block]:
         text = f"{count(totals.treated, 'patient')} treated, with {count(totals.dlts, 'DLT')}."
         yield Paragraph(text, lead=f"{source}:")
     for name, arm in result.arms.items():
-        yield from arms.of_arm(name, advice.advice(arm, ()))
+        yield from arms.of_arm(name, advice_for(arm))
         counted = advice.accounting(arm).text if arm.trial.records else "No patients yet."
         yield Paragraph(counted, lead=f"{name}:")
 
 
+def advice_for(arm: Recommendation) -> Iterator[Block]:
+    if isinstance(arm, Expanding):
+        yield expansion.advice(arm)
+        return
+    yield from advice.advice(arm, ())
+    yield from backfill.in_brief(arm)
+    for block in expansion.opening(arm):
+        if isinstance(block, Callout) and arm.advice.expansion:
+            block = replace(block, lines=[*block.lines[:-1], _RANDOMISE])
+        yield block
+
+
+def expansion_tables(arm: Recommendation) -> Iterator[Block]:
+    if isinstance(arm, Expanding):
+        yield from (replace(expansion.by_dose(arm), main=False), expansion.parts(arm))
+        yield from expansion.escalation_ended(arm)
+
+
 def _in_brief(result: ArmsRecommendation) -> Iterator[Block]:
     for name, arm in result.arms.items():
-        yield from arms.of_arm(name, [doses.short_table(arm)])
+        yield from arms.of_arm(name, [*expansion_tables(arm)] or [doses.short_table(arm)])
     yield from _weights(result)
     yield from _shifts(result)
     yield from _pending(result, 2 * BRIEF_ROWS)
@@ -120,6 +152,13 @@ def _in_full(result: ArmsRecommendation, context: Context) -> Iterator[Block]:
 
 
 def one_arm(arm: Recommendation) -> Iterator[Block]:
+    if isinstance(arm, Expanding):
+        yield from expansion_tables(arm)
+        yield from (expansion.against_boundary(arm), figures.posterior(arm))
+        yield from patients(arm)
+        yield from doses.barred(arm)
+        yield from doses.numerics(arm)
+        return
     if sum(len(set(amounts)) > 1 for amounts in arm.ladder.amounts.T) > 1:
         yield from combination.heat_maps(arm)
     yield figures.posterior(arm)
@@ -130,6 +169,7 @@ def one_arm(arm: Recommendation) -> Iterator[Block]:
     if len(arm.models) > 1:
         yield models.short_table(arm)
     yield from doses.barred(arm)
+    yield from backfill.by_dose(arm)
     yield from doses.stopping_rules(arm)
     yield from doses.numerics(arm)
 
@@ -179,6 +219,7 @@ def _pending(result: ArmsRecommendation, most: int) -> Iterator[Block]:
     if not ways:
         return
     waiting = [(a, row) for a, (_, arm) in enumerate(named) for row in _awaited(arm)]
+    advised = [a for a, (_, arm) in enumerate(named) if not arm.trial.is_expanding]
     header = [
         f"{named[a][0]} {named[a][1].ladder.labels[row]} (of {named[a][1].doses[row].pending})"
         for a, row in waiting
@@ -187,10 +228,7 @@ def _pending(result: ArmsRecommendation, most: int) -> Iterator[Block]:
         dict.fromkeys(
             (
                 *(way.arms[a].dlts[row] for a, row in waiting),
-                *(
-                    sentence(own.advice.in_words(arm.ladder))
-                    for own, (_, arm) in zip(way.arms, named, strict=True)
-                ),
+                *(sentence(way.arms[a].advice.in_words(named[a][1].ladder)) for a in advised),
             )
             for way in ways
         )
@@ -203,10 +241,10 @@ def _pending(result: ArmsRecommendation, most: int) -> Iterator[Block]:
         notes.append("Each set of advice is shown once, with the fewest DLTs that lead to it.")
     yield Heading(TITLE)
     yield Table(
-        [*header, *result.arms],
+        [*header, *(named[a][0] for a in advised)],
         rows,
         name="pending",
-        groups=["Further DLTs"] * len(header) + ["Advice"] * len(named),
+        groups=["Further DLTs"] * len(header) + ["Advice"] * len(advised),
         notes=notes,
     )
 

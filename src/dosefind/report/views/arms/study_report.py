@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from dosefind.analysis.expansion import Expanding
 from dosefind.arms.recommend import ArmsRecommendation
 from dosefind.core.wording import count, listed, setting
 from dosefind.report.document import (
@@ -17,7 +18,7 @@ from dosefind.report.document import (
 from dosefind.report.provenance import data_sources, provenance
 from dosefind.report.sections import advice, arms, borrowing, doses, figures, models, record
 from dosefind.report.sections.participants import dlt_listing, flow
-from dosefind.report.views.arms.meeting import analysis_settings
+from dosefind.report.views.arms.meeting import analysis_settings, expansion_tables
 from dosefind.study.checking import CAVEAT
 from dosefind.study.log import ArmsStudyReport
 
@@ -48,6 +49,10 @@ def _conclusions(result: ArmsStudyReport) -> Iterator[Callout]:
         arm = result.final.arms[found["name"]]
         title = "No maximum tolerated dose (MTD) was established"
         lines = [f"At meeting {entry.number} the design's advice was to {advised.words}."]
+        if isinstance(arm, Expanding) and found["conclusion"]:  # The MTD is the escalation's.
+            ended = arm.escalation.advice
+            mtd = ended.dose if ended.conclusion == "mtd" else None
+            found = found | {"conclusion": ended.conclusion or "closed-early", "mtd": mtd}
         if found["conclusion"] is None:
             title = "The arm is still open"
         elif found["conclusion"] == "not-reached":
@@ -91,7 +96,8 @@ def _in_full(result: ArmsStudyReport, final: ArmsRecommendation) -> Iterator[Blo
             doses.by_dose(arm),
             figures.posterior(arm),
         ]
-        yield from arms.of_arm(name, [*own, *doses.stopping_rules(arm)])
+        stops = doses.stopping_rules(arm.escalation if isinstance(arm, Expanding) else arm)
+        yield from arms.of_arm(name, [*own, *expansion_tables(arm), *stops])
     yield Heading("Meetings and decisions")
     yield from record.meetings(history.meetings)
     yield from record.corrections(history.meetings)
