@@ -140,7 +140,8 @@ def test_the_other_verbs(listing, tmp_path):
     assert dosefind.verify(design, data).passed
     others = dosefind.sensitivity(design, data), dosefind.check(design)
     for result in (found, *found.arms.values(), evidence, *others):
-        result.report(tmp_path / "report.html")
+        for kind in ("html", "xlsx"):
+            result.report(tmp_path / f"report.{kind}")
     for verb in (dosefind.replay, partial(dosefind.pathways, cohorts=1)):
         with pytest.raises(dosefind.InputError, match="in its expansion"):
             verb(design, data)
@@ -193,3 +194,4 @@ def test_a_first_in_human_study(listing, tmp_path):
         in (tmp_path / "report.html").read_text()
     )
     assert study.verify().passed
+    study.report(tmp_path / "report.xlsx")

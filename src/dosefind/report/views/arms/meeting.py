@@ -175,7 +175,14 @@ def one_arm(arm: Recommendation) -> Iterator[Block]:
 
 
 def _all_doses(result: ArmsRecommendation) -> Table:
-    return arms.joined({name: doses.by_dose(arm) for name, arm in result.arms.items()}, "doses")
+    """An arm in its expansion lacks the last column, of the doses allowed to a next cohort."""
+    tables = {name: doses.by_dose(arm) for name, arm in result.arms.items()}
+    widest = max(tables.values(), key=lambda table: len(table.header))
+    for name, table in tables.items():
+        blank: list[Cell] = [None] * (len(widest.header) - len(table.header))
+        rows = [[*row, *blank] for row in table.rows]
+        tables[name] = replace(table, header=widest.header, groups=widest.groups, rows=rows)
+    return arms.joined(tables, "doses")
 
 
 def _weights(result: ArmsRecommendation) -> Iterator[Table]:
