@@ -1,4 +1,4 @@
-// Small helpers for the page. Text is always set as text, never as markup.
+// Small helpers for the page. The user's text is always set as text, never as markup.
 
 export const byId = (id) => document.getElementById(id);
 
@@ -40,4 +40,16 @@ export function download({ name, content, text }) {
   const link = make("a", { href: URL.createObjectURL(new Blob([bytes])), download: name });
   link.click();
   setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+}
+
+/**
+ * Markup made by the reports' template, which escapes all text. Each piece brings the same style
+ * sheet, and the page keeps one: with another it would work out the style of every plot again.
+ */
+export function fragmentOf(html) {
+  const { content } = Object.assign(make("template"), { innerHTML: html });
+  const style = content.querySelector("style");
+  if (document.head.querySelector("style")) style.remove();
+  else document.head.append(style);
+  return content;
 }

@@ -3,7 +3,7 @@
 // An answer is shown only if it carries the ticket of the latest request. The moment an input
 // changes, before anything is sent, whatever was worked out from it is veiled.
 
-import { download, make } from "./dom.js";
+import { download, fragmentOf, make } from "./dom.js";
 import * as store from "./store.js";
 
 export const TRIAL = ["draft", "patients", "events", "current", "as_of"];
@@ -98,8 +98,7 @@ export class Task {
     if (message.slot) {
       const slot = this.slots.find((slot) => slot.dataset.slot === message.slot);
       if (!message.more) slot.replaceChildren();
-      // Made by the reports' template, which escapes all text.
-      slot.insertAdjacentHTML("beforeend", message.html);
+      slot.append(fragmentOf(message.html));
       slot.inert = false;
     }
     if (message.data) this.onData?.(message.data);
