@@ -1,4 +1,4 @@
-"""The mappings in docs/from-r.md, held against recorded runs of the R packages (R 4.5.3).
+"""The mappings in docs/guides/from-r.md, held against recorded runs of the R packages (R 4.5.3).
 
 The two designs on that page are read from it. All patients are invented. Each tolerance for a
 sampled figure is four of the package's Monte Carlo standard errors.
@@ -13,7 +13,7 @@ import pytest
 
 import dosefind
 
-PAGE = (Path(__file__).parent.parent / "docs" / "from-r.md").read_text(encoding="utf-8")
+PAGE = (Path(__file__).parent.parent / "docs/guides/from-r.md").read_text(encoding="utf-8")
 
 
 def on_the_page(name):

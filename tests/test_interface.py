@@ -89,7 +89,9 @@ def test_the_docstring_has_every_parameter_and_an_example_that_runs(name, tmp_pa
 
 @pytest.mark.parametrize("name", FUNCTIONS)
 def test_the_manual_lists_the_function_and_is_right_about_its_keywords(name):
-    assert re.search(rf"[`.]{name}[(`]", (ROOT / "docs/python.md").read_text(encoding="utf-8"))
+    assert re.search(
+        rf"[`.]{name}[(`]", (ROOT / "docs/reference/python.md").read_text(encoding="utf-8")
+    )
     parameters = set(inspect.signature(EXPORTED[name]).parameters)
     assert "data" not in parameters or {"current", "as_of", "sheet", "events"} <= parameters
 

@@ -1,4 +1,4 @@
-"""The tables in docs/averaging.md are what the program gives."""
+"""The tables in docs/guides/averaging.md are what the program gives."""
 
 import re
 from pathlib import Path
@@ -16,7 +16,7 @@ DESIGNS = [FOLDER / f"{name}.toml" for name in ("averaged", "steady", "flat", "s
 @pytest.fixture(scope="module")
 def tables():
     """Each table of the page, as rows of cells, without the rule under its header."""
-    text = (ROOT / "docs" / "averaging.md").read_text(encoding="utf-8")
+    text = (ROOT / "docs/guides/averaging.md").read_text(encoding="utf-8")
     return [
         [line.strip("| ").split(" | ") for line in table.splitlines() if "---" not in line]
         for table in re.findall(r"(?:^\|.*\n)+", text, re.MULTILINE)

@@ -114,7 +114,7 @@ def test_a_sampled_probability_needs_a_share_and_a_size(estimate, ess):
 
 
 def test_the_checks_that_the_methods_page_names_exist():
-    page = (Path(__file__).parents[2] / "docs" / "methods.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs/reference/methods.md").read_text(encoding="utf-8")
     named = re.findall(r"\*([^*\n]+)\*", page)
     assert len(named) > 50
     assert [name for name in named if not any(c.name.startswith(name) for c in CASES)] == []
