@@ -187,7 +187,8 @@ def test_a_first_in_human_study(listing, tmp_path):
     assert [arm["action"] for arm in log.meetings[-1]["decision"]["arms"]] == ["expand", "close"]
     assert meet(*later).arms["QD"].advice.conclusion == "expansion-complete"
     assert study.decide({"QD": low}, close=True).closed
-    study.report(tmp_path / "report.html")
+    report = study.report(tmp_path / "report.html").to_dict()
+    assert [arm["conclusion"] for arm in report["arms"]] == ["not-reached", "closed-early"]
     assert qd.advice.conclusion == "not-reached"  # The escalation's, which the report must keep.
     assert (
         "QD. The maximum tolerated dose (MTD) was not reached"

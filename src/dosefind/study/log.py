@@ -130,14 +130,18 @@ class ArmsStudyReport(StudyLog):
         held = self._history.meetings[-1]
         decided = held.decision.decided if held.decision else ()
         closed = {each.arm: each.carried_forward for each in decided if each.action == "close"}
+        endings: dict[str | None, Advised | Advice] = {each.arm: each for each in held.entry.advice}
+        for name, arm in self.final.arms.items():
+            if isinstance(arm, Expanding):  # The MTD is the escalation's.
+                endings[name] = arm.escalation.advice
         return [
             {
-                "name": each.arm,
-                "conclusion": (each.conclusion or "closed-early") if each.arm in closed else None,
-                "mtd": each.dose if each.arm in closed and each.conclusion == "mtd" else None,
-                "carried_forward": closed.get(each.arm, ()),
+                "name": name,
+                "conclusion": (each.conclusion or "closed-early") if name in closed else None,
+                "mtd": each.dose if name in closed and each.conclusion == "mtd" else None,
+                "carried_forward": closed.get(name, ()),
             }
-            for each in held.entry.advice
+            for name, each in endings.items()
         ]
 
     def to_frame(self) -> "lazy.DataFrame":

@@ -49,10 +49,6 @@ def _conclusions(result: ArmsStudyReport) -> Iterator[Callout]:
         arm = result.final.arms[found["name"]]
         title = "No maximum tolerated dose (MTD) was established"
         lines = [f"At meeting {entry.number} the design's advice was to {advised.words}."]
-        if isinstance(arm, Expanding) and found["conclusion"]:  # The MTD is the escalation's.
-            ended = arm.escalation.advice
-            mtd = ended.dose if ended.conclusion == "mtd" else None
-            found = found | {"conclusion": ended.conclusion or "closed-early", "mtd": mtd}
         if found["conclusion"] is None:
             title = "The arm is still open"
         elif found["conclusion"] == "not-reached":
