@@ -62,12 +62,22 @@ OTHERS = {
     ),
 }
 
+GRID = {
+    "drug": [{"name": "A", "doses": [1, 2, 3]}, {"name": "B", "doses": [1, 2, 3, 4, 5]}],
+    "target": 0.3,
+    "model": {"type": "boin", "ties": "random"},
+    "stop": {"max_patients": 60},
+}
+FIFTEEN = [0.05, 0.1, 0.15, 0.3, 0.45, 0.1, 0.15, 0.3, 0.45, 0.55, 0.15, 0.3, 0.45, 0.5, 0.6]
+
 SETUP = f"truth <- c{tuple(SIX)}; skeleton <- c{tuple(SKELETON)}"
 BCRM = """bcrm(stop = list(nmax = 30), p.tox0 = skeleton, ff = "power",
     prior.alpha = list(3, 0, 1.34), target.tox = 0.25, start = 1, cohort = 3, simulate = TRUE,
     nsims = TRIALS, truep = truth, method = "exact", quietly = TRUE)"""
 DFCRM = "crmsim(truth, skeleton, 0.25, 30, 1, nsim = TRIALS, mcohort = 3, count = FALSE)"
 BOIN = "get.oc(0.25, truth, ncohort = 10, cohortsize = 3, ntrial = TRIALS)"
+BOIN_GRID = f"""get.oc.comb(0.3, matrix(c{tuple(FIFTEEN)}, 3, byrow = TRUE), ncohort = 20,
+    cohortsize = 3, ntrial = TRIALS)"""
 CRMPACK = f"""
     grid <- c{tuple(BLRM["doses"])}
     design <- Design(
@@ -133,6 +143,10 @@ def measure() -> Iterator[Row]:
             yield Row(f"{name}: 10,000 trials", found, target, None, *others)
         yield Row(f"{name}: exact", one := seconds(design, truth), exact)
         yield Row(f"{name}: exact, ten scenarios", seconds(design, ten_scenarios(design)), 2 * one)
+    found, in_package = seconds(GRID, FIFTEEN, TRIALS), peer("BOIN", BOIN_GRID, 1000)
+    yield Row(
+        "Combination BOIN, 3 by 5, 60 patients: 10,000 trials", found, 0.33, None, *in_package
+    )
     for name, (design, truth) in OTHERS.items():
         yield Row(f"{name}: 10,000 trials", seconds(design, truth, TRIALS))
         yield Row(f"{name}: exact", seconds(design, truth))

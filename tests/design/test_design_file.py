@@ -204,3 +204,11 @@ def test_each_dose_out_of_reach_is_reported_with_the_other_mistakes():
         dosefind.load_design(design)
     for words in ("cohort_size", "overdose", "2.5 cannot be reached", "15 cannot be reached"):
         assert words in str(caught.value)
+
+
+def test_a_whole_number_may_be_written_as_r_writes_it():
+    design = dosefind.load_design(crm(cohort_size=2.0, stop={"max_patients": 4.0}))
+    (found,) = dosefind.simulate(design, [0] * len(SKELETON), trials=10.0).scenarios
+    assert (design.cohort_size, found.patients.sum()) == (2, 4)
+    with pytest.raises(dosefind.InputError, match=r"cohort_size: 2\.5"):
+        dosefind.load_design(crm(cohort_size=2.5))

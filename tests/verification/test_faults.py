@@ -97,7 +97,7 @@ def test_advice_that_does_not_follow_from_the_numbers_is_found(monkeypatch):
         object.__setattr__(result, "advice", result.advice._replace(action="escalate", dose=4))
         return result
 
-    monkeypatch.setitem(dosefind.verify.__globals__, "recommend", higher)
+    monkeypatch.setitem(dosefind.verify.__wrapped__.__globals__, "recommend", higher)
     result = dosefind.verify(crm(), "1NNN 2NNN 3NTT")
     assert result.failed_step == "decision"
     assert [each.finding for each in result.agreements] == ["different"] * 3

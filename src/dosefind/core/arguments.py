@@ -7,10 +7,11 @@ from numpy.typing import ArrayLike
 
 from dosefind.core.arrays import Floats
 from dosefind.core.errors import InputError
-from dosefind.core.settings import as_probability, show
+from dosefind.core.settings import as_probability, as_whole, show
 
 
 def whole_number(name: str, value: object, least: int, most: int) -> int:
+    value = as_whole(value)
     if (
         isinstance(value, bool)
         or not isinstance(value, Integral)

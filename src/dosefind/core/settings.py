@@ -68,6 +68,11 @@ def _increasing(values: Sequence[float]) -> bool:
     return all(low < high for low, high in pairwise(values))
 
 
+def as_whole(value: object) -> object:
+    """3.0 is 3: R and spreadsheets have no other way to write it unless asked."""
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
 def _off_as_none(value: object) -> object:
     if value is True:
         raise ValueError("true does not say how much. Write a value, or false to turn it off.")
@@ -75,6 +80,7 @@ def _off_as_none(value: object) -> object:
 
 
 Number: TypeAlias = Annotated[float, Strict(), Field(ge=-LARGEST, le=LARGEST)]
+Whole: TypeAlias = Annotated[int, Strict(), BeforeValidator(as_whole)]
 Flag: TypeAlias = Annotated[bool, Strict()]
 Text: TypeAlias = Annotated[str, Strict(), Field(max_length=500)]
 Probability: TypeAlias = Annotated[Number, AfterValidator(as_probability)]
@@ -85,15 +91,14 @@ Positive: TypeAlias = Annotated[
     Number, require(lambda v: v > 0, "{} is not positive. Write a number above 0.")
 ]
 Count: TypeAlias = Annotated[
-    int,
-    Strict(),
+    Whole,
     require(
         lambda v: 1 <= v <= MAX_PATIENTS,
         f"{{}} is out of range. Write a whole number from 1 to {MAX_PATIENTS:,}.",
     ),
 ]
 Seed: TypeAlias = Annotated[
-    int, Strict(), require(lambda v: v >= 0, "{} is negative. Write a whole number from 0.")
+    Whole, require(lambda v: v >= 0, "{} is negative. Write a whole number from 0.")
 ]
 Pair: TypeAlias = Annotated[
     tuple[T, ...], require(lambda v: len(v) == 2, "{} is not a pair. Write two numbers.")

@@ -121,7 +121,7 @@ def check_settings(
     for key, sentence in limits.problems(ladder) if limits and ladder else ():
         faults.add(f"limits.{key}", sentence)
         limits = None
-    if ladder and start and not counting:
+    if ladder and start and (not counting or "limits.max_fold" in counting.honours):
         for sentence in out_of_reach(ladder, start, written.get("limits")):
             faults.add("limits.max_fold", sentence)
     if heading and ladder:

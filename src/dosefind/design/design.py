@@ -85,5 +85,5 @@ class Design(CheckedSettings):
         return re.sub(
             r"\[\n((?: +[-+.\de]+,\n)+) *\]",
             lambda found: f"[{' '.join(found[1].split())[:-1]}]",
-            tomli_w.dumps(self._written),
+            tomli_w.dumps(self.to_dict()),
         )

@@ -9,12 +9,12 @@ from enum import IntEnum
 from typing import Annotated, Any, TypeAlias
 
 import numpy as np
-from pydantic import Field, PlainValidator, Strict
+from pydantic import Field, PlainValidator
 
 from dosefind.core.arrays import Bools, Ints
 from dosefind.core.errors import ResultWarning
 from dosefind.core.ladder import Dose, Ladder, amounts_of, dose_of
-from dosefind.core.settings import LARGEST, Probability, Settings, require, show
+from dosefind.core.settings import LARGEST, Probability, Settings, Whole, require, show
 from dosefind.core.wording import count, listed, percent, setting
 from dosefind.numerics.monitoring import MAX_MONITORED, Pocock, pocock
 from dosefind.rules.clause import Clause
@@ -80,8 +80,7 @@ class Expansion(Settings):
         "mtd",
     )
     patients: Annotated[
-        int,
-        Strict(),
+        Whole,
         require(
             lambda n: 1 <= n <= MAX_MONITORED,
             f"{{}} is out of range. Write the patients at each dose, from 1 to {MAX_MONITORED}.",

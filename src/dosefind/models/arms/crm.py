@@ -12,13 +12,13 @@ from math import prod
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import BeforeValidator, Discriminator, Field, Strict, Tag
+from pydantic import BeforeValidator, Discriminator, Field, Tag
 from scipy.special import expit
 
 from dosefind.core.arrays import Floats
 from dosefind.core.counts import Counts
 from dosefind.core.ladder import Ladder
-from dosefind.core.settings import MAX_MODELS, Listed, Probability, Text, require, show
+from dosefind.core.settings import MAX_MODELS, Listed, Probability, Text, Whole, require, show
 from dosefind.core.stack import Stack
 from dosefind.core.wording import count, listed
 from dosefind.models.arms.joint import JointFit, JointModel, SomeRows, stack_of, unknown_arms
@@ -34,7 +34,7 @@ Skeletons = Annotated[
     Discriminator(lambda v: "by arm" if isinstance(v, Mapping) else "common"),
 ]
 Levels = Annotated[
-    Listed[Annotated[int, Strict()]],
+    Listed[Whole],
     BeforeValidator(lambda v: v if isinstance(v, list | tuple) else [v]),
     require(
         lambda v: len(set(v)) == len(v) and max(map(abs, v)) <= MAX_LEVELS,

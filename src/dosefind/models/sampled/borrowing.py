@@ -7,9 +7,9 @@ from math import sqrt
 from operator import itemgetter
 from typing import Annotated, Self
 
-from pydantic import BeforeValidator, Field, Strict, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
-from dosefind.core.settings import Number, Positive, Settings, Share, Text, require
+from dosefind.core.settings import Number, Positive, Settings, Share, Text, Whole, require
 from dosefind.core.wording import listed
 from dosefind.models.model import SHIFTS, Variants, one_spread, spread_variants
 from dosefind.models.normal import CurvePrior, Normal
@@ -177,9 +177,8 @@ class Eta(EtaPrior, Borrowing):
         return self._part(name, self.normal, own.normal if own else None)
 
 
-Whole = Annotated[
-    int,
-    Strict(),
+Patients = Annotated[
+    Whole,
     require(
         lambda v: 0 <= v <= MAX_HISTORY_PATIENTS, f"{{}} is outside 0 to {MAX_HISTORY_PATIENTS:,}."
     ),
@@ -196,8 +195,8 @@ class HistoryRow(Settings):
             "{} is not a dose. Write amounts, with 0 only for a drug that was not given.",
         ),
     ]
-    patients: Annotated[Whole, require(bool, "0 patients say nothing. Remove the row.")]
-    dlts: Whole
+    patients: Annotated[Patients, require(bool, "0 patients say nothing. Remove the row.")]
+    dlts: Patients
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -1,10 +1,19 @@
 """The design that a new model is to go into. Its own model may be missing, or out of date."""
 
+from typing import Any
+
 import numpy as np
 
 from dosefind.core.errors import InputError
 from dosefind.design.design import Design
 from dosefind.files.design_file import DesignLike, load_design, read_settings
+
+
+class _WithStandIn(Design):
+    """Its model is none of the user's, and so is never shown or saved."""
+
+    def to_dict(self) -> dict[str, Any]:
+        return {key: value for key, value in super().to_dict().items() if key != "model"}
 
 
 def load_base(design: DesignLike) -> Design:
@@ -21,4 +30,4 @@ def load_base(design: DesignLike) -> Design:
             raise
     skeleton = np.linspace(0.1, 0.5, len(doses)).tolist()
     settings = {**written, "model": {"type": "crm", "skeleton": skeleton, "sd": 1}}
-    return Design(settings, source=source, sha256=checksum)
+    return _WithStandIn(settings, source=source, sha256=checksum)
