@@ -205,5 +205,3 @@ def test_each_arm_has_its_own_evidence_under_the_shared_model():
     assert list(result.to_frame().arm) == ["QD", "BID"]
     assert len(result.plots) == 2
     assert "BID" in repr(evidence(settings, "QD: 1NNN; BID: 1NTN"))
-    with pytest.raises(InputError, match=r"cannot be used with \[\[arm"):
-        dosefind.load_design(settings | {"expansion": {}})

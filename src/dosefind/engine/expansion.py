@@ -92,7 +92,7 @@ def review(
         row: found
         for row, dose in enumerate(ladder.doses)
         if given[row, 0] and dose not in resumed
-        if (found := _crossed_earlier(rule, [each for each in patients if each.dose == dose]))
+        if (found := crossed_earlier(rule, [each for each in patients if each.dose == dose]))
     }
     now = rule.boundary.crossed(known, dlts)
     crossed = now | np.isin(np.arange(len(ladder)), list(earlier))[:, None]
@@ -185,7 +185,7 @@ def barred_doses(design: Design, pooled: Observed, rows: list[int]) -> tuple[dic
     return barred, stable
 
 
-def _crossed_earlier(rule: Expansion, records: Sequence[Record]) -> str | None:
+def crossed_earlier(rule: Expansion, records: Sequence[Record]) -> str | None:
     """The counts at the first crossing, in the order of first doses, if the data give that order.
 
     Patients who began on one day count together.

@@ -17,7 +17,7 @@ from dosefind.files.listings.arms import ArmsTrial, by_arm
 from dosefind.files.listings.doses import parse_dose
 from dosefind.planning.simulate import simulate
 from dosefind.study.characteristics import behaviour, carried
-from dosefind.study.decision import _expanding, closing, doses_of, dosing
+from dosefind.study.decision import closing, doses_of, dosing, expanding
 from dosefind.study.entries import Advised, Compared, Decided
 from dosefind.study.history import History
 from dosefind.study.inputs import trial_of
@@ -87,7 +87,7 @@ def decided_by_arm(
         elif word == "pause" or (not values and (pause or idle)):
             decided = Decided(action="pause", departure=not idle, words="pause")
         elif values and arm.design.expansion and (len(values) > 1 or _expands(history, own)):
-            decided = _expanding(doses_of(values, arm.design), None, own, arm.design)
+            decided = expanding(doses_of(values, arm.design), None, own, arm.design)
         elif values:
             decided = dosing(doses_of(values, arm.design), size, own, arm.design)
         else:

@@ -55,7 +55,7 @@ def decide(
         departure = advice.action not in ("wait", "pause")
         decided = Decided(action="pause", departure=departure, words="pause")
     elif design.expansion and (len(doses) > 1 or advice.expansion or _is_expanding(history)):
-        decided = _expanding(doses, cohort_size, advice, design)
+        decided = expanding(doses, cohort_size, advice, design)
     else:
         decided = dosing(doses, cohort_size, advice, design)
     return _record(history, (decided,), reason)
@@ -122,7 +122,7 @@ def _is_expanding(history: History) -> bool:
     return last == "expand" or history.meetings[-1].entry.advice[0].action == "pause"
 
 
-def _expanding(doses: Sequence[Dose], size: int | None, advice: Advised, design: Design) -> Decided:
+def expanding(doses: Sequence[Dose], size: int | None, advice: Advised, design: Design) -> Decided:
     if size is not None:
         raise InputError("--cohort-size: an expansion has no cohorts. Leave it out.")
     return Decided(
