@@ -41,6 +41,20 @@ def listing(tmp_path):
     return write
 
 
+def test_each_arm_has_its_own_randomisation_list(listing):
+    design, ended = two_arms(BLRM, **LATER, stop={"max_patients": 12}), listing(ENDED)
+    made = dosefind.randomise(design, ended, seed=1)
+    opened = [each.dose for each in dosefind.recommend(design, ended).arms["QD"].expansion]
+    assert (made.arm, [*made.doses], len(made.allocations)) == ("QD", opened, 12)
+    assert "Randomisation list for QD" in str(made)
+    qd, bid = (dosefind.randomise(design, doses=[10, 20], seed=1, arm=a) for a in ("QD", "BID"))
+    assert qd.allocations != bid.allocations
+    with pytest.raises(dosefind.InputError, match="two expansion doses must be open"):
+        dosefind.randomise(design, ended, seed=1, arm="BID")
+    with pytest.raises(dosefind.InputError, match="QD or BID"):
+        dosefind.randomise(design, doses=[10, 20], seed=1)
+
+
 def standings(arm):
     return [(each.dose, each.action, each.cause) for each in arm.expansion]
 
@@ -179,7 +193,7 @@ def test_a_first_in_human_study(listing, tmp_path):
     with pytest.raises(dosefind.InputError, match="no decision for QD"):
         study.decide({"BID": bid.dose})
     assert not study.decide({"QD": [low, high], "BID": bid.dose}).meetings[-1]["departure"]
-    made = dosefind.randomise(qd.design, doses=[low, high], seed=1)
+    made = dosefind.randomise(study.design, arm="QD", doses=[low, high], seed=1)
     assert sorted(each.dose for each in made.allocations) == [low] * 6 + [high] * 6
     later = [f"QD {dose:g} NNN expansion" for dose in (low, high)]
     assert meet(*later, f"BID {bid.dose:g} N").arms["QD"].action == "expand"

@@ -21,6 +21,9 @@ def randomise(
     /,
     *,
     seed: Annotated[int, Parameter(help="A number of your own, kept from those who enrol.")],
+    arm: Annotated[
+        str | None, Parameter(help="With arms, the one to list. Default: the one that expands.")
+    ] = None,
     dose: Annotated[
         tuple[str, ...],
         Parameter(help="In place of the data: a dose. Repeat it for each.", show_default=False),
@@ -41,6 +44,6 @@ def randomise(
     trial = given.read(loaded, data) if data or given.outcomes else None
     output.deliver(
         dosefind.randomise(
-            loaded, trial, seed=seed, doses=dose or None, patients=patients, strata=stratum
+            loaded, trial, seed=seed, arm=arm, doses=dose or None, patients=patients, strata=stratum
         )
     )

@@ -1,18 +1,20 @@
 """A randomisation list for the expansion, in permuted blocks of random size."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 
 from dosefind.analysis.recommend import recommend
+from dosefind.analysis.recommendation import Recommendation
 from dosefind.core import lazy
 from dosefind.core.arguments import whole_number
 from dosefind.core.errors import InputError
 from dosefind.core.ladder import Dose, amounts_of, plain
 from dosefind.core.settings import show
 from dosefind.core.wording import listed
+from dosefind.design.arms import ArmsDesign
 from dosefind.design.design import Design
 from dosefind.files.design_file import DesignLike, load_design
 from dosefind.files.listings.doses import parse_dose
@@ -39,6 +41,7 @@ class Randomisation(Result):
     view = "randomisation"
 
     design: Design
+    arm: str | None
     doses: tuple[Dose, ...]
     patients: int
     """At each dose, in each stratum."""
@@ -47,6 +50,7 @@ class Randomisation(Result):
 
     def to_dict(self) -> dict[str, Any]:
         return {
+            **({"arm": self.arm} if self.arm else {}),
             "doses": [*map(plain, self.doses)],
             "patients": self.patients,
             "seed": self.seed,
@@ -63,6 +67,7 @@ def randomise(
     data: Data = None,
     *,
     seed: int,
+    arm: str | None = None,
     doses: Sequence[Current] | None = None,
     patients: int | None = None,
     strata: Sequence[str] = (),
@@ -78,6 +83,8 @@ def randomise(
         data: The patients so far. The list is for the doses that `recommend` then has open.
         seed: The same seed gives the same list. It has no default, since whoever knows it can
             foresee every allocation.
+        arm: In a design with arms, the one that the list is for. By default, the one that the
+            data show to be expanding. Each arm gets another list from the same seed.
         doses: In place of `data`, and of any amounts under `[expansion]`.
         patients: At each dose; by default `expansion.patients`. Add some for replacements.
         strata: Names, each of which gets a whole list of its own.
@@ -87,9 +94,17 @@ def randomise(
         >>> sum(row.dose == 40 for row in made.allocations), len(made.allocations)
         (20, 40)
     """
-    design, seed = load_design(design), whole_number("seed", seed, 0, 2**63 - 1)
-    if design.has_arms:
-        raise InputError(f"{design.source}: has arms. Give the design of the one that is expanded.")
+    whole, seed = load_design(design), whole_number("seed", seed, 0, 2**63 - 1)
+    if doses is not None and data is not None:
+        raise InputError("Both the data and the doses say which doses are open. Leave one out.")
+    advised: dict[str | None, Recommendation] = {}
+    if data is not None:
+        found: Any = recommend(
+            whole, data, current=current, as_of=as_of, sheet=sheet, events=events
+        )
+        advised = dict(found.arms) if whole.has_arms else {None: found}
+    place_of_arm, arm = _arm(whole, arm, advised)
+    design = whole.of_arm(arm)
     if patients is None and design.expansion is None:
         raise InputError(f"{design.source}: has no [expansion]. Add one, or give the patients.")
     if patients is None and design.expansion:
@@ -99,10 +114,8 @@ def randomise(
     named = all(isinstance(name, str) and name.strip() for name in names)
     if not named or len(set(names)) < len(names) or len(names) > MAX_STRATA:
         raise InputError(f"strata: {show(strata)} cannot be used. Give up to 100 different names.")
-    if doses is not None and data is not None:
-        raise InputError("Both the data and the doses say which doses are open. Leave one out.")
-    if data is not None:
-        today = recommend(design, data, current=current, as_of=as_of, sheet=sheet, events=events)
+    if advised:
+        today = advised[arm]
         chosen = [each.dose for each in today.expansion if each.action == "continue"]
         if len(chosen) < 2:
             raise InputError(
@@ -112,17 +125,38 @@ def randomise(
     else:
         chosen = _stated(design, doses)
     allocations = [
-        Allocation(stratum=name, number=number, block=block, dose=chosen[arm])
-        for place, name in enumerate(map(str, names) if names else [None])
-        for number, (block, arm) in enumerate(_blocks(len(chosen), patients, seed, place), 1)
+        Allocation(stratum=name, number=number, block=block, dose=chosen[drawn])
+        for place, name in enumerate(
+            map(str, names) if names else [None], place_of_arm * MAX_STRATA
+        )
+        for number, (block, drawn) in enumerate(_blocks(len(chosen), patients, seed, place), 1)
     ]
     return Randomisation(
-        design=design,
+        design=whole,
+        arm=arm,
         doses=tuple(chosen),
         patients=patients,
         seed=seed,
         allocations=tuple(allocations),
     )
+
+
+def _arm(
+    design: Design, name: str | None, advised: Mapping[str | None, Recommendation]
+) -> tuple[int, str | None]:
+    """The place and the name of the arm that the list is for."""
+    if not isinstance(design, ArmsDesign):
+        if name is not None:
+            raise InputError(f"arm: {design.source} has no arms. Leave it out.")
+        return 0, None
+    names = design.stack.names
+    expanding = [each for each, today in advised.items() if today.advice.expansion]
+    if name is None and len(expanding) == 1:
+        name = expanding[0]
+    if name is None or name not in names:
+        fault = "say which arm the list is for" if name is None else f"{show(name)} is not an arm"
+        raise InputError(f"arm: {fault}. Give --arm as {listed(names, 'or')}.")
+    return names.index(name), name
 
 
 def _stated(design: Design, doses: Sequence[Current] | None) -> list[Dose]:

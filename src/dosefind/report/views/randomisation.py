@@ -9,7 +9,7 @@ from dosefind.report.table import Table
 
 
 def document(result: Randomisation) -> Document:
-    design, ladder = result.design, result.design.ladder
+    design, ladder = result.design, result.design.of_arm(result.arm).ladder
     stratified, names = result.allocations[0].stratum is not None, dose_cells(ladder)
     table = Table(
         ["Stratum", "Number", "Block", dose_heading(ladder)],
@@ -27,4 +27,5 @@ def document(result: Randomisation) -> Document:
         table if stratified else table.select([1, 2, 3]),
         provenance([design], sources, seed=result.seed),
     ]
-    return Document("Randomisation list", blocks, design.stated_name, sources)
+    title = f"Randomisation list for {result.arm}" if result.arm else "Randomisation list"
+    return Document(title, blocks, design.stated_name, sources)

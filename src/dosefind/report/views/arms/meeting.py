@@ -11,7 +11,6 @@ from dosefind.core.wording import count, fixed, percent, setting
 from dosefind.report.document import (
     Block,
     Brief,
-    Callout,
     Document,
     Full,
     Heading,
@@ -39,7 +38,6 @@ from dosefind.report.table import Cell, Table
 from dosefind.report.views.meeting import BRIEF_ROWS, Context
 
 MAX_POSSIBILITIES = 64
-_RANDOMISE = "For the list of allocations, give dosefind randomise this arm's design and doses."
 _SYMBOLS = {"theta": "θ", "alpha": "α", "log_beta": "log β"}
 
 
@@ -97,10 +95,7 @@ def advice_for(arm: Recommendation) -> Iterator[Block]:
         return
     yield from advice.advice(arm, ())
     yield from backfill.in_brief(arm)
-    for block in expansion.opening(arm):
-        if isinstance(block, Callout) and arm.advice.expansion:
-            block = replace(block, lines=[*block.lines[:-1], _RANDOMISE])
-        yield block
+    yield from expansion.opening(arm)
 
 
 def expansion_tables(arm: Recommendation) -> Iterator[Block]:
