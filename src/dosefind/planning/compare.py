@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import attrgetter
 from os import PathLike
 from pathlib import PurePath
@@ -11,7 +11,7 @@ import numpy as np
 
 from dosefind.core.arrays import Floats
 from dosefind.core.errors import InputError, ResultWarning, refuse
-from dosefind.core.progress import Progress, part_of
+from dosefind.core.progress import Progress
 from dosefind.core.settings import show
 from dosefind.core.wording import listed, setting
 from dosefind.design.design import Design
@@ -21,10 +21,9 @@ from dosefind.files.scenarios import Scenario, Scenarios
 from dosefind.planning import counterparts as comparators
 from dosefind.planning.calibration.arguments import Problems
 from dosefind.planning.comparison import Comparison, PairedDifference, measures
-from dosefind.planning.simulate import scenarios_or_generated, simulate
+from dosefind.planning.simulate import scenarios_or_generated, simulate_and_keep
 from dosefind.planning.simulation import Simulation
 from dosefind.simulation.benchmark import benchmark
-from dosefind.simulation.monte_carlo import endings
 from dosefind.simulation.sample_size import most_patients
 from dosefind.simulation.workers import Workers, checked_progress
 
@@ -103,17 +102,19 @@ def compare(
 
 
 def _run(job: _Job, workers: int | None, progress: Progress) -> Run:
-    result = simulate(
+    result = simulate_and_keep(
         job.design,
         job.given,
         trials=job.trials,
         seed=job.seed,
         workers=workers,
-        progress=part_of(progress, 0, 0.7),
+        progress=progress,
+        keep=job.paired,
     )
     if result.trials is None or result.seed is None:
         return Run(simulation=result, by_trial=None)
-    ended = endings(job.design, result.truth, min(result.trials, job.paired), result.seed)
+    ended = result.estimates.kept
+    result = replace(result, estimates=replace(result.estimates, kept=()))
     by_trial = [measures(each.figures(result.truth.one(i))) for i, each in enumerate(ended)]
     return Run(simulation=result, by_trial=np.stack(by_trial, axis=1, dtype=np.float32))
 

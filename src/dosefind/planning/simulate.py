@@ -72,6 +72,31 @@ def simulate(
         'monte-carlo'
     """
     design = load_design(design)
+    return simulate_and_keep(
+        design,
+        scenarios,
+        trials=trials,
+        seed=seed,
+        workers=workers,
+        max_states=max_states,
+        progress=progress,
+        sheet=sheet,
+    )
+
+
+def simulate_and_keep(
+    design: Design,
+    scenarios: Scenarios | None,
+    *,
+    trials: int | None,
+    seed: int | None,
+    workers: int | None,
+    progress: Progress | None,
+    max_states: int | None = None,
+    sheet: str | None = None,
+    keep: int = 0,
+) -> Simulation:
+    """As `simulate`. By Monte Carlo, the estimates keep the endings of the first `keep` trials."""
     most = most_patients(design)
     if is_timed(design):
         Calendar.of(design, most)
@@ -108,7 +133,7 @@ def simulate(
     if not found or is_timed(design):
         count = trials or design.cost.trials
         simulated = monte_carlo(
-            design, truth, count, seed, workers=workers, progress=progress, engine=engine
+            design, truth, count, seed, workers=workers, progress=progress, engine=engine, keep=keep
         )
         found, trials = (_with_duration(found, simulated), None) if found else (simulated, count)
     progress(1)

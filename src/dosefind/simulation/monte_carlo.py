@@ -73,17 +73,6 @@ def pieces(
     ]
 
 
-def endings(design: Design, truth: Truth, trials: int, seed: int) -> list[Endings]:
-    """How every trial ended, for each scenario. It takes memory in proportion."""
-    engine = Engine(design, rough=True)
-    parts: list[list[Endings]] = [[] for _ in range(truth.scenarios)]
-    for scenarios, numbers in pieces(design, truth.scenarios, trials):
-        batch = run_trials(engine, truth.take(scenarios), numbers, seed)
-        for place, found in enumerate(parts[scenarios]):
-            found.append(batch.of_scenario(place))
-    return [Endings.joined(found) for found in parts]
-
-
 class Sums(NamedTuple):
     """Over trials of one scenario."""
 
@@ -91,6 +80,8 @@ class Sums(NamedTuple):
     squares: Metrics
     sizes: Floats
     days: dict[int, int]
+    kept: tuple[Endings, ...] = ()
+    """How each of the first trials ended, piece by piece, if that was asked for."""
 
     @classmethod
     def of(cls, endings: Endings, places: Ints, truth: Truth, most: int) -> "Sums":
@@ -114,6 +105,7 @@ class Sums(NamedTuple):
             self.squares.map(np.add, other.squares),
             _padded([self.sizes, other.sizes]).sum(axis=0),
             days,
+            self.kept + other.kept,
         )
 
     def day_quantiles(self) -> Floats:
@@ -129,21 +121,35 @@ def _padded(sizes: list[Floats]) -> Floats:
 
 
 def _sum_piece(
-    engine: Engine, truth: Truth, seed: int, piece: Piece, _: int | None, progress: Progress
+    engine: Engine,
+    truth: Truth,
+    seed: int,
+    keep: int,
+    piece: Piece,
+    _: int | None,
+    progress: Progress,
 ) -> list[Sums]:
     truth, most = truth.take(piece.scenarios), most_patients(engine.design)
     batch = run_trials(engine, truth, piece.trials, seed, progress=progress)
+    keep = max(keep - piece.trials.start, 0)
     return [
-        Sums.of(batch.endings, places, truth.one(scenario), most)
+        Sums.of(batch.endings, places, truth.one(scenario), most)._replace(
+            kept=(batch.endings.take(places[:keep]),) if keep else ()
+        )
         for scenario, places in enumerate(batch.places)
     ]
 
 
 def _sums(
-    engine: Engine, truth: Truth, trials: int, seed: int, workers: int | None, progress: Progress
+    engine: Engine,
+    truth: Truth,
+    trials: int,
+    seed: int,
+    keep: int,
+    workers: int | None,
+    progress: Progress,
 ) -> list[Sums]:
     """For each scenario."""
-
     design, most = engine.design, most_patients(engine.design)
     # Trials share states, and the more so the more there are, unless they run in calendar time.
     decisions = (truth.scenarios * trials) ** (1 if is_timed(design) else 0.87) * most
@@ -155,7 +161,9 @@ def _sums(
     sums: dict[int, Sums] = {}
     early, added = {}, 0
     with Workers(workers) as pool:
-        for place, found in pool.run(partial(_sum_piece, engine, truth, seed), work, progress):
+        for place, found in pool.run(
+            partial(_sum_piece, engine, truth, seed, keep), work, progress
+        ):
             early[place] = found
             while added in early:
                 for scenario, part in enumerate(early.pop(added), work[added].scenarios.start):
@@ -174,12 +182,16 @@ def monte_carlo(
     workers: int | None = None,
     progress: Progress = silent,
     engine: Engine | None = None,
+    keep: int = 0,
 ) -> Estimates:
-    """The means of so many trials in each scenario, with their standard errors."""
+    """The means of so many trials in each scenario, with their standard errors.
+
+    The endings of the first `keep` are kept one by one, which takes memory in proportion.
+    """
     # Once it has freed a block this large, glibc keeps its heap between the many passing arrays,
     # and does not ask the system for fresh pages each time. Elsewhere this does nothing.
     np.empty(30_000_000, np.uint8)
-    sums = _sums(engine or Engine(design, rough=True), truth, trials, seed, workers, progress)
+    sums = _sums(engine or Engine(design, rough=True), truth, trials, seed, keep, workers, progress)
     return estimates_of(sums, trials, is_timed(design))
 
 
@@ -202,4 +214,5 @@ def estimates_of(sums: list[Sums], trials: int, timed: bool) -> Estimates:
         standard_errors=errors,
         day_quantiles=quantiles,
         day_errors=None if quantiles is None else errors.days,
+        kept=tuple(Endings.joined([*each.kept]) for each in sums if each.kept),
     )
