@@ -88,7 +88,9 @@ def test_a_scenario_does_not_depend_on_the_others():
     assert (together.patients == alone.patients).all()
     design = dosefind.load_design(DESIGN)
     truth = Truth.of(design, np.array(TRUTHS).T)
-    each = monte_carlo.monte_carlo(design, truth, 500, 1, keep=500).kept[1].figures(truth.one(1))
+    first = monte_carlo.FirstTrials(trials=500)
+    monte_carlo.monte_carlo(design, truth, 5000, 1, first=first)
+    each = first.endings[1].figures(truth.one(1))
     assert each.patients.mean(axis=1) == pytest.approx(alone.patients)
 
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from operator import attrgetter
 from os import PathLike
 from pathlib import PurePath
@@ -24,6 +24,7 @@ from dosefind.planning.comparison import Comparison, PairedDifference, measures
 from dosefind.planning.simulate import scenarios_or_generated, simulate_and_keep
 from dosefind.planning.simulation import Simulation
 from dosefind.simulation.benchmark import benchmark
+from dosefind.simulation.monte_carlo import FirstTrials
 from dosefind.simulation.sample_size import most_patients
 from dosefind.simulation.workers import Workers, checked_progress
 
@@ -102,6 +103,7 @@ def compare(
 
 
 def _run(job: _Job, workers: int | None, progress: Progress) -> Run:
+    first = FirstTrials(trials=job.paired)
     result = simulate_and_keep(
         job.design,
         job.given,
@@ -109,12 +111,11 @@ def _run(job: _Job, workers: int | None, progress: Progress) -> Run:
         seed=job.seed,
         workers=workers,
         progress=progress,
-        keep=job.paired,
+        first=first,
     )
     if result.trials is None or result.seed is None:
         return Run(simulation=result, by_trial=None)
-    ended = result.estimates.kept
-    result = replace(result, estimates=replace(result.estimates, kept=()))
+    ended = first.endings
     by_trial = [measures(each.figures(result.truth.one(i))) for i, each in enumerate(ended)]
     return Run(simulation=result, by_trial=np.stack(by_trial, axis=1, dtype=np.float32))
 

@@ -18,7 +18,7 @@ from dosefind.planning.simulation import Simulation
 from dosefind.simulation.exact import exact
 from dosefind.simulation.expansion import ExpansionCharacteristics, simulate_expansion
 from dosefind.simulation.metrics import Estimates
-from dosefind.simulation.monte_carlo import monte_carlo
+from dosefind.simulation.monte_carlo import FirstTrials, monte_carlo
 from dosefind.simulation.sample_size import most_patients
 from dosefind.simulation.truth import Truth
 from dosefind.simulation.workers import checked_progress
@@ -94,9 +94,9 @@ def simulate_and_keep(
     progress: Progress | None,
     max_states: int | None = None,
     sheet: str | None = None,
-    keep: int = 0,
+    first: FirstTrials | None = None,
 ) -> Simulation:
-    """As `simulate`. By Monte Carlo, the estimates keep the endings of the first `keep` trials."""
+    """As `simulate`. If it comes to Monte Carlo, `first` is filled."""
     most = most_patients(design)
     if is_timed(design):
         Calendar.of(design, most)
@@ -133,7 +133,14 @@ def simulate_and_keep(
     if not found or is_timed(design):
         count = trials or design.cost.trials
         simulated = monte_carlo(
-            design, truth, count, seed, workers=workers, progress=progress, engine=engine, keep=keep
+            design,
+            truth,
+            count,
+            seed,
+            workers=workers,
+            progress=progress,
+            engine=engine,
+            first=first,
         )
         found, trials = (_with_duration(found, simulated), None) if found else (simulated, count)
     progress(1)

@@ -195,8 +195,6 @@ class Estimates:
     """The standard error of each mean duration, which is never exact."""
     states: int = 0
     """How many the exact method decided."""
-    kept: tuple[Endings, ...] = ()
-    """For each scenario, how each of the first trials ended, if that was asked for."""
 
 
 DAY_LEVELS = (0.1, 0.5, 0.9)

@@ -4,6 +4,7 @@ Each trial has its own random numbers and the pieces are added in order, so the 
 on any number of workers.
 """
 
+from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 
@@ -71,6 +72,14 @@ def pieces(
         for first in range(0, scenarios, width)
         for at in range(0, trials, length)
     ]
+
+
+@dataclass(frozen=True, kw_only=True)
+class FirstTrials:
+    """Takes the endings of a simulation's first `trials`, one by one, for each scenario."""
+
+    trials: int
+    endings: list[Endings] = field(default_factory=list)
 
 
 class Sums(NamedTuple):
@@ -182,16 +191,16 @@ def monte_carlo(
     workers: int | None = None,
     progress: Progress = silent,
     engine: Engine | None = None,
-    keep: int = 0,
+    first: FirstTrials | None = None,
 ) -> Estimates:
-    """The means of so many trials in each scenario, with their standard errors.
-
-    The endings of the first `keep` are kept one by one, which takes memory in proportion.
-    """
+    """The means of so many trials in each scenario, with their standard errors."""
     # Once it has freed a block this large, glibc keeps its heap between the many passing arrays,
     # and does not ask the system for fresh pages each time. Elsewhere this does nothing.
     np.empty(30_000_000, np.uint8)
+    keep = first.trials if first else 0
     sums = _sums(engine or Engine(design, rough=True), truth, trials, seed, keep, workers, progress)
+    if first:
+        first.endings.extend(Endings.joined([*each.kept]) for each in sums)
     return estimates_of(sums, trials, is_timed(design))
 
 
@@ -214,5 +223,4 @@ def estimates_of(sums: list[Sums], trials: int, timed: bool) -> Estimates:
         standard_errors=errors,
         day_quantiles=quantiles,
         day_errors=None if quantiles is None else errors.days,
-        kept=tuple(Endings.joined([*each.kept]) for each in sums if each.kept),
     )
