@@ -17,7 +17,7 @@ from dosefind.core.states import States
 from dosefind.core.trial import Trial
 from dosefind.design.arms import Arm, ArmDesign, ArmsDesign
 from dosefind.design.design import Design
-from dosefind.engine.expansion import crossed_earlier
+from dosefind.engine.expansion import crossings_of
 from dosefind.engine.live import COMFORTABLE, Verdict, reach_verdict
 from dosefind.engine.observed import Observed, observe
 from dosefind.models.beta import Beta
@@ -78,16 +78,13 @@ def during_expansion(design: ArmsDesign, policy: ArmsPolicy, trials: Sequence[Tr
 
 
 def _crossed(design: Design, trial: Trial, ladder: Ladder) -> dict[int, str]:
-    rule, found = design.expansion, {}
-    assert rule
-    resumed = [ladder.snap(dose) for dose in rule.resumed if not isinstance(dose, str)]
-    for dose in {record.dose for record in trial.records if record.expansion}:
-        own = [record for record in trial.records if record.expansion and record.dose == dose]
-        now = rule.boundary.crossed(*np.sum([[[r.evaluated], [r.dlts]] for r in own], axis=0))
-        if now[0] or (dose not in resumed and crossed_earlier(rule, own)):
-            reason = f"the expansion at {ladder.label(dose)} has crossed its toxicity boundary"
-            found[ladder.rows[dose]] = reason
-    return found
+    assert design.expansion
+    patients = [record for record in trial.records if record.expansion]
+    rows = np.flatnonzero(crossings_of(design.expansion, ladder, patients).either).tolist()
+    return {
+        row: f"the expansion at {ladder.labels[row]} has crossed its toxicity boundary"
+        for row in rows
+    }
 
 
 def _safety_of(arm: ArmNow) -> SafetyOnly:

@@ -87,15 +87,8 @@ def review(
     if len(patients) == len(trial.records):
         cleared = given
 
-    resumed = [ladder.snap(dose) for dose in rule.resumed if not isinstance(dose, str)]
-    earlier = {
-        row: found
-        for row, dose in enumerate(ladder.doses)
-        if given[row, 0] and dose not in resumed
-        if (found := crossed_earlier(rule, [each for each in patients if each.dose == dose]))
-    }
-    now = rule.boundary.crossed(known, dlts)
-    crossed = now | np.isin(np.arange(len(ladder)), list(earlier))[:, None]
+    crossings = crossings_of(rule, ladder, patients)
+    crossed = crossings.either
     barred, stable = barred_doses(design, pooled, np.flatnonzero(planned & cleared).tolist())
     standings = rule.standing(
         cleared=cleared,
@@ -118,9 +111,9 @@ def review(
             Standing.NOT_PLANNED: "it is not among the design's expansion doses",
             Standing.NOT_CLEARED: _not_cleared(ladder, row, escalation, tops),
             Standing.BOUNDARY: f"{seen}, and the boundary is {pause_at}"
-            if now[row, 0]
-            else f"it crossed the boundary with {earlier.get(row)}, and has {seen} now. If the "
-            "committee has reviewed that, list the dose under expansion.resumed",
+            if crossings.now[row, 0]
+            else f"it crossed the boundary with {crossings.earlier.get(row)}, and has {seen} now. "
+            "If the committee has reviewed that, list the dose under expansion.resumed",
             Standing.LOWER_DOSE: f"{listed(ladder.labels[each] for each in lower)} crossed the "
             "boundary, and this dose is higher",
             Standing.SAFETY: f"on the known outcomes of both parts, {barred.get(row)}",
@@ -185,7 +178,34 @@ def barred_doses(design: Design, pooled: Observed, rows: list[int]) -> tuple[dic
     return barred, stable
 
 
-def crossed_earlier(rule: Expansion, records: Sequence[Record]) -> str | None:
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Crossings:
+    """The doses that their toxicity boundary pauses."""
+
+    now: Bools
+    """(doses, 1): are today's counts across it?"""
+    earlier: dict[int, str]
+    """By row, the counts at a first crossing, unless the committee has resumed that dose."""
+
+    @property
+    def either(self) -> Bools:
+        return self.now | np.isin(np.arange(len(self.now)), list(self.earlier))[:, None]
+
+
+def crossings_of(rule: Expansion, ladder: Ladder, patients: Sequence[Record]) -> Crossings:
+    """`patients` are those of the expansion."""
+    resumed = [ladder.snap(dose) for dose in rule.resumed if not isinstance(dose, str)]
+    earlier = {
+        ladder.rows[dose]: found
+        for dose in {each.dose for each in patients if each.treated}
+        if dose not in resumed
+        if (found := _crossed_earlier(rule, [each for each in patients if each.dose == dose]))
+    }
+    known, dlts = (_by_dose(ladder, patients, name) for name in ("evaluated", "dlts"))
+    return Crossings(now=rule.boundary.crossed(known, dlts), earlier=earlier)
+
+
+def _crossed_earlier(rule: Expansion, records: Sequence[Record]) -> str | None:
     """The counts at the first crossing, in the order of first doses, if the data give that order.
 
     Patients who began on one day count together.
