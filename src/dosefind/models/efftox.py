@@ -46,7 +46,7 @@ BATCH = (
     Effort(size=509, lattices=10, dtype=np.float32),
 )
 """For each tier."""
-LEAST_SD, MOST_SD, MOST_MEAN = 1e-3, 20, 40
+LEAST_SD, MAX_SD, MAX_MEAN = 1e-3, 20, 40
 MAX_DOSES = 20
 SYMBOLS = ("μT", "βT", "μE", "βE1", "βE2", "ψ")
 
@@ -79,13 +79,13 @@ class EffTox(Model):
     @model_validator(mode="after")
     def _check_prior(self) -> Self:
         one_spread(self.sd, self.variance)
-        if not LEAST_SD <= min(self.prior_sd) <= max(self.prior_sd) <= MOST_SD:
+        if not LEAST_SD <= min(self.prior_sd) <= max(self.prior_sd) <= MAX_SD:
             raise ValueError(
                 f"the prior's spread is out of range. Write standard deviations from {LEAST_SD:g} "
-                f"to {MOST_SD}; those of the curves are usually from 2 to 4."
+                f"to {MAX_SD}; those of the curves are usually from 2 to 4."
             )
-        if max(map(abs, self.mean)) > MOST_MEAN:
-            raise ValueError(f"mean is out of range. Write numbers within ±{MOST_MEAN}.")
+        if max(map(abs, self.mean)) > MAX_MEAN:
+            raise ValueError(f"mean is out of range. Write numbers within ±{MAX_MEAN}.")
         return self
 
     @property

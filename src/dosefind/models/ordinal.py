@@ -29,7 +29,7 @@ from dosefind.models.normal import Normal
 from dosefind.models.ordinal_fit import PRECISIONS, OrdinalFit, OrdinalPrior
 from dosefind.models.ordinal_grid import ordinal_grid
 
-LEAST_SD, MOST_SD = (0.1, 0.1, 1e-6), (10, 10, 4)
+LEAST_SD, MAX_SD = (0.1, 0.1, 1e-6), (10, 10, 4)
 
 _THREE = require(
     lambda values: len(values) == 3,
@@ -50,10 +50,10 @@ class Ordinal(LogisticModel):
     @model_validator(mode="after")
     def _check_prior(self) -> Self:
         one_spread(self.sd, self.variance)
-        if not ((self.prior.sd >= LEAST_SD) & (self.prior.sd <= MOST_SD)).all():
+        if not ((self.prior.sd >= LEAST_SD) & (self.prior.sd <= MAX_SD)).all():
             raise ValueError(
                 "the prior's spread is out of range. Standard deviations near [2, 2, 1] are usual; "
-                f"the limits are {list(LEAST_SD)} and {list(MOST_SD)}."
+                f"the limits are {list(LEAST_SD)} and {list(MAX_SD)}."
             )
         if (np.abs(self.mean) > [20, 20, 5]).any():
             raise ValueError("mean is out of range. Write two logits within ±20, then ±5 at most.")

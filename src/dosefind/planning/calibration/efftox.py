@@ -24,7 +24,7 @@ from dosefind.core.settings import show
 from dosefind.core.wording import percent
 from dosefind.design.design import Design
 from dosefind.files.design_file import DesignLike, read_settings
-from dosefind.models.efftox import MOST_MEAN, MOST_SD, EffTox, centred_log_doses
+from dosefind.models.efftox import MAX_MEAN, MAX_SD, EffTox, centred_log_doses
 from dosefind.planning.calibration.arguments import Problems, number
 from dosefind.planning.calibration.calibrated import Calibrated, outline, rounded, with_models
 
@@ -226,7 +226,7 @@ def _minimised(x: Floats, asked: Floats, ess: float, square: tuple[float, float]
         return np.append(mean - asked, penalties)
 
     line = np.polyfit(x, logit(asked), 1)[::-1]
-    low, high = [-MOST_MEAN] * 2 + [LEAST_SD] * 2, [MOST_MEAN] * 2 + [MOST_SD] * 2
+    low, high = [-MAX_MEAN] * 2 + [LEAST_SD] * 2, [MAX_MEAN] * 2 + [MAX_SD] * 2
     # A wider logit needs a more extreme centre for the same mean rate, by about this factor.
     starts = (np.append(line * np.hypot(1, 0.6 * sd), [sd, sd]) for sd in (0.3, 1.5, 4))
     fits = [least_squares(misses, each.clip(low, high), bounds=(low, high)) for each in starts]
