@@ -212,3 +212,24 @@ def test_a_whole_number_may_be_written_as_r_writes_it():
     assert (design.cohort_size, found.patients.sum()) == (2, 4)
     with pytest.raises(dosefind.InputError, match=r"cohort_size: 2\.5"):
         dosefind.load_design(crm(cohort_size=2.5))
+
+
+@pytest.mark.parametrize(
+    ("settings", "hint"),
+    [
+        ({"cohort": 3}, "Did you mean cohort_size?"),
+        ({"cohort": "COHORT"}, "Did you mean cohort_size or cohort in [columns]?"),
+        ({"patients": 30}, "max_patients in [stop]"),
+        ({"max_patient": 30}, "Did you mean max_patients in [stop]?"),
+        ({"window": 28}, "Move it to [followup] or [accrual]."),
+        ({"skeleton": SKELETON}, "Move it to [model]."),
+        ({"site": "SITEID"}, "Move it to [columns]."),
+        ({"stop": {"patients": 30}}, "Did you mean max_patients"),
+        ({"stop": {"patients_at_dose": 9}}, "Move it to enough = { ... } under [stop]."),
+        ({"stop": {"cohort": 3}}, "Did you mean cohort_size at the top of the file"),
+        ({"arm": [{"name": "QD"}], "max_patients": 30}, "Move it to [stop]."),
+    ],
+)
+def test_an_unknown_key_gets_the_hint_that_suits_its_value(settings, hint):
+    (problem,) = problems(crm(**settings))
+    assert hint in problem

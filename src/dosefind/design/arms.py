@@ -16,10 +16,11 @@ from dosefind.core.settings import show
 from dosefind.core.stack import ArmDoses, Stack
 from dosefind.core.wording import listed
 from dosefind.design.arm_table import MAX_ARMS, OVERRIDES, ArmTable
-from dosefind.design.build import check_models, check_settings
+from dosefind.design.build import HOMES, check_models, check_settings
 from dosefind.design.checked import CheckedSettings
 from dosefind.design.design import Design
 from dosefind.design.faults import Faults
+from dosefind.design.hints import Home
 from dosefind.design.outline import Doses
 from dosefind.design.registry import ARM_MODELS, MODELS
 from dosefind.models.arms.joint import posterior_of_arm
@@ -209,7 +210,7 @@ def spelling(label: str) -> str:
 
 def _shared(written: Mapping[str, Any], source: str) -> tuple[dict[str, Any], str | None]:
     """What every arm takes from the design, and the header of the column of arms."""
-    faults = Faults(source, dict.fromkeys(set(ArmTable.model_fields) - set(SERVED), "an [[arm]]"))
+    faults = Faults(source, [*HOMES, *(Home(key, "an [[arm]]") for key in ArmTable.model_fields)])
     for key in written:
         if key not in SERVED and isinstance(written[key], dict | list) and key != "behind":
             faults.add(
@@ -218,7 +219,7 @@ def _shared(written: Mapping[str, Any], source: str) -> tuple[dict[str, Any], st
                 ". Remove it, or give each arm a design file of its own.",
             )
         elif key not in SERVED:
-            faults.add(key[:60], faults.unknown(key, SERVED))
+            faults.add(key[:60], faults.unknown(key, SERVED, written[key]))
     shared = deepcopy({key: value for key, value in written.items() if key != "arm"})
     columns, followup = shared.get("columns"), shared.get("followup")
     column = columns.pop("arm", None) if isinstance(columns, dict) else None

@@ -16,6 +16,7 @@ from dosefind.design.comparing import unused_settings
 from dosefind.design.efficacy import efficacy_conflicts, response_tables
 from dosefind.design.faults import Faults
 from dosefind.design.followup import Followup
+from dosefind.design.hints import TOP, Home
 from dosefind.design.outline import Doses, Goal, Heading
 from dosefind.design.reach import out_of_reach
 from dosefind.design.registry import MODELS, RESPONSE_MODELS, model_class, response_model_class
@@ -28,7 +29,7 @@ from dosefind.rules.cohorts import cohort_problems
 from dosefind.rules.efficacy import Efficacy
 from dosefind.rules.expansion import Expansion
 from dosefind.rules.limits_table import Limits
-from dosefind.rules.stopping import Stop
+from dosefind.rules.stopping import Enough, Stop
 
 T = TypeVar("T", bound=Settings)
 
@@ -44,10 +45,17 @@ TABLES: dict[str, type[Settings]] = {
     "select": Select,
     "efficacy": Efficacy,
 }
-_HOMES = {
-    **{key: f"[{name}]" for name, table in TABLES.items() for key in table.model_fields},
-    **dict.fromkeys(_TOP, "the top of the file, above the first [table]"),
-}
+_OF_MODELS = ("type", "skeleton", "reference_dose", "mean", "sd", "variance", "history")
+HOMES = (
+    *(Home(key, TOP) for key in _TOP),
+    *(
+        Home(key, f"[{name}]", is_header=table is Columns and field.default is None)
+        for name, table in reversed(TABLES.items())
+        for key, field in table.model_fields.items()
+    ),
+    *(Home(key, "enough = { ... } under [stop]") for key in Enough.model_fields if "_" in key),
+    *(Home(key, "[model]") for key in _OF_MODELS),
+)
 OVERDOSE = 0.25
 RESPONSE = "efficacy.model"
 
@@ -59,11 +67,11 @@ def check_settings(
     arm_models: tuple[Model, ...] = (),
 ) -> CheckedSettings:
     """One arm of a design brings its ladder and the design's models, both checked already."""
-    faults = Faults(source, _HOMES)
+    faults = Faults(source, HOMES)
     known = [*_TOP, "model", *TABLES]
     for key in written:
         if key not in known:
-            faults.add(key[:60], faults.unknown(key, known))
+            faults.add(key[:60], faults.unknown(key, known, written[key]))
 
     def top(kind: type[T]) -> T | None:
         return faults.check(kind, {k: v for k, v in written.items() if k in kind.model_fields}, "")

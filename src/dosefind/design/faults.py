@@ -1,13 +1,13 @@
 """Faults in a design's tables, each with its key, its value and a remedy."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from difflib import get_close_matches
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeVar, get_args
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from dosefind.core.settings import LARGEST, Settings, show
+from dosefind.design.hints import Home, unknown_key
 
 T = TypeVar("T", bound=Settings)
 
@@ -26,9 +26,9 @@ _WANTED = {
 class Faults:
     """Collects every fault, so that they can be reported together."""
 
-    def __init__(self, source: str, homes: Mapping[str, str]) -> None:
+    def __init__(self, source: str, homes: Iterable[Home] = ()) -> None:
         """`homes` says where each known key belongs, for one that is written in the wrong table."""
-        self.source, self._homes = source, homes
+        self.source, self._homes = source, tuple(homes)
         self.found: list[str] = []
 
     def add(self, place: str, sentence: str) -> None:
@@ -58,7 +58,8 @@ class Faults:
         if fault == "missing":
             return "is missing, and has no default. Add it."
         if fault == "extra_forbidden":
-            return self.unknown(str(detail["loc"][-1]), list(_keys_at(kind, detail["loc"][:-1])))
+            *table, key = detail["loc"]
+            return self.unknown(str(key), list(_keys_at(kind, table)), detail["input"])
         if fault == "literal_error":
             choices = context["expected"].replace("'", '"')
             return f"{value} is not one of the choices. Write {choices}."
@@ -72,14 +73,8 @@ class Faults:
             return f"{value} is the wrong kind of value. Write {_WANTED[fault]}."
         return f"{value} cannot be used. {detail['msg']}."
 
-    def unknown(self, key: str, known: Sequence[str]) -> str:
-        at_home_elsewhere = key in self._homes
-        near = get_close_matches(key.lower(), known, 1, 0.85 if at_home_elsewhere else 0.5)
-        if at_home_elsewhere and not near:
-            return f"does not belong here. Move it to {self._homes[key]}."
-        if near:
-            return f"is not a known key. Did you mean {near[0]}?"
-        return f"is not a known key. The keys here are {', '.join(known)}."
+    def unknown(self, key: str, known: Sequence[str], value: object) -> str:
+        return unknown_key(key, value, known, self._homes)
 
 
 def _written_keys(values: Any, where: Sequence[int | str], missing: bool) -> str:
