@@ -260,7 +260,12 @@ def tune(
         Parameter(help="Take each figure as the mean over the scenarios, or the worst of them."),
     ] = "mean",
     max_overdosed: Annotated[
-        float | None, Parameter(metavar="N", help="Limit the patients treated at overdoses.")
+        float | None,
+        Parameter(
+            metavar="N",
+            help="Limit the patients treated at overdoses. With neither limit, both are about "
+            "those of the design as given.",
+        ),
     ] = None,
     max_overdose_selected: Annotated[
         float | None, Parameter(metavar="P", help="Limit the probability of selecting an overdose.")

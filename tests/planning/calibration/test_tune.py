@@ -22,10 +22,11 @@ DESIGN = {
 }
 SCENARIOS = [[0.25, 0.4, 0.5, 0.6], [0.05, 0.1, 0.25, 0.45], [0.02, 0.05, 0.1, 0.25]]
 VARY = {"sd": [0.4, 0.8, 1.6], "halfwidth": [0.04, 0.09], "mtd_level": [1, 3]}
+NO_LIMIT = {"max_overdosed": 15}
 
 
 def tune(**arguments):
-    return calibrate.tune(DESIGN, SCENARIOS, **{"vary": VARY, "workers": 1} | arguments)
+    return calibrate.tune(DESIGN, SCENARIOS, **{"vary": VARY, "workers": 1} | NO_LIMIT | arguments)
 
 
 def figures(design):
@@ -44,14 +45,14 @@ def by_hand():
     }
 
 
-@pytest.mark.parametrize(("goal", "limit"), [("mean", None), ("mean", 2), ("worst", 6)])
+@pytest.mark.parametrize(("goal", "limit"), [("mean", 15), ("mean", 2), ("worst", 6)])
 def test_the_winner_and_the_front_are_those_of_a_search_by_hand(by_hand, goal, limit):
     points = {
         key: (correct.mean(), over.mean()) if goal == "mean" else (correct.min(), over.max())
         for key, (correct, over) in by_hand.items()
     }
-    allowed = [key for key, (_, over) in points.items() if over <= (limit or np.inf)]
-    assert limit is None or 0 < len(allowed) < len(points)
+    allowed = [key for key, (_, over) in points.items() if over <= limit]
+    assert limit == 15 or 0 < len(allowed) < len(points)
     front = {
         key
         for key, own in points.items()
@@ -62,6 +63,22 @@ def test_the_winner_and_the_front_are_those_of_a_search_by_hand(by_hand, goal, l
     assert tuple(result.best.settings.values()) == best
     assert {tuple(each.settings.values()) for each in result.front} == front
     assert figures(result.design) == pytest.approx(by_hand[best])
+
+
+def test_by_default_the_winner_overdoses_hardly_more_than_the_design_given():
+    careful = calibrate.skeleton(None, 0.09, 1, sd=0.4, design=DESIGN).design
+    unlimited = calibrate.tune(careful, SCENARIOS, vary=VARY, workers=1, **NO_LIMIT)
+    result = calibrate.tune(careful, SCENARIOS, vary=VARY, workers=1)
+    limit = figures(careful)[1].mean() + 0.01 * 15
+    assert result.to_dict()["max_overdosed"] == pytest.approx(limit)
+    assert figures(result.design)[1].mean() <= limit < figures(unlimited.design)[1].mean()
+    with pytest.raises(dosefind.InputError, match="overdoses more than the one given"):
+        calibrate.tune(careful, SCENARIOS, vary={"mtd_level": [4]})
+
+
+def test_a_design_that_cannot_run_sets_no_limit():
+    with pytest.raises(dosefind.InputError, match="state a limit"):
+        calibrate.tune(DESIGN | {"limits": {"overdose": 0.01}}, SCENARIOS, vary={"overdose": [0.6]})
 
 
 def test_the_winner_is_scored_on_scenarios_that_the_search_did_not_use():
@@ -75,7 +92,7 @@ def test_the_winner_is_scored_on_scenarios_that_the_search_did_not_use():
 
 
 def test_the_smallest_sample_size():
-    result = tune(vary=None, accuracy=0.55)
+    result = tune(vary=None, accuracy=0.55, max_overdosed=None)
     sizes = range(3, result.sample_size + 1, 3)
     correct = [figures(DESIGN | {"stop": {"max_patients": n}})[0].mean() for n in sizes]
     assert max(correct[:-1]) < 0.55 <= correct[-1]
@@ -86,7 +103,7 @@ def test_keys_reach_into_lists_and_into_every_model():
     blrm = {"type": "blrm", "reference_dose": 20, "mean": [-1, 0], "sd": [1, 0.5]}
     design = DESIGN | {"model": [blrm, blrm], "stop": {"max_patients": 6}}
     vary = {"corr": [0.2], "model[2].mean[1]": [-2], "overdose": [0.4], "cohort_size": [2]}
-    found = calibrate.tune(design, SCENARIOS, vary=vary).design
+    found = calibrate.tune(design, SCENARIOS, vary=vary, **NO_LIMIT).design
     assert [(m.corr, m.mean) for m in found.models] == [(0.2, (-1, 0)), (0.2, (-2, 0))]
     assert (found.limits.overdose, found.cohort_size) == (0.4, 2)
     assert blrm == {"type": "blrm", "reference_dose": 20, "mean": [-1, 0], "sd": [1, 0.5]}
@@ -101,7 +118,9 @@ def test_moving_the_mtd_guess_alone_keeps_the_spacing():
 def test_a_skeleton_is_spaced_for_the_link_that_is_tried():
     # dfcrm: getprior(0.04, 0.2, 4, 5, "logistic", intcpt = 1), whose fifth value is not needed.
     vary = {"halfwidth": [0.04], "mtd_level": [4], "link": ["logistic"], "intercept": [1]}
-    found = calibrate.tune(DESIGN | {"target": 0.2}, SCENARIOS, vary=vary).design.models[0]
+    found = calibrate.tune(
+        DESIGN | {"target": 0.2}, SCENARIOS, vary=vary, **NO_LIMIT
+    ).design.models[0]
     assert found.skeleton == pytest.approx([0.0295043, 0.0666871, 0.1249129, 0.2], rel=1e-5)
 
 

@@ -55,7 +55,8 @@ def tune(
         vary: The values to try for keys of the design file, or for `halfwidth` or `mtd_level` of
             a CRM's skeleton. By default the prior is searched.
         max_overdosed: A limit on the mean number of patients treated at overdoses.
-        max_overdose_selected: A limit on the probability of selecting an overdose.
+        max_overdose_selected: A limit on the probability of selecting an overdose. With neither
+            limit, the winner may overdose hardly more than the design as given.
         goal: Take each figure as the "mean" over the scenarios, or as the "worst" of them.
         accuracy: Keep the best of the smallest designs that reach this correct selection.
         held_out: Scenarios on which the winner is scored again: by default, random curves.
@@ -82,7 +83,9 @@ def tune(
     kept = Checkpoint(checkpoint, task)
     try:
         with pool:
-            candidates, refused = _search(task, space, aim, pool, kept, part_of(progress, 0, 0.98))
+            aim, candidates, refused = _search(
+                task, space, aim, pool, kept, part_of(progress, 0, 0.98)
+            )
         best = _best(aim, candidates, refused)
         winner = changed(base, best.settings)
         searched = _beside(winner, task, workers)
@@ -113,7 +116,7 @@ def tune(
 
 def _search(
     task: Task, space: Space, aim: Aim, pool: Workers, kept: Checkpoint, progress: Progress
-) -> tuple[list[Candidate], list[tuple[Variation, str]]]:
+) -> tuple[Aim, list[Candidate], list[tuple[Variation, str]]]:
     """With an accuracy to reach, the sizes are tried from the smallest up, until one reaches it."""
     stages: dict[int, list[Variation]] = defaultdict(list)
     for changes in space:
@@ -131,9 +134,28 @@ def _search(
                 candidates.append(Candidate(settings=changes, score=outcome))
             else:
                 refused.append((changes, str(outcome)))
+        if not aim.has_limits:
+            sizes = {each.score.max_patients for each in candidates} - aim.given.keys()
+            given = {size: _as_given(task, size, pool, kept).by(aim.goal) for size in sorted(sizes)}
+            aim = replace(aim, given={**aim.given, **given})
         if any(map(aim.reached_by, candidates)):
             break
-    return candidates, refused
+    return aim, candidates, refused
+
+
+def _as_given(task: Task, size: int, pool: Workers, kept: Checkpoint) -> Score:
+    """The given design at that sample size, from which the default limits are taken."""
+    changes: Variation = {} if size == (task.base.stop.max_patients or 0) else {SIZE: size}
+    if kept.get(changes) is None:
+        for _, found in pool.run(score, [(task, changes)], lambda done: None):
+            kept.add(changes, found)
+    if not isinstance(outcome := kept.get(changes), Score):
+        raise InputError(
+            "max_overdosed: state a limit (--max-overdosed N). The design as given cannot set "
+            "one, since it cannot be simulated:",
+            str(outcome),
+        )
+    return outcome
 
 
 def _best(
@@ -153,6 +175,17 @@ def _best(
             f"{setting(aim.accuracy or 0)}. The best has "
             f"{percent(aim.standing(best).correct, near=[aim.accuracy])} {over}, with "
             f"{in_words(best.settings)}. Ask for less, or vary max_patients further."
+        )
+    if not aim.has_limits:
+        safest = min(candidates, key=lambda each: aim.standing(each).overdosed)
+        tried, given = aim.standing(safest), aim.given[safest.score.max_patients]
+        raise InputError(
+            f"Every design tried overdoses more than the one given, {over}. With "
+            f"{in_words(safest.settings)}, {fixed(tried.overdosed)} patients are overdosed against "
+            f"{fixed(given.overdosed)}, and an overdose is selected in "
+            f"{percent(tried.overdose_selected)} of trials against "
+            f"{percent(given.overdose_selected)}. Keep the design, or state what is acceptable "
+            "with max_overdosed (--max-overdosed N)."
         )
     standings, least = list(map(aim.standing, candidates)), []
     if aim.max_overdosed is not None:
@@ -187,7 +220,7 @@ def _aim(goal: Goal, overdosed: object, selected: object, accuracy: object) -> A
             name: None if value is None else checked(probability, name, value)
             for name, value in (("max_overdose_selected", selected), ("accuracy", accuracy))
         }
-        return Aim(goal=goal, max_overdosed=most, **chances)
+        return Aim(goal=goal, max_overdosed=most, given={}, **chances)
 
 
 def _held_out(
@@ -236,14 +269,16 @@ def _notes(
     if min(len(searched.designs), len(tested.designs)) < 2:
         return
     tuned, given = (Score.of(each).by(aim.goal) for each in searched.designs)
-    unlimited = aim.max_overdosed is None and aim.max_overdose_selected is None
+    unlimited = aim.has_limits and aim.max_overdosed is None
     if unlimited and tuned.overdosed > given.overdosed + 0.05:
         yield ResultWarning(
             "more-overdosing",
             f"The tuned design treats {fixed(tuned.overdosed, 1)} patients at overdoses, and the "
             f"one given {fixed(given.overdosed, 1)}. Set max_overdosed to limit that.",
         )
-    rival = aim.allows(Candidate(settings={}, score=Score.of(searched.designs[1])))
+    rival = not aim.has_limits or aim.allows(
+        Candidate(settings={}, score=Score.of(searched.designs[1]))
+    )
     tuned, given = (Score.of(each).by(aim.goal) for each in tested.designs)
     if not aim.accuracy and tuned.correct < given.correct:
         yield ResultWarning(

@@ -1,6 +1,7 @@
 """The result of a search."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
 from math import inf
@@ -12,6 +13,10 @@ from dosefind.planning.calibration.calibrated import Calibrated
 from dosefind.planning.calibration.score import Goal, Score, Standing
 from dosefind.planning.calibration.space import Space, Variation
 from dosefind.planning.comparison import Comparison
+
+MORE_OVERDOSED, MORE_SELECTED = 0.01, 0.02
+"""By default, the most by which a winner may exceed the design as given: in patients overdosed, as
+a share of the sample size, and in the probability of selecting an overdose."""
 
 
 class Candidate(NamedTuple):
@@ -34,16 +39,28 @@ class Aim:
     max_overdosed: float | None
     max_overdose_selected: float | None
     accuracy: float | None
+    given: Mapping[int, Standing]
+    """Where no limit is stated: the design as given, at each sample size that was tried."""
+
+    @property
+    def has_limits(self) -> bool:
+        return self.max_overdosed is not None or self.max_overdose_selected is not None
+
+    def limits(self, candidate: Candidate) -> tuple[float | None, float | None]:
+        """On the patients overdosed, and on selecting an overdose."""
+        if self.has_limits:
+            return self.max_overdosed, self.max_overdose_selected
+        size = candidate.score.max_patients
+        given = self.given[size]
+        return given.overdosed + MORE_OVERDOSED * size, given.overdose_selected + MORE_SELECTED
 
     def standing(self, candidate: Candidate) -> Standing:
         return candidate.score.by(self.goal)
 
     def allows(self, candidate: Candidate) -> bool:
         standing = self.standing(candidate)
-        limits = (
-            (standing.overdosed, self.max_overdosed),
-            (standing.overdose_selected, self.max_overdose_selected),
-        )
+        figures = standing.overdosed, standing.overdose_selected
+        limits = zip(figures, self.limits(candidate), strict=True)
         return all(limit is None or value <= limit for value, limit in limits)
 
     def reached_by(self, candidate: Candidate) -> bool:
@@ -109,8 +126,12 @@ class Tuning(Calibrated):
             scenarios = [{"name": s.name, "truth": list(s.truth)} for s in comparison.given]
             return {"tuned": tuned, "given": given[0] if given else None, "scenarios": scenarios}
 
+        overdosed, selected = self.aim.limits(self.best)
         return {
-            **asdict(self.aim),
+            "goal": self.aim.goal,
+            "max_overdosed": overdosed,
+            "max_overdose_selected": selected,
+            "accuracy": self.aim.accuracy,
             "best": self.best.to_dict(),
             "sample_size": self.sample_size,
             "design": self.design.to_dict(),

@@ -31,8 +31,8 @@ def front(result: Tuning) -> Figure:
     correct, _, overdosed, _ = np.transpose([aim.standing(each) for each in result.front])
     (line,) = ax.plot(overdosed, correct, "o-", color=colours.BLUE, ms=3.5, drawstyle="steps-post")
     entries.append((line, "Front"))
-    if aim.max_overdosed is not None and aim.max_overdosed < ax.get_xlim()[1]:
-        limit = ax.axvline(aim.max_overdosed, color=colours.INK, linestyle="--", linewidth=1)
+    if (most := aim.limits(result.best)[0]) is not None and most < ax.get_xlim()[1]:
+        limit = ax.axvline(most, color=colours.INK, linestyle="--", linewidth=1)
         entries.append((limit, "Limit"))
     for each, name, marker in zip(
         result.searched.designs, result.searched.labels, "*X", strict=False

@@ -69,14 +69,16 @@ def _blocks(result: Tuning) -> Iterator[Block]:
 
 def _request(result: Tuning) -> str:
     aim, limits = result.aim, []
-    if aim.max_overdosed is not None:
-        limits.append(f"at most {aim.max_overdosed:g} patients overdosed")
-    if aim.max_overdose_selected is not None:
-        limits.append(f"an overdose selected at most {setting(aim.max_overdose_selected)} of times")
+    overdosed, selected = aim.limits(result.best)
+    if overdosed is not None:
+        limits.append(f"at most {overdosed:.3g} patients overdosed")
+    if selected is not None:
+        limits.append(f"an overdose selected in at most {setting(round(selected, 3))} of trials")
+    whose = "" if aim.has_limits else ": by default, little more than for the design as given"
     error = max(candidate.score.standard_error for candidate in result.candidates)
     return (
         f"Of {count(len(result.candidates), 'design')} tried, with "
-        f"{listed(limits) or 'no limit on overdosing'}. Each figure is "
+        f"{listed(limits)}{whose}. Each figure is "
         f"{'the mean over' if aim.goal == 'mean' else 'the worst of'} the scenarios, and is "
         + (f"simulated (standard error up to {percent(error)} a scenario)." if error else "exact.")
     )
