@@ -16,6 +16,7 @@ EXAMPLES = sorted(ROOT.glob("examples/*/design.toml"))
 COUNTED = "patient|participant|DLT|dose|cohort|outcome|day|level|event|response|path|row|meeting"
 FAULTS = {
     "a raw key": r"\b[a-z]+(?:_[a-z]+)+\b|\bcoherent\b|^eliminate$|^overdose$|Warning: \w+-",
+    "a drug that is not given": r"\+ (?:[A-Z] )?0(?![.\d]| pending| not| off)|(?<![.,\d])0 \+ ",
     "a long decimal": r"\d\.0*[1-9]\d{4,}",
     "a plural after one": rf"(?<![\d,≥] )(?<![\d.,/–])\b1 (?:\w+ )?(?:{COUNTED})s\b",
     "a target that nobody chose": r"(?:[Tt]arget|near|above|least|rate)\D{0,12}(?:24\.5%|0\.245)",

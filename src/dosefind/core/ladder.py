@@ -126,10 +126,29 @@ class Ladder:
         return Ladder(self.drugs, self.unplanned | extra, self.listed) if extra else self
 
     def label(self, dose: Dose) -> str:
-        """`20 mg`, or `A 6 mg + B 400 mg`."""
+        """`20 mg`, `A 6 mg + B 400 mg`, or `A 6 mg alone`."""
+        pairs = list(zip(self.drugs, amounts_of(dose), strict=True))
+        given = [drug.label(amount) for drug, amount in pairs if amount]
+        if len(given) in (0, len(pairs)):
+            return self.full_label(dose)
+        absent = " or ".join(drug.name for drug, amount in pairs if not amount)
+        return f"{given[0]} alone" if len(given) == 1 else f"{' + '.join(given)} without {absent}"
+
+    def full_label(self, dose: Dose) -> str:
+        """With every drug, as in `A 6 mg + B 0 mg`: for the headers that programs read."""
         pairs = zip(self.drugs, amounts_of(dose), strict=True)
         return " + ".join(drug.label(amount) for drug, amount in pairs)
 
     @cached_property
     def labels(self) -> tuple[str, ...]:
-        return tuple(self.label(dose) for dose in self.doses)
+        return tuple(map(self.label, self.doses))
+
+    @cached_property
+    def full_labels(self) -> tuple[str, ...]:
+        return tuple(map(self.full_label, self.doses))
+
+    @cached_property
+    def given(self) -> tuple[Drug, ...]:
+        """The drugs that some dose has. A monotherapy arm leaves out the others."""
+        pairs = zip(self.drugs, self.amounts.T, strict=True)
+        return tuple(drug for drug, amounts in pairs if amounts.any())

@@ -118,13 +118,13 @@ class SimulatedTrials:
                             partial=batch.partial and batch.partial.take(columns),
                         )
                         figures = dict(zip(FIGURES, posteriors(states), strict=True))
-                        rows |= _columns(design.ladder.labels, figures)
+                        rows |= _columns(design.ladder.full_labels, figures)
                     if later:
                         by_dose = {
                             "expansion patients": later.patients,
                             "expansion dlts": later.dlts,
                         }
-                        rows |= _columns(design.ladder.labels, by_dose)
+                        rows |= _columns(design.ladder.full_labels, by_dose)
                     rows |= _outcomes(design, own)
                 yield lazy.DataFrame({"scenario": names[scenario]} | rows)
 
@@ -139,7 +139,7 @@ def _doses(design: Design, rows: Any, heading: str = "") -> dict[str, Any]:
 
 
 def _by_trial(design: Design, endings: Endings, truth: Truth, numbers: range) -> dict[str, Any]:
-    figures, labels = endings.figures(truth), design.ladder.labels
+    figures, labels = endings.figures(truth), design.ladder.full_labels
     by_dose = {"patients": endings.patients, "dlts": endings.dlts}
     if design.backfill and endings.backfill is not None:
         by_dose["backfill"] = endings.backfill

@@ -1,9 +1,10 @@
 """Doses, cohorts, patients and rules as tables and axes show them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import date
 
-from dosefind.core.ladder import Ladder, amounts_of
+from dosefind.core.ladder import Dose, Ladder, amounts_of
 from dosefind.core.trial import Record, Trial
 from dosefind.policies.policy import Policy
 
@@ -16,15 +17,24 @@ _BARS_WITHOUT_A_LIMIT = {
 
 
 def dose_heading(ladder: Ladder) -> str:
-    """`Dose (mg)`, or `A (mg) + B (mg)`."""
+    """`Dose (mg)`, `A (mg) + B (mg)`, or `A alone (mg)` for a monotherapy arm."""
+    alone = " alone" if len(ladder.given) == 1 < len(ladder.drugs) else ""
     return " + ".join(
-        (drug.name or "Dose") + (f" ({drug.unit})" if drug.unit else "") for drug in ladder.drugs
+        (drug.name or "Dose") + alone + (f" ({drug.unit})" if drug.unit else "")
+        for drug in ladder.given
     )
 
 
+def dose_name(ladder: Ladder, dose: Dose) -> str:
+    """Under `dose_heading`: `20`, `6 + 400`, or `A 6 alone` beside combinations."""
+    amounts = [a for d, a in zip(ladder.drugs, amounts_of(dose), strict=True) if d in ladder.given]
+    if all(amounts):
+        return " + ".join(f"{amount:.10g}" for amount in amounts)
+    return Ladder(tuple(replace(drug, unit="") for drug in ladder.drugs)).label(dose)
+
+
 def dose_names(ladder: Ladder) -> list[str]:
-    """`20`, or `6 + 400`, for each row."""
-    return [" + ".join(f"{amount:.10g}" for amount in amounts_of(dose)) for dose in ladder.doses]
+    return [dose_name(ladder, dose) for dose in ladder.doses]
 
 
 def dose_cells(ladder: Ladder) -> Sequence[float | str]:

@@ -1,10 +1,12 @@
 import pytest
 
 from dosefind import InputError, load_design
-from dosefind.core.ladder import Drug
+from dosefind.core.ladder import Drug, Ladder
+from dosefind.files.listings.doses import parse_dose
 from dosefind.files.listings.history import read_history
 from dosefind.files.listings.reader import read_trial
 from dosefind.files.scenarios import read_scenarios
+from dosefind.report.labels import dose_names
 from tests.files.support import counts, csv, read, refusal
 
 DRUGS = (Drug("A", (3.0, 6.0), "mg/kg"), Drug("B", (0.0, 400.0), "mg"))
@@ -68,3 +70,25 @@ def test_history_in_both_layouts():
 def test_bad_history(text, cause):
     with pytest.raises(InputError, match=cause):
         read_history(DRUGS, csv(text))
+
+
+@pytest.mark.parametrize("current", ["6+0", "A 6 mg/kg + B 0 mg", "A 6 mg/kg alone", "a 6 ALONE"])
+def test_ways_to_write_one_drug_alone(current):
+    assert read_trial(combination(), "3NNN 1NNN", current=current).current == (6, 0)
+
+
+@pytest.mark.parametrize("current", ["6 alone", "C 6 alone", "A 3 + A 6 alone", "A 6 mg alone"])
+def test_a_drug_alone_needs_its_name_and_its_own_unit(current):
+    with pytest.raises(InputError, match="current"):
+        read_trial(combination(), "3NNN 1NNN", current=current)
+
+
+def test_a_dose_names_only_the_drugs_that_are_given_and_reads_back():
+    ladder = Ladder((*DRUGS, Drug("C", (0.0, 1.0))))
+    assert ladder.labels[:3] == (
+        "A 3 mg/kg alone",
+        "A 3 mg/kg + C 1 without B",
+        "A 3 mg/kg + B 400 mg without C",
+    )
+    assert tuple(parse_dose(label.lower(), ladder) for label in ladder.labels) == ladder.doses
+    assert dose_names(combination().ladder) == ["A 3 alone", "3 + 400", "A 6 alone", "6 + 400"]

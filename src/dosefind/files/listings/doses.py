@@ -112,9 +112,12 @@ def parse_dose(value: object, ladder: Ladder, marks: cells.Marks = _POINT) -> Do
         parts = value
     elif isinstance(value, str) and len(drugs) > 1:
         text = value.strip("()[] ")
-        if text in ladder.labels:
-            return ladder.doses[ladder.labels.index(text)]
-        parts = re.split(r"\+|;" if re.search(r"\+|;", text) else r",|/(?= *[\d.])", text)
+        for labels in (ladder.labels, ladder.full_labels):
+            if text in labels:
+                return ladder.doses[labels.index(text)]
+        parts = _by_name(text, drugs) or re.split(
+            r"\+|;" if re.search(r"\+|;", text) else r",|/(?= *[\d.])", text
+        )
     if len(parts) != len(drugs):
         if len(drugs) == 1:
             raise ValueError(f"is not a dose. Write one amount, such as {ladder.labels[0]}.")
@@ -127,6 +130,18 @@ def parse_dose(value: object, ladder: Ladder, marks: cells.Marks = _POINT) -> Do
     )
     pairs = zip(texts, drugs, strict=True)
     return dose_of(cells.amount(text, drug, marks)[0] for text, drug in pairs)
+
+
+def _by_name(text: str, drugs: Sequence[Drug]) -> list[str]:
+    """A part for each drug, from `A 6 mg alone` or `A 6 + B 400 without C`; otherwise none."""
+    found = re.fullmatch(r"(.+?) (?:alone|without .+)", cells.fold(text)[:500])
+    parts = [part.strip() for part in found[1].split("+")] if found else []
+    own = [
+        [p for p in parts if re.match(rf"{re.escape(cells.fold(d.name))} [\d.]", p)] for d in drugs
+    ]
+    if not parts or sum(map(len, own)) != len(parts) or max(map(len, own)) > 1:
+        return []
+    return [each[0] if each else "0" for each in own]
 
 
 def read_current(value: object, ladder: Ladder, given: Iterable[Dose]) -> Dose:

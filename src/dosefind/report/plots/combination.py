@@ -32,8 +32,8 @@ def heat_maps(result: Recommendation, slices: Sequence[tuple[float, ...]]) -> Fi
     ):
         cells = [[rows.get((a, b, *rest)) for a in first.doses] for b in second.doses]
         _heat_map(ax, cells, key, colour, result, roomy=height / len(cells) > 0.42)
-        category_axis(ax, [f"{amount:.10g}" for amount in first.doses], share=0.42)
-        ax.set_yticks(range(len(second.doses)), [f"{amount:.10g}" for amount in second.doses])
+        category_axis(ax, _amounts(first), share=0.42)
+        ax.set_yticks(range(len(second.doses)), _amounts(second))
         fixed = [drug.label(amount) for drug, amount in zip(others, rest, strict=True)]
         label(ax, _axis(first), _axis(second), shortened(", ".join([title, *fixed]), 42))
     entries = [(Patch(**_BARRED), "Barred")]  # type: ignore[arg-type]
@@ -69,6 +69,10 @@ def _heat_map(
             size = SIZE if values.shape[1] <= 7 else SIZE - 2
             clear = None if row.eligible else {"color": shades(value), "pad": 0.5}
             ax.text(x, y, text, ha="center", va="center", fontsize=size, color=INK, bbox=clear)
+
+
+def _amounts(drug: Drug) -> list[str]:
+    return [f"{amount:.10g}" if amount else "none" for amount in drug.doses]
 
 
 def _axis(drug: Drug) -> str:

@@ -195,8 +195,9 @@ def _mark_advice(ax: Axes, result: Recommendation) -> None:
     word = "Selected" if result.action == "stop" else "Advised"
     ax.axvline(x, color=colours.INK, linewidth=0.9, linestyle=":", zorder=3)
     place = (x + 0.5) / len(result.ladder)
+    name = f"{dose_names(result.ladder)[x]} {_one_unit(result.ladder)}".strip()
     ax.annotate(
-        f"{word}: {dose_names(result.ladder)[x]} {_one_unit(result.ladder)}".strip(),
+        f"{word}: {name if result.ladder.amounts[x].all() else result.ladder.labels[x]}",
         (place, 1),
         (0, 6),
         xycoords="axes fraction",

@@ -5,10 +5,11 @@ from dataclasses import replace
 from typing import Any
 
 from dosefind.analysis.recommendation import ModelRow, Recommendation
+from dosefind.core.ladder import Ladder
 from dosefind.core.wording import count, fixed, listed, percent, setting
 from dosefind.design.design import Design
 from dosefind.report.document import Block, Heading, Paragraph
-from dosefind.report.labels import dose_cells, dose_heading
+from dosefind.report.labels import dose_cells, dose_heading, dose_name
 from dosefind.report.sections.doses import advised_rows
 from dosefind.report.table import Cell, Table
 
@@ -73,9 +74,10 @@ def history(design: Design) -> Iterator[Block]:
     histories = {rows: m for m in design.models[::-1] if (rows := getattr(m, "history", None))}
     for rows, model in reversed(histories.items()):
         whose = f" under {model.name}" if len(histories) > 1 else ""
+        ladder = Ladder(design.ladder.drugs, listed=frozenset(row.dose for row in rows))
         yield Table(
-            ["Trial", dose_heading(design.ladder), "Patients", "DLTs"],
-            [[r.trial, " + ".join(f"{a:.10g}" for a in r.dose), r.patients, r.dlts] for r in rows],
+            ["Trial", dose_heading(ladder), "Patients", "DLTs"],
+            [[r.trial, dose_name(ladder, r.dose), r.patients, r.dlts] for r in rows],
             f"The earlier trials{whose}",
             name=f"history{whose}",
             right=[1],

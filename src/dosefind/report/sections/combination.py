@@ -13,7 +13,7 @@ MAX_SLICES = 4
 def heat_maps(result: Recommendation) -> list[Block]:
     """Nothing for one drug. Beyond two, the slices nearest the advised or current dose."""
     drugs = result.ladder.drugs
-    if len(drugs) < 2:
+    if len(result.ladder.given) < 2:
         return []
     slices = list(product(*(drug.doses for drug in drugs[2:])))
     focus = amounts_of(result.dose or result.trial.current or result.design.start)[2:]

@@ -137,7 +137,7 @@ def _facts(design: Design) -> Facts:
         sizes += f", or {design.run_in} until {ending}"
     pairs = [("Method", titles)]
     for drug in ladder.drugs:
-        amounts = ", ".join(f"{amount:.10g}" for amount in drug.doses)
+        amounts = ", ".join(f"{amount:.10g}" if amount else "none" for amount in drug.doses)
         pairs.append((f"Doses of {drug.name}" if drug.name else "Doses", f"{amounts} {drug.unit}"))
     pairs += [
         ("Starting dose", ladder.label(design.start)),

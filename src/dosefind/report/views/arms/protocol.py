@@ -22,7 +22,7 @@ from dosefind.report.document import (
     Source,
     warning_boxes,
 )
-from dosefind.report.labels import dose_heading, dose_names, sentence
+from dosefind.report.labels import dose_heading, dose_name, sentence
 from dosefind.report.provenance import provenance
 from dosefind.report.sections import arms, borrowing, models
 from dosefind.report.table import Cell, Table
@@ -56,7 +56,7 @@ def _arms(design: ArmsDesign) -> Table:
     rows: list[list[Cell]] = [
         [
             arm.name,
-            ", ".join(dose_names(arm.design.ladder)),
+            ", ".join(dose_name(design.stack, dose) for dose in arm.design.doses),
             arm.design.ladder.label(arm.design.start),
             arm.design.cohort_size,
             arm.design.stop.max_patients,
