@@ -52,7 +52,7 @@ def test_a_study_from_its_design_to_its_final_report(open_app, tmp_path):
         for row in (5, 6, 7):
             app.cell("patient", row).fill(f"P{row}")
         app.tab("Study")
-        expect(page.locator("#changes")).to_contain_text("was 18, and is now 6")
+        expect(page.locator("#changes")).to_contain_text("was 18 patients, and is now 6 patients")
         expect(app.button("Hold meeting 2")).to_be_disabled()
         page.get_by_label("Reason for the amendment").fill("Little drug is left")
         app.button("Amend the design").click()

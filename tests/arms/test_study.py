@@ -66,7 +66,7 @@ def test_an_arm_is_added_by_amendment(tmp_path):
     study = dosefind.Study.start(tmp_path, ALONE | {"model": CRM})
     study.meet("1NNN 2NNN")
     amendment = study.amend(DESIGN, "Add twice daily.")
-    assert {"arms", "BID.behind"} <= {each.key for each in amendment.changes}
+    assert {"arms", "BID"} <= {each.key for each in amendment.changes}
     after = amendment.to_dict()["advice"]["after"]["arms"]
     assert [(a["name"], a["action"], a["dose"]) for a in after] == [
         ("QD", "escalate", 40),

@@ -121,8 +121,47 @@ def test_changes_are_named_as_a_protocol_names_them(crm):
     changed["stop"] = {"max_patients": 20, "enough": {"patients_at_dose": 9}}
     found = differences(dosefind.load_design(crm), dosefind.load_design(changed))
     assert {each.title: (each.before, each.now) for each in found} == {
-        "Overdose control": ("off", "0.3"),
+        "Overdose control": ("off", "a dose is barred if P(overdosing) exceeds 30%"),
         "Model, prior standard deviation": ("1", "2"),
-        "Maximum sample size": ("12", "20"),
-        "Stop early with at least": ("off", "patients at the chosen dose 9"),
+        "Maximum sample size": ("12 patients", "20 patients"),
+        "Stop early with at least": ("off", "9 patients at the chosen dose"),
     }
+
+
+def changes(before, now):
+    found = differences(dosefind.load_design(before), dosefind.load_design(now))
+    return {each.title: (each.before, each.now) for each in found}
+
+
+def test_a_whole_table_or_model_is_one_change(crm):
+    blrm = {"type": "blrm", "reference_dose": 40, "mean": [-1, 0], "sd": [2, 1]}
+    now = crm | {"model": blrm, "expansion": {}, "limits": {"max_fold": 3.5, "overdose": False}}
+    found = changes(crm, now)
+    assert found.keys() == {"Model", "Expansion", "Largest increase"}
+    assert found["Largest increase"] == ("off", "3.5 times the dose")
+    assert found["Expansion"][0] == "none"
+    assert "the dose 1 level below the selected one and the selected dose" in found["Expansion"][1]
+    assert [words.split(".")[0] for words in found["Model"]] == ["Type: CRM", "Type: BLRM"]
+
+
+def test_a_new_arm_is_one_change_and_a_rule_of_every_arm_is_told_once(crm):
+    two = crm | {"arm": [{"name": "QD"}, {"name": "BID", "behind": "QD", "cohort_size": 2}]}
+    found = changes(crm, two)
+    assert found.keys() == {"Arms", "Arm BID"}
+    assert "Cohort size: 2 patients" in found["Arm BID"][1]
+    assert "Maximum sample size" not in found["Arm BID"][1]
+    assert changes(two, two | {"stop": {"max_patients": 15}}) == {
+        "Maximum sample size": ("12 patients", "15 patients")
+    }
+
+
+def test_a_change_that_rounding_would_hide_is_shown_in_full(crm):
+    found = changes(crm, crm | {"model": crm["model"] | {"sd": 1.00001}})
+    assert found == {"Model, prior standard deviation": ("1", "1.00001")}
+
+
+def test_an_amendments_warning_names_the_file_that_was_given(tmp_path, crm):
+    study = dosefind.Study.start(tmp_path / "study", crm)
+    (tmp_path / "second.toml").write_text(dosefind.load_design(crm | {"stop": {}}).to_toml())
+    (warning,) = study.amend(tmp_path / "second.toml", preview=True).warnings
+    assert "second.toml, stop.max_patients" in warning.message

@@ -1,161 +1,117 @@
-"""What differs between two designs, in words. A default that both leave alone is no difference."""
+"""What differs between two designs, in words. A default that both leave alone is no difference.
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+A whole arm, model or table that comes or goes is one difference.
+"""
 
-from dosefind.core.settings import Settings
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
+
 from dosefind.core.wording import listed
+from dosefind.design.described import Described, described, described_arm
 from dosefind.design.design import Design
-from dosefind.design.in_force import entries_of, rule_settings, value_in_words
 
-_TITLES = {
-    "start": "starting dose",
-    "run_in": "run-in",
-    "target": "target DLT rate",
-    "interval": "target interval",
-    "followup": "follow-up",
-    "window": "DLT window (days)",
-    "mean": "prior mean",
-    "sd": "prior standard deviation",
-    "variance": "prior variance",
-    "corr": "prior correlation",
-    "tau": "spread between trials",
-    "history": "earlier trials",
-    "elicited": "elicited quantiles",
-    "estimate": "estimate of the DLT rate",
-    "enough": "stop early with at least",
-    "too_toxic": "stop if the lowest dose is too toxic",
-    "above": "DLT rate above",
-    "max_patients": "maximum sample size",
-    "p_saf": "highest DLT rate that is too low",
-    "p_tox": "lowest DLT rate that is too high",
-    "until_moderate": "until this many moderate events",
-    "from_moderate": "from this many moderate events",
-    "from_dlts": "from this many DLTs",
-}
-"""For keys whose own table gives them no title, or one that reads well only in a form."""
+Side: TypeAlias = Mapping[str, Described]
+NONE = "none"
 _OF_ALL_ARMS = ("model", "select", "followup", "target", "interval")
-_FOLLOW_TARGET = ("target", "above", "acceptable")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Difference:
     key: str
-    """As in `limits.overdose`."""
+    """As in `limits.overdose`; or `expansion`, or an arm's name, for the whole of one."""
     title: str
     """As in `Overdose control`."""
     before: str
     now: str
 
     def __str__(self) -> str:
+        if self.before == NONE:
+            return f"{self.title} is new: {self.now}"
         return f"{self.title}: was {self.before}, and is now {self.now}"
-
-
-class Described(NamedTuple):
-    title: str
-    words: str
 
 
 def differences(before: Design, now: Design) -> tuple[Difference, ...]:
     """In the doses, models and rules. The name and [columns] bear on no decision."""
-    both = before.has_arms and now.has_arms
-    old, new = (
-        dict(_by_arm(each, both) if each.has_arms else described(each)) for each in (before, now)
+    if before.has_arms or now.has_arms:
+        found = _of_arms(before, now)
+    else:
+        found = _between(dict(described(before)), dict(described(now)))
+    return tuple(replace(each, title=each.title[:1].upper() + each.title[1:]) for each in found)
+
+
+def _between(old: Side, new: Side) -> Iterator[Difference]:
+    told = set()
+    for key, each in {**new, **old}.items():
+        was, has = old.get(key), new.get(key)
+        if each.part in told or _exact(was) == _exact(has):
+            continue
+        place = ".".join(key.split(".")[: 2 if key.startswith("efficacy.model") else 1])
+        wholes = [[one for one in side.values() if one.part == each.part] for side in (old, new)]
+        retyped = _exact(old.get(f"{place}.type")) != _exact(new.get(f"{place}.type"))
+        if each.part and (retyped or not all(wholes)):
+            told.add(each.part)
+            then, today = (_together(whole, titled=False) for whole in wholes)
+            yield Difference(key=place, title=each.part, before=then, now=today)
+            continue
+        then, today = (one.words if one else NONE for one in (was, has))
+        if was and has and then == today:  # They differ by less than the rounding.
+            then, today = was.exact, has.exact
+        yield Difference(key=key, title=each.title, before=then, now=today)
+
+
+def _exact(setting: Described | None) -> str:
+    return setting.exact if setting else "off"
+
+
+def _together(settings: Iterable[Described], *, titled: bool) -> str:
+    """As sentences, with no full stop after the last."""
+    named = ((each.title if titled else each.name, each.words) for each in settings)
+    said = (
+        f"{name[:1].upper()}{name[1:]}: {words}"
+        for name, words in named
+        if titled or words != "off"
     )
-    found = []
-    for key, (title, _) in {**new, **old}.items():
-        was, has = (side[key].words if key in side else "not set" for side in (old, new))
-        if was != has and {was, has} != {"off", "not set"}:
-            title = title[:1].upper() + title[1:]
-            found.append(Difference(key=key, title=title, before=was, now=has))
-    return tuple(found)
+    return ". ".join(said) or NONE
 
 
-def described(design: Design) -> Iterator[tuple[str, Described]]:
-    for drug in design.ladder.drugs:
-        key = f"{drug.name} doses".strip()
-        yield key, Described(key, f"{value_in_words([*drug.doses])} {drug.unit}".strip())
-    for key, value in rule_settings(design):
-        table, _, name = key.rpartition(".")
-        title = _title(getattr(design, table) if table else None, name)
-        if table and table not in ("select", "limits", "stop"):
-            title = f"{_title(None, table)}, {title}"
-        words = design.ladder.label(design.start) if key == "start" else _of(key, value, design)
-        yield key, Described(title, words)
-    yield from _models(
-        design, [design.counting] if design.counting else design.models, "model", "model"
+def _arms(design: Any, name: str) -> dict[str, Side]:
+    """A design without arms is the first arm of one that has them, and takes its `name`."""
+    if design.has_arms:
+        return {arm.name: described_arm(design, arm) for arm in design.arms}
+    return {name: dict(described(design))}
+
+
+def _of_arms(before: Any, now: Any) -> Iterator[Difference]:
+    first = (before if before.has_arms else now).arms[0].name
+    old, new = _arms(before, first), _arms(now, first)
+    if before.has_arms != now.has_arms or [*old] != [*new]:
+        then, today = (
+            listed(arms) if of.has_arms else "one" for arms, of in ((old, before), (new, now))
+        )
+        yield Difference(key="arms", title="arms", before=then, now=today)
+    kept = [name for name in new if name in old]
+    for name in (name for name in {**old, **new} if name not in kept):
+        then, today = (_whole_arm(name, arms) if name in arms else NONE for arms in (old, new))
+        yield Difference(key=name, title=f"arm {name}", before=then, now=today)
+    by_arm = {name: [*_between(old[name], new[name])] for name in kept}
+    for name, found in by_arm.items():
+        for each in found:
+            in_all = all(each in others for others in by_arm.values())
+            shared = each.key.startswith(_OF_ALL_ARMS)
+            if not in_all or (len(kept) == 1 and not shared):
+                yield replace(each, key=f"{name}.{each.key}", title=f"{name}, {each.title}")
+            elif name == kept[0]:
+                yield each
+
+
+def _whole_arm(name: str, arms: Mapping[str, Side]) -> str:
+    """Its doses, and whatever else sets it apart from the first arm."""
+    other, own = next((each for each in arms if each != name), name), arms[name]
+    apart = (
+        each
+        for key, each in own.items()
+        if key in ("doses", "start") or each.exact != _exact(arms[other].get(key))
     )
-    yield from _models(design, design.response_models, "efficacy.model", "response curve")
-
-
-def _models(
-    design: Design, models: Sequence[Settings], table: str, noun: str
-) -> Iterator[tuple[str, Described]]:
-    for number, model in enumerate(models, 1):
-        place, name = (
-            (f"{table}[{number}]", f"{noun} {number}") if len(models) > 1 else (table, noun)
-        )
-        for key, value in entries_of(model, design).items():
-            if key != "name":
-                words = _history(value) if key == "history" else _in_words(value, design)
-                yield f"{place}.{key}", Described(f"{name}, {_title(model, key)}", words)
-
-
-def _by_arm(design: Any, name_first: bool) -> Iterator[tuple[str, Described]]:
-    """When a design first gains arms, its first arm is the trial that it was."""
-    yield "arms", Described("arms", listed(arm.name for arm in design.arms))
-    first = dict(described(design.arms[0].design))
-    for arm in design.arms:
-        own = dict(described(arm.design))
-        if len(arm.design.ladder.drugs) > 1:
-            labels = arm.design.ladder.labels
-            own["combinations"] = Described("combinations", listed(labels, most=len(labels)))
-        gates = (
-            f"at most {each.fold:g} times what {each.arm} has cleared with "
-            f"{each.patients or design.of_arm(each.arm).cohort_size} known outcomes"
-            for each in arm.table.behind
-        )
-        own["behind"] = Described("gate", "; ".join(gates) or "off")
-        for key in ("as_intense_as", "scale", "pace"):
-            if (value := getattr(arm.table, key)) not in ((), (1,), 1):
-                own[key] = Described(key.replace("_", " "), _in_words(value, arm.design))
-        for key, (title, words) in own.items():
-            shared = key.startswith(_OF_ALL_ARMS) and first.get(key) == own[key]
-            if shared or (arm is design.arms[0] and not name_first):
-                yield key, own[key]
-            else:
-                yield f"{arm.name}.{key}", Described(f"{arm.name}, {title}", words)
-
-
-def _title(table: Settings | None, key: str) -> str:
-    """That of the key's rule, or else of its field, or else the key as words."""
-    field = type(table).model_fields[key] if table else None
-    rules = [each for each in field.metadata if isinstance(each, type)] if field else []
-    title: str = next((getattr(rule, "title", "") for rule in rules), "")
-    title = title or _TITLES.get(key) or (field and field.title) or key.replace("_", " ")
-    return title[0].lower() + title[1:] if title[1:2].islower() else title
-
-
-def _of(key: str, value: Any, design: Design) -> str:
-    """A rate that is only the middle of the target interval is called that."""
-    if key in _FOLLOW_TARGET and value == design.target and design.plan.target_is_midpoint:
-        return f"midway between {design.interval[0]:.10g} and {design.interval[1]:.10g}"
-    return _in_words(value, design)
-
-
-def _in_words(value: Any, design: Design) -> str:
-    if isinstance(value, Settings):
-        entries = entries_of(value, design).items()
-        return ", ".join(f"{_title(value, key)} {_of(key, v, design)}" for key, v in entries)
-    if isinstance(value, Mapping):
-        return "; ".join(f"{key}: {_in_words(each, design)}" for key, each in sorted(value.items()))
-    if isinstance(value, tuple | list):
-        joint = "; " if value and isinstance(value[0], Settings | tuple | list) else ", "
-        return joint.join(_in_words(each, design) for each in value) or "off"
-    return "off" if value is None else value_in_words(value)
-
-
-def _history(rows: Any) -> str:
-    each = (f"{r.trial} {r.dlts}/{r.patients} at {value_in_words([*r.dose])}" for r in rows)
-    return listed(sorted(each), most=len(rows))
+    rest = f". All else is as in {other}" if other != name else ""
+    return _together(apart, titled=True) + rest

@@ -79,7 +79,7 @@ class DesignFiles:
     """A design, ready to be stored."""
 
     design: Design
-    """As it will be read back."""
+    """As it will be read back, under the name and checksum of the file that was given."""
     files: Mapping[str, bytes]
     given: tuple[StoredInput, ...]
     warnings: tuple[ResultWarning, ...]
@@ -98,7 +98,9 @@ def design_files(given: DesignLike) -> DesignFiles:
         paths = dict.fromkeys(folder / name for name in named if isinstance(name, str | Path))
         originals += [to_store(path, f"history-{n}") for n, path in enumerate(paths, 1)]
     return DesignFiles(
-        design=load_design(Upload(DESIGN, content)),
+        design=type(design)(
+            read_settings(Upload(DESIGN, content))[0], source=design.source, sha256=design.sha256
+        ),
         files={DESIGN: content} | {stored.file: each for stored, each in originals},
         given=tuple(stored for stored, _ in originals),
         warnings=design.warnings,

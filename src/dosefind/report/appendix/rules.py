@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from dosefind.core.wording import count
+from dosefind.design.described import described
 from dosefind.design.design import Design
-from dosefind.design.differences import described
 from dosefind.design.in_force import Setting
 from dosefind.planning.decision_table import DecisionTable
 from dosefind.report.appendix.references import References

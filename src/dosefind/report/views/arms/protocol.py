@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dosefind.arms.check import ArmsProtocol
 from dosefind.core.wording import count, percent, setting
 from dosefind.design.arms import ArmsDesign
-from dosefind.design.differences import described
+from dosefind.design.described import described
 from dosefind.design.in_force import settings_in_force
 from dosefind.report.appendix import model, rules
 from dosefind.report.appendix.elicited import elicited
