@@ -137,7 +137,7 @@ def test_a_rule_that_each_arm_states_is_edited_in_the_arm(tmp_path):
     assert "stop.max_patients" not in fields
     draft |= {"file": None, "edits": [["arm[2].stop.max_patients", "value", "21"]]}
     (change,) = Answer("study", study=tmp_path, draft=draft).data["changes"]
-    assert "was 24, and is now 21" in change
+    assert "was 24 patients, and is now 21 patients" in change
 
 
 @pytest.mark.parametrize(
