@@ -52,7 +52,7 @@ def test_a_decision_for_each_arm(tmp_path):
     assert "not-as-decided" in [warning.code for warning in meeting.warnings]
     assert not study.decide({"QD": 40, "BID": "close"}, reason="No supply.").closed
     meeting = study.meet("QD: 1NNN 2NNN 3NNT 3NTN; BID: 1NNN")
-    assert "arm-closed" in [warning.code for warning in meeting.warnings]
+    assert tuple(meeting.recommendation.arms["BID"].advice) == ("stop", None, "closed-early")
     assert study.decide("QD=40", close=True).closed
     report = study.report(tmp_path / "report.html").to_dict()
     assert [(a["conclusion"], a["mtd"]) for a in report["arms"]] == [

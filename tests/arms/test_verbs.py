@@ -84,20 +84,25 @@ def live_trials(kind):
     """The probability of each pair of selections, with every decision made by `recommend`."""
     design, found = design_of(kind), Counter()
 
-    def go_on(text, turn, chance):
-        result = dosefind.recommend(design, text)
+    def go_on(text, turn, chance, ended):
         for step in range(2):
-            name, arm = [*result.arms.items()][(turn + step) % 2]
+            name = design.stack.names[(turn + step) % 2]
+            arm = dosefind.recommend(design, text, current=ended).arms[name]
+            if arm.action == "stop" and name not in ended:
+                how = "too-toxic" if arm.advice.conclusion == "too-toxic" else "stopped"
+                return go_on(text, turn + step + 1, chance, ended | {name: how})
             if arm.action not in ("stop", "wait"):
                 row = arm.ladder.rows[arm.dose]
                 for y in range(4):
                     cohort = f"{name}: {row + 1}{'T' * y}{'N' * (3 - y)}"
                     share = binom.pmf(y, 3, TRUTH[name][row])
-                    go_on(f"{text}; {cohort}".lstrip("; "), turn + step + 1, chance * share)
-                return
+                    go_on(f"{text}; {cohort}".lstrip("; "), turn + step + 1, chance * share, ended)
+                return None
+        result = dosefind.recommend(design, text, current=ended)
         found[tuple(arm.dose for arm in result.arms.values())] += chance
+        return None
 
-    go_on("", 0, 1.0)
+    go_on("", 0, 1.0, {})
     return found
 
 

@@ -1,9 +1,9 @@
 """The expansion, as a layer on the escalation's own recommendation."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
+from typing import Any, Self
 
 from dosefind.analysis.backfill import BackfillDose
 from dosefind.analysis.recommendation import Decision, Recommendation
@@ -11,11 +11,12 @@ from dosefind.analysis.warnings import warnings_on_fit
 from dosefind.core.errors import ResultWarning
 from dosefind.core.ladder import amounts_of, plain
 from dosefind.core.trial import Trial
-from dosefind.engine.expansion import ExpansionDose, review, safety_policy
-from dosefind.engine.live import reach_verdict
-from dosefind.engine.observed import observe
+from dosefind.design.design import Design
+from dosefind.engine.expansion import Barred, ExpansionDose, barred_doses, review, safety_policy
+from dosefind.engine.live import Verdict, reach_verdict
+from dosefind.engine.observed import Observed, observe
 from dosefind.engine.pending_analysis import PendingAnalysis, Possibility
-from dosefind.policies.policy import Exclusion, Explanation
+from dosefind.policies.policy import Exclusion, Explanation, Policy
 
 PARTS = ("escalation", "expansion")
 COUNTS = ("treated", "evaluated", "dlts", "pending")
@@ -30,6 +31,35 @@ class Expanding(Recommendation):
 
     escalation: Recommendation
     """The analysis of the escalation's patients alone."""
+
+    @classmethod
+    def of(
+        cls,
+        escalation: Recommendation,
+        trial: Trial,
+        pooled: "Pooled",
+        barred_among: Callable[[list[int]], Barred],
+    ) -> Self:
+        design, observed, verdict = escalation.design, pooled.observed, pooled.verdict
+        assert design.expansion
+        eligible = escalation.verdict.trace.eligible
+        allowed = [dose for row, dose in enumerate(escalation.ladder.doses) if eligible[row, 0]]
+        found = review(design.expansion, trial, observed, escalation.advice, allowed, barred_among)
+        return cls(
+            design=design,
+            trial=trial,
+            level=escalation.level,
+            observed=observed,
+            policy=pooled.policy,
+            verdict=verdict,
+            pending_analysis=PendingAnalysis(
+                design, pooled.policy, observed, verdict.trace.decisions
+            ),
+            advice=found.advice,
+            review=found,
+            escalation=escalation,
+            _find_warnings=_warnings,
+        )
 
     @cached_property
     def explanation(self) -> Explanation:
@@ -111,36 +141,42 @@ def in_words(dose: ExpansionDose, label: str) -> str:
     return f"{opening[dose.action]}: {dose.reason}."
 
 
+@dataclass(frozen=True, kw_only=True)
+class Pooled:
+    """Both parts together, under the safety limits alone."""
+
+    observed: Observed
+    policy: Policy
+    verdict: Verdict
+
+
 def with_expansion(escalation: Recommendation, trial: Trial) -> Recommendation:
     """The advice for the whole `trial`, of which `escalation` has analysed the first part."""
-    design, ended = escalation.design, escalation.advice
+    design = escalation.design
     if not trial.is_expanding:
-        if ended.action != "stop" or ended.dose is None:
-            return escalation
-        opening = review(design, trial, escalation.observed, ended, ())
-        advice = ended.expanding(opening.having("continue"))
-        return replace(escalation, review=opening, advice=advice)
-
-    trace, doses = escalation.verdict.trace, escalation.ladder.doses
-    allowed = [dose for row, dose in enumerate(doses) if trace.eligible[row, 0]]
-    highest = max((r.dose for r in trial.records if r.expansion), key=amounts_of)
-    observed = observe(design, replace(trial, current=highest))
-    found = review(design, trial, observed, ended, allowed)
+        return opening(escalation, partial(barred_doses, design, escalation.observed))
+    observed = observe_both_parts(design, trial)
     policy = safety_policy(design, observed.ladder)
-    verdict = reach_verdict(policy, observed.state)
-    return Expanding(
-        design=design,
-        trial=trial,
-        level=escalation.level,
-        observed=observed,
-        policy=policy,
-        verdict=verdict,
-        pending_analysis=PendingAnalysis(design, policy, observed, verdict.trace.decisions),
-        advice=found.advice,
-        review=found,
-        escalation=escalation,
-        _find_warnings=_warnings,
-    )
+    pooled = Pooled(observed=observed, policy=policy, verdict=reach_verdict(policy, observed.state))
+    return Expanding.of(escalation, trial, pooled, partial(barred_doses, design, observed))
+
+
+def observe_both_parts(design: Design, trial: Trial) -> Observed:
+    """An expansion stands at its highest dose."""
+    if doses := [record.dose for record in trial.records if record.expansion]:
+        trial = replace(trial, current=max(doses, key=amounts_of))
+    return observe(design, trial)
+
+
+def opening(
+    escalation: Recommendation, barred_among: Callable[[list[int]], Barred]
+) -> Recommendation:
+    """Before the first expansion patient. If a dose is selected, it adds those that open."""
+    rule, ended = escalation.design.expansion, escalation.advice
+    if rule is None or ended.action != "stop" or ended.dose is None:
+        return escalation
+    found = review(rule, escalation.trial, escalation.observed, ended, (), barred_among)
+    return replace(escalation, review=found, advice=ended.expanding(found.having("continue")))
 
 
 def _warnings(result: Recommendation) -> Iterator[ResultWarning]:

@@ -9,6 +9,8 @@ from dosefind.models.arms.joint import posterior_of_arm
 from dosefind.policies.arms import ArmsPolicy, StackedStates
 from dosefind.policies.policy import Policy, Trace
 
+FEW_STATES = 20
+
 
 def verdict_of_arm(
     joint: Verdict, index: int, policy: Policy, summaries: Summaries, trace: Trace, margin: float
@@ -40,3 +42,10 @@ class ArmsEngine:
     def decide(self, arm: int, states: StackedStates) -> Decisions:
         self.engine.policy = self.policies[arm]
         return self.engine.decide(states)
+
+    def decide_distinct(self, arm: int, states: StackedStates) -> Decisions:
+        """The same, for trials of which many may be alike."""
+        if states.partial or len(states) < FEW_STATES:
+            return self.decide(arm, states)
+        distinct, places = states.distinct()
+        return self.decide(arm, distinct).take(places)

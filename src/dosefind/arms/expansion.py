@@ -1,29 +1,25 @@
 """An arm's expansion: the rules of a single trial, with the doses that the joint model bars."""
 
-from collections.abc import Mapping, Sequence
-from copy import copy
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from dosefind.analysis.expansion import Expanding, with_expansion
+from dosefind.analysis.expansion import Expanding, Pooled, observe_both_parts, opening
 from dosefind.analysis.recommendation import Recommendation
 from dosefind.arms.engine import verdict_of_arm
-from dosefind.core.arrays import Bools
-from dosefind.core.decisions import Summaries
-from dosefind.core.ladder import Ladder, amounts_of
+from dosefind.core.arm_states import ArmStates, Ended
+from dosefind.core.decisions import Conclusion, Summaries
 from dosefind.core.states import States
 from dosefind.core.trial import Trial
-from dosefind.design.arms import Arm, ArmDesign, ArmsDesign
 from dosefind.design.design import Design
-from dosefind.engine.expansion import crossings_of
+from dosefind.engine.advice import Advice
+from dosefind.engine.expansion import Barred, crossings_of
 from dosefind.engine.live import COMFORTABLE, Verdict, reach_verdict
-from dosefind.engine.observed import Observed, observe
-from dosefind.models.beta import Beta
+from dosefind.engine.observed import Observed
 from dosefind.policies.arm import ArmNow
 from dosefind.policies.arms import ArmsPolicy, StackedStates
-from dosefind.policies.policy import Needs, Policy, Trace
+from dosefind.policies.policy import Trace
 from dosefind.policies.safety_only import SafetyOnly
 from dosefind.rules.across_arms import Gate, GateAtSelection
 from dosefind.rules.limit import Limit
@@ -33,58 +29,19 @@ class _ExpandingArm(Expanding):
     view = "arms.one_arm"
 
 
-class _Barred(Limit[Mapping[int, str]]):
-    """Rows that have been found unsafe, each with its reason."""
-
-    stage = "safety"
-    title = "paused expansion"
-
-    def slack(self, states: States, summaries: Summaries) -> Bools:
-        allowed = np.ones(states.dlts.shape, dtype=bool)
-        allowed[[*self.setting]] = False
-        return allowed
-
-    def reason(self, row: int, state: States, summaries: Summaries) -> str:
-        return self.setting[row]
-
-    def describe(self) -> str:
-        return "A dose is barred while its expansion is paused for toxicity."
-
-
 def bars_doses(limit: Limit[Any]) -> bool:
     """Does it bind every patient, and not only the next cohort? Safety limits and gates do."""
     return limit.stage == "safety" or isinstance(limit, Gate)
 
 
-def observe_arm(arm: Arm, trial: Trial) -> Observed:
-    """Both parts together. An expansion stands at its highest dose."""
-    if doses := [record.dose for record in trial.records if record.expansion]:
-        trial = replace(trial, current=max(doses, key=amounts_of))
-    return observe(arm.design, trial)
-
-
-def during_expansion(design: ArmsDesign, policy: ArmsPolicy, trials: Sequence[Trial]) -> ArmsPolicy:
-    """To the others, an arm that expands is full, and bars the doses that crossed its boundary."""
-    rules = list(policy.rules)
-    for index, (arm, trial) in enumerate(zip(design.arms, trials, strict=True)):
-        if not trial.is_expanding:
-            continue
-        alone = copy(rules[index].alone)
-        alone.plan = replace(alone.plan, max_patients=1)
-        if crossed := _crossed(arm.design, trial, alone.ladder):
-            alone.limits = [*alone.limits, _Barred("boundary", crossed, alone.plan)]
-        rules[index] = replace(rules[index], alone=alone)
-    return ArmsPolicy(policy.stack, rules)
-
-
-def _crossed(design: Design, trial: Trial, ladder: Ladder) -> dict[int, str]:
-    assert design.expansion
-    patients = [record for record in trial.records if record.expansion]
-    rows = np.flatnonzero(crossings_of(design.expansion, ladder, patients).either).tolist()
-    return {
-        row: f"the expansion at {ladder.labels[row]} has crossed its toxicity boundary"
-        for row in rows
-    }
+def observe_arm(design: Design, trial: Trial, ended: Ended) -> Observed:
+    """Both parts together. An arm that expands has stopped, and bars what crossed its boundary."""
+    observed, crossed = observe_both_parts(design, trial), None
+    if design.expansion and trial.is_expanding:
+        patients = [record for record in trial.records if record.expansion]
+        crossed = crossings_of(design.expansion, observed.ladder, patients).either
+        ended = ended or Ended.STOPPED
+    return replace(observed, state=ArmStates.of(observed.state, np.array([int(ended)]), crossed))
 
 
 def _safety_of(arm: ArmNow) -> SafetyOnly:
@@ -110,9 +67,7 @@ class _ArmSafety(ArmsPolicy):
         return replace(traces[0], decisions=replace(traces[0].decisions, margin=least))
 
 
-def _barred(
-    policy: ArmsPolicy, states: StackedStates, verdict: Verdict, index: int
-) -> tuple[dict[int, str], bool]:
+def _barred(policy: ArmsPolicy, states: StackedStates, verdict: Verdict, index: int) -> Barred:
     """As `barred_doses` of a single trial, on the known outcomes of all the arms."""
     known = StackedStates.of(
         [replace(s, pending=None, partial=None, off_study=None, backfill=None) for s in states.arms]
@@ -126,52 +81,51 @@ def _barred(
     exclusions = _safety_of(arm).explain(arm.states, arm.summaries, verdict.trace).exclusions
     reasons = ("; and ".join(dict.fromkeys(each.reason for each in row)) for row in exclusions)
     eligible = verdict.trace.eligible[:, 0]
-    return {row: why for row, why in enumerate(reasons) if not eligible[row]}, verdict.stable
-
-
-class _Judged(ArmDesign):
-    """An arm as a single trial whose safety rules have already been applied, by the joint model."""
-
-    def __init__(self, design: Design, barred: Mapping[int, str]) -> None:
-        vars(self).update(vars(design), _arm=design, _barred=barred)
-
-    _arm: Design
-    _barred: Mapping[int, str]
-
-    def policy_on(self, ladder: Ladder) -> Policy:
-        policy = copy(self._arm.policy_on(ladder))
-        policy.limits = [_Barred("safety", self._barred, policy.plan)]
-        policy.needs = Needs(models=(Beta(type="beta", a=(1.0,), b=(1.0,)),), posterior=False)
-        return policy
+    barred = {row: why for row, why in enumerate(reasons) if not eligible[row]}
+    return Barred(reasons=barred, stable=verdict.stable)
 
 
 def with_joint_expansion(
     escalation: Recommendation,
+    observed: Observed,
     trial: Trial,
+    *,
     policy: ArmsPolicy,
     states: StackedStates,
     verdict: Verdict,
     index: int,
+    closed: bool,
 ) -> Recommendation:
     """As `with_expansion`. The policy, states and verdict are those of both parts of every arm."""
-    design = escalation.design
-    ended = escalation.action == "stop" and escalation.dose is not None
-    if design.expansion is None or not (trial.is_expanding or ended):
-        return escalation
-    barred, stable = _barred(policy, states, verdict, index)
-    found = with_expansion(replace(escalation, design=_Judged(design, barred)), trial)
-    assert found.review
-    found = replace(found, design=design, review=replace(found.review, stable=stable))
-    if not isinstance(found, Expanding):
-        return found
+
+    def barred_among(_: list[int]) -> Barred:
+        return _barred(policy, states, verdict, index)
+
+    if not trial.is_expanding:
+        return escalation if closed else opening(escalation, barred_among)
     arm = policy.arms(states, verdict.summaries)[index]
     safety = _safety_of(arm)
     trace = safety.trace(arm.states, arm.summaries)
     if (margin := min(float(trace.decisions.margin[0]), 1.0)) <= verdict.error:
         trace = safety.trace(arm.states, arm.summaries, caution=2 * verdict.error)
+    own = verdict_of_arm(verdict, index, safety, arm.summaries, trace, margin)
+    pooled = Pooled(observed=observed, policy=safety, verdict=own)
+    found = _ExpandingArm.of(escalation, trial, pooled, barred_among)
+    return _without_places(found) if closed else found
+
+
+def _without_places(arm: Expanding) -> Expanding:
+    """In an arm that the committee has closed, each dose is complete or paused."""
+    assert arm.review
+    why = "the committee has closed the arm"
+    doses = (
+        replace(each, places=0)
+        if each.action == "complete" or each.cause in ("boundary", "lower-dose", "safety")
+        else replace(each, places=0, action="pause", cause="closed", reason=why)
+        for each in arm.review.doses
+    )
+    review = replace(arm.review, doses=tuple(doses))
+    stays_closed = Advice("stop", None, Conclusion.CLOSED_EARLY.code)
     return replace(
-        _ExpandingArm(**{field.name: getattr(found, field.name) for field in fields(found)}),
-        policy=safety,
-        verdict=verdict_of_arm(verdict, index, safety, arm.summaries, trace, margin),
-        escalation=escalation,
+        arm, review=review, advice=review.advice if review.having("complete") else stays_closed
     )

@@ -228,7 +228,7 @@ def replay(
             arms[name] = own.through(max(ranks)) if ranks else Trial()
             if dated and design.followup:
                 arms[name] = as_it_stood(arms[name], when, design.followup.window)
-        return replace(trial, arms=arms)
+        return replace(trial, arms=arms, ended={})
 
     def steps(name: str) -> Iterator[ReplayStep]:
         last, records = None, trial.arms[name].records

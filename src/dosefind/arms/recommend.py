@@ -14,12 +14,12 @@ from dosefind.analysis.warnings import warnings_on
 from dosefind.arms.engine import verdict_of_arm
 from dosefind.arms.expansion import (
     bars_doses,
-    during_expansion,
     observe_arm,
     with_joint_expansion,
 )
 from dosefind.arms.waiting import ArmWaiting, JointPossibility, Waiting
 from dosefind.core import lazy
+from dosefind.core.arm_states import Ended, ended_in
 from dosefind.core.errors import InputError, ResultWarning
 from dosefind.core.wording import listed
 from dosefind.design.arms import ArmsDesign
@@ -53,6 +53,7 @@ class _OfArm(Recommendation):
             exclusions = self.explanation.exclusions[self.ladder.rows[each.dose]]
             reasons = [found.reason for found in exclusions if found.key in keys]
             reasons += ["the arm waits behind another"] * held
+            reasons = ["the arm has ended"] if ended_in(self.observed.state)[0] else reasons
             return replace(each, places=0, closed_by=reasons[0]) if reasons else each
 
         return tuple(map(checked, super().backfill))
@@ -104,7 +105,24 @@ class ArmsRecommendation(Result):
             for warning in arm.warnings:
                 arms.setdefault(warning, []).append(name)
         own = (replace(w, message=f"{listed(names)}: {w.message}") for w, names in arms.items())
-        return (*self.design.warnings, *own, *self._backfill_matters())
+        return (*self.design.warnings, *own, *self._backfill_matters(), *self._kept_open())
+
+    def _kept_open(self) -> Iterator[ResultWarning]:
+        """Of an arm that may have stopped at an earlier meeting, which no listing shows."""
+        for name, arm in self.arms.items():
+            own, bottom = arm.trial, [arm.ladder.doses[row] for row in arm.ladder.bottom]
+            at_bottom = arm.dose is not None and (arm.dose in bottom or own.current in bottom)
+            others = len(own.records) < len(self.trial.records)
+            if not (at_bottom and others and own.accounting.dlts) or name in self.trial.ended:
+                continue
+            alone = recommend(self.design, ArmsTrial(arms={name: own}, reading=own.reading))
+            if alone.arms[name].advice.conclusion == "too-toxic":
+                yield ResultWarning(
+                    "kept-open",
+                    f"On its own patients {name} would stop for toxicity, and only those of other "
+                    "arms keep it open. If it has already stopped, it must stay so. A study sees "
+                    f'to that; otherwise give "{name}=too-toxic" as the current dose.',
+                )
 
     def _backfill_matters(self) -> Iterator[ResultWarning]:
         if not any(arm.observed.pending_backfill.any() for arm in self.arms.values()):
@@ -128,7 +146,8 @@ class ArmsRecommendation(Result):
         for name, arm in self.arms.items():
             found = arm.to_dict()
             own = (*_OF_EACH_ARM, *(_IN_EXPANSION if arm.trial.is_expanding else ()))
-            arms.append({"name": name} | {key: found[key] for key in own})
+            ended = self.trial.ended[name].code if name in self.trial.ended else None
+            arms.append({"name": name} | {key: found[key] for key in own} | {"ended": ended})
         keys = ("name", "type", "prior_weight", "weight", "used_weight")
         numerics = [arm.numerics for arm in self.arms.values()]
         return {
@@ -179,7 +198,14 @@ def recommend(
         else:
             escalation = joint.of_arm(index)
         arms[arm.name] = with_joint_expansion(
-            escalation, own, joint.policy, joint.states, joint.verdict, index
+            escalation,
+            joint.observed[index],
+            own,
+            policy=joint.policy,
+            states=joint.states,
+            verdict=joint.verdict,
+            index=index,
+            closed=trial.ended.get(arm.name, Ended.NO).by_committee,
         )
     return ArmsRecommendation(
         design=design,
@@ -199,15 +225,17 @@ class _Joint:
     def __init__(self, design: ArmsDesign, trial: ArmsTrial, level: float) -> None:
         self._design, self._level = design, level
         self._trials = [trial.arms[arm.name] for arm in design.arms]
-        self._observed = [*map(observe_arm, design.arms, self._trials)]
-        policy = design.rules_on([each.ladder for each in self._observed])
-        self.policy = during_expansion(design, policy, self._trials)
-        self.states = StackedStates.of([each.state for each in self._observed])
+        self.observed = [
+            observe_arm(arm.design, own, trial.ended.get(arm.name, Ended.NO))
+            for arm, own in zip(design.arms, self._trials, strict=True)
+        ]
+        self.policy = design.rules_on([each.ladder for each in self.observed])
+        self.states = StackedStates.of([each.state for each in self.observed])
         self.verdict = reach_verdict(self.policy, self.states)
-        self.waiting = Waiting(design, self.policy, self._observed)
+        self.waiting = Waiting(design, self.policy, self.observed)
 
     def of_arm(self, index: int, waits: bool = True) -> Recommendation:
-        verdict, seen = self.verdict, self._observed[index]
+        verdict, seen = self.verdict, self.observed[index]
         now = self.policy.arms(self.states, verdict.summaries)[index]
         margin = min(float(now.decisions.margin[0]), 1.0)
         if margin <= verdict.error:

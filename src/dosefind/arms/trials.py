@@ -1,7 +1,7 @@
 """Random trials with arms. The arms take turns, and every outcome is known before the next cohort.
 
 At its turn an arm is decided on all the patients so far, as a meeting would decide it. One that
-waits or has stopped misses the turn. A trial ends when no arm can go on.
+waits misses the turn, and one that stops has no more. A trial ends when no arm can go on.
 """
 
 import heapq
@@ -10,9 +10,11 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from dosefind.arms.engine import ArmsEngine
+from dosefind.core.arm_states import ArmStates, Ended, ended_by
 from dosefind.core.arrays import Floats, Ints
 from dosefind.core.decisions import Decisions, Status
 from dosefind.core.progress import Progress, silent
+from dosefind.core.states import States
 from dosefind.design.arms import ArmsDesign
 from dosefind.policies.arms import StackedStates
 from dosefind.simulation.metrics import Endings
@@ -28,17 +30,6 @@ def turns(design: ArmsDesign) -> Iterator[int]:
         _, index, had = queue[0]
         heapq.heapreplace(queue, (round((had + 1) * gaps[index], 9), index, had + 1))
         yield index
-
-
-def _decided(engine: ArmsEngine, arm: int, states: StackedStates) -> Decisions:
-    """Each distinct state once, with equal tallies side by side."""
-    rest = [row for each in states.arms for row in (each.current, each.toxic_cohort)]
-    counts = [each.tallies.reshape(-1, len(states)) for each in states.arms]
-    keys = np.ascontiguousarray(np.vstack([*counts, *rest]).T, np.int16)
-    _, firsts, places = np.unique(
-        keys.view(f"V{keys.strides[0]}")[:, 0], return_index=True, return_inverse=True
-    )
-    return engine.decide(arm, states.take(firsts)).take(places)
 
 
 def run_trials(
@@ -57,25 +48,29 @@ def run_trials(
         uniforms(seed, Use.TOLERANCE, trials, own, index * MAX_SIMULATED_PATIENTS)
         for index, own in enumerate(most)
     ]
-    states, treated = design.beginning(count).arms, np.zeros((len(plans), count), dtype=int)
+    treated, ended = np.zeros((2, len(plans), count), dtype=int)
+    states: list[States] = [*map(ArmStates.of, design.beginning(count).arms, ended)]
     last = [engine.decide(0, design.beginning()).take(treated[0]) for _ in plans]
     decided = np.zeros((len(plans), count), dtype=bool)
     """Is `last` the arm's decision on the trial as it now stands?"""
 
     def decide(arm: int, some: Ints) -> Decisions:
-        found = _decided(engine, arm, StackedStates.of([each.take(some) for each in states]))
+        found = engine.decide_distinct(arm, StackedStates.of([each.take(some) for each in states]))
         last[arm].put(some, found)
         decided[arm, some] = True
         return found
 
     for arm in turns(design):
-        open_ = ~decided & (treated < np.array(most)[:, None])
+        open_ = ~decided & (ended == int(Ended.NO))
         if not open_.any():
             break
         if not len(some := open_[arm].nonzero()[0]):
             continue
         progress(float(treated.sum() / count / sum(most)))
         found, plan = decide(arm, some), plans[arm]
+        if len(stops := found.stops.nonzero()[0]):
+            ended[arm, some[stops]] = ended_by(found.take(stops))
+            decided[:, some[stops]] = False
         going = ~found.stops & (found.status != Status.WAIT)
         if not len(some := some[going]):
             continue
@@ -91,7 +86,7 @@ def run_trials(
         states[arm].put(some, states[arm].after(some, dose, np.vstack([size, shown]), plan.target))
         treated[arm, some] += size
         decided[:, some] = False
-    for arm in range(len(plans)):  # A full arm selects on all the trial's data.
+    for arm in range(len(plans)):  # An arm that has stopped selects on all the trial's data.
         if len(some := (~decided[arm]).nonzero()[0]):
             decide(arm, some)
     return [Endings.of(*each) for each in zip(states, last, strict=True)]

@@ -2,14 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from copy import copy
 from dataclasses import dataclass, replace
 from itertools import product
 from math import prod
 from typing import Any
 
-from dosefind.analysis.expansion import Expanding
-from dosefind.analysis.recommendation import Recommendation
 from dosefind.arms.frames import by_arm_frame
 from dosefind.arms.recommend import ArmsRecommendation, recommend
 from dosefind.core import lazy
@@ -21,7 +18,7 @@ from dosefind.files.listings.reader import AsOf, Events
 from dosefind.result import Result
 from dosefind.simulation.workers import checked_progress
 from dosefind.verification import waiting
-from dosefind.verification.analysis import crosscheck
+from dosefind.verification.analysis import OfArm, crosscheck
 from dosefind.verification.check import Basis, VerificationCheck
 from dosefind.verification.patients import tally
 from dosefind.verification.result import Verification
@@ -96,19 +93,9 @@ def verify(
         ordered = [tallied[index], *tallied[:index], *tallied[index + 1 :]]
         subject = Subject(own, [arm_route(model, ordered) for model in design.models])
         part = part_of(progress, index * share, (index + 1) * share)
-        arms[name] = crosscheck(
-            _checkable(own), seed, part, subject, [*fresh.check_waiting(name, subject)]
-        )
+        of_arm = OfArm(subject=subject, waiting=[*fresh.check_waiting(name, subject)])
+        arms[name] = crosscheck(own, seed, part, of_arm)
     return ArmsVerification(analysis=result, arms=arms, seed=seed)
-
-
-def _checkable(arm: Recommendation) -> Recommendation:
-    """`crosscheck` would fit an expansion's first part as a single trial, which an arm is not."""
-    if not isinstance(arm, Expanding):
-        return arm
-    design = copy(arm.design)
-    vars(design).update(models=())
-    return replace(arm, escalation=replace(arm.escalation, design=design))
 
 
 class _Resolved:

@@ -83,6 +83,8 @@ class Conclusion(IntEnum):
     """The dose was chosen on its responses and its DLTs together."""
     FUTILE = 6
     """No dose is selected, though some are not too toxic."""
+    CLOSED_EARLY = 7
+    """No dose is selected: the committee closed the arm before a rule had stopped it."""
 
     @property
     def code(self) -> str | None:

@@ -14,7 +14,7 @@ class Advice(NamedTuple):
     dose: Dose | None
     conclusion: str | None = None
     """At a stop: mtd, not-reached, not-established or too-toxic; best-dose or futile; or
-    expansion-complete."""
+    expansion-complete; or, of an arm, closed-early."""
 
     @property
     def expansion(self) -> tuple[Dose, ...]:
@@ -41,6 +41,8 @@ class Advice(NamedTuple):
         """`escalate to 20 mg`, or `stop and select 20 mg (MTD not reached)`."""
         if self.conclusion == "futile":
             return "stop for futility"
+        if self.conclusion == "closed-early":
+            return "stay closed"
         if self.expansion:
             doses = listed(map(ladder.label, self.expansion))
             if self.dose is not None:

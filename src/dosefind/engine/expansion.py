@@ -1,6 +1,6 @@
 """Where each expansion dose of one trial stands, and why."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from datetime import date
 from typing import Any
@@ -28,7 +28,7 @@ class ExpansionDose:
     action: str
     """continue, wait, pause or complete."""
     cause: str | None
-    """Of a pause: boundary, lower-dose, safety, not-cleared or not-planned.
+    """Of a pause: boundary, lower-dose, safety, not-cleared, not-planned or, of an arm, closed.
     Of a wait: pending or full."""
     reason: str
     treated: int
@@ -42,6 +42,15 @@ class ExpansionDose:
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self) | {"dose": plain(self.dose)}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Barred:
+    """The doses that the safety limits bar, on the known outcomes of both parts."""
+
+    reasons: dict[int, str]
+    """By row."""
+    stable: bool
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,11 +76,18 @@ class Review:
 
 
 def review(
-    design: Design, trial: Trial, pooled: Observed, escalation: Advice, allowed: Sequence[Dose]
+    rule: Expansion,
+    trial: Trial,
+    pooled: Observed,
+    escalation: Advice,
+    allowed: Sequence[Dose],
+    barred_among: Callable[[list[int]], Barred],
 ) -> Review:
-    """`escalation` is the advice on that part alone, and `allowed` has its eligible doses."""
-    rule, ladder = design.expansion, pooled.ladder
-    assert rule
+    """`escalation` is the advice on that part alone, and `allowed` has its eligible doses.
+
+    `barred_among` applies the safety limits to the rows that could otherwise be open.
+    """
+    ladder = pooled.ladder
     patients = [record for record in trial.records if record.expansion]
     treated, known, dlts, pending = (
         _by_dose(ladder, patients, name) for name in ("treated", "evaluated", "dlts", "pending")
@@ -89,12 +105,12 @@ def review(
 
     crossings = crossings_of(rule, ladder, patients)
     crossed = crossings.either
-    barred, stable = barred_doses(design, pooled, np.flatnonzero(planned & cleared).tolist())
+    barred = barred_among(np.flatnonzero(planned & cleared).tolist())
     standings = rule.standing(
         cleared=cleared,
         crossed=crossed,
         crossed_lower=any_lower(ladder, crossed),
-        safe=~np.isin(np.arange(len(ladder)), list(barred))[:, None],
+        safe=~np.isin(np.arange(len(ladder)), list(barred.reasons))[:, None],
         known=known,
         dlts=dlts,
         pending=pending,
@@ -116,7 +132,7 @@ def review(
             "If the committee has reviewed that, list the dose under expansion.resumed",
             Standing.LOWER_DOSE: f"{listed(ladder.labels[each] for each in lower)} crossed the "
             "boundary, and this dose is higher",
-            Standing.SAFETY: f"on the known outcomes of both parts, {barred.get(row)}",
+            Standing.SAFETY: f"on the known outcomes of both parts, {barred.reasons.get(row)}",
             Standing.COMPLETE: inside,
             Standing.FULL: f"it has all its patients, with {waiting:,} pending; {seen}",
             Standing.PENDING: f"{count(waiting, 'pending outcome')} could cross the boundary; "
@@ -146,7 +162,7 @@ def review(
             f"{count(len(doses), 'dose')} of the {len(rule.doses)} that the design names."
         )
         warnings.append(ResultWarning("fewer-expansion-doses", message))
-    return Review(doses=doses, warnings=tuple(warnings), stable=stable)
+    return Review(doses=doses, warnings=tuple(warnings), stable=barred.stable)
 
 
 def safety_policy(design: Design, ladder: Ladder) -> SafetyOnly:
@@ -161,7 +177,7 @@ def _by_dose(ladder: Ladder, records: Iterable[Record], name: str) -> Ints:
     return totals
 
 
-def barred_doses(design: Design, pooled: Observed, rows: list[int]) -> tuple[dict[int, str], bool]:
+def barred_doses(design: Design, pooled: Observed, rows: list[int]) -> Barred:
     """Why the safety limits bar any of these doses. Follow-up without a DLT earns no credit."""
     policy = safety_policy(design, pooled.ladder)
     known = replace(pooled.state, pending=None, partial=None, off_study=None, backfill=None)
@@ -175,7 +191,7 @@ def barred_doses(design: Design, pooled: Observed, rows: list[int]) -> tuple[dic
             if covered[row] and not verdict.trace.eligible[row, 0]:
                 barred[row] = "; and ".join(each.reason for each in exclusions[row])
         rows = [row for row in rows if not covered[row]]
-    return barred, stable
+    return Barred(reasons=barred, stable=stable)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from dosefind.core.arm_states import Ended, ended_in
 from dosefind.core.arrays import Bools, Floats
 from dosefind.core.decisions import Conclusion, Decisions, Status, Summaries
 from dosefind.core.order import least_up_to
@@ -14,10 +15,25 @@ from dosefind.core.states import NO_DOSE, States
 from dosefind.core.wording import listed
 from dosefind.policies.model_based import ModelBased
 from dosefind.policies.policy import Exclusion, Explanation, Trace
-from dosefind.rules.across_arms import AsIntense, Behind, Gate, GateAtSelection, Neighbour
+from dosefind.rules.across_arms import (
+    AsIntense,
+    Behind,
+    Gate,
+    GateAtSelection,
+    Neighbour,
+    has_no_cohort_left,
+    remembered_bars,
+)
 from dosefind.rules.choice import Chooser, height
 from dosefind.rules.clause import Clause
 from dosefind.rules.limit import joint_slack
+
+_HOW_IT_ENDED = {
+    Ended.STOPPED: "The arm has stopped, and only the committee can reopen it.",
+    Ended.STOPPED_AND_CLOSED: "The committee has closed the arm, so it takes no more patients.",
+    Ended.TOO_TOXIC: "The arm has stopped for toxicity, and only the committee can reopen it.",
+    Ended.CLOSED: "The committee has closed the arm, so it takes no more patients.",
+}
 
 
 class ArmPolicy(ModelBased):
@@ -29,15 +45,23 @@ class ArmPolicy(ModelBased):
         doses: ArmDoses,
         leaders: Sequence[tuple[Behind, Neighbour]],
         milder: Sequence[Neighbour],
+        states: States,
         informed: Bools,
     ) -> None:
-        """`informed` marks the trials in which another arm has patients."""
+        """`states` are its own. `informed` marks the trials in which another arm has patients."""
         vars(self).update(vars(alone))
         self._gates = [Gate(behind, self.plan, leader) for behind, leader in leaders]
-        self._own_limits = [*alone.limits, *(AsIntense(doses, self.plan, arm) for arm in milder)]
+        self._own_limits = [
+            *alone.limits,
+            *remembered_bars(self.plan, states),
+            *(AsIntense(doses, self.plan, arm) for arm in milder),
+        ]
         last = [GateAtSelection(behind, self.plan, leader) for behind, leader in leaders]
         self.limits = [*self._own_limits, *self._gates, *last]
         self._informed = informed
+
+    def is_full(self, states: States) -> Bools:
+        return has_no_cohort_left(self.plan, states)
 
     def safe(self, states: States, summaries: Summaries, caution: float = 0) -> Floats:
         """The slack of each dose under the safety limits and the stop for toxicity."""
@@ -67,7 +91,7 @@ class ArmPolicy(ModelBased):
         self, states: States, summaries: Summaries, *, caution: float = 0, ignore_ties: bool = True
     ) -> Trace:
         # A start that the prior alone bars is a fault in the design. Any other is `_open`'s affair.
-        opens = (states.current < 0) & (self._informed | bool(self._gates))
+        opens = (states.current < 0) & (self._informed | bool(self._gates) | (ended_in(states) > 0))
         lenient = replace(summaries, error=np.where(opens, np.inf, summaries.error))
         trace = super().trace(states, lenient, caution=caution, ignore_ties=ignore_ties)
         decisions = trace.decisions
@@ -82,6 +106,8 @@ class ArmPolicy(ModelBased):
             np.minimum(
                 decisions.margin, np.where(opens, np.abs(start), np.inf), out=decisions.margin
             )
+        if ended_in(states).any():
+            _select_none(decisions, states)
         return trace
 
     def _open(
@@ -131,12 +157,18 @@ class ArmPolicy(ModelBased):
             np.minimum(
                 decisions.margin, np.where(held, leader.margin, np.inf), out=decisions.margin
             )
-        waits = held & going & ~hopeless
+        waits = held & going & ~hopeless & (ended_in(states) == int(Ended.NO))
         decisions.status[waits], decisions.conclusion[waits] = Status.WAIT, Conclusion.NONE
         decisions.dose[waits] = NO_DOSE
 
     def excluded(self, state: States, summaries: Summaries, trace: Trace) -> list[list[Exclusion]]:
         found = [list(dict.fromkeys(each)) for each in super().excluded(state, summaries, trace)]
+        if (ended := Ended(ended_in(state)[0])) and trace.decisions.dose[0] < 0:
+            closed = Exclusion(
+                "ended", f"the arm {'is closed' if ended.by_committee else 'has stopped'}"
+            )
+            keys = {limit.key for limit in self._own_limits if limit.stage == "safety"}
+            return [[each for each in row if each.key in keys] or [closed] for row in found]
         if trace.decisions.status[0] != Status.START and state.current[0] >= 0:
             return found
         # The ceilings count from a current dose, which an arm that has not opened lacks.
@@ -163,6 +195,18 @@ class ArmPolicy(ModelBased):
         return Exclusion("too_toxic", self.why_barred(row, state, summaries))
 
     def explain(self, state: States, summaries: Summaries, trace: Trace) -> Explanation:
+        if not (ended := Ended(ended_in(state)[0])):
+            return self._explain(state, summaries, trace)
+        found, row = super().explain(state, summaries, trace), trace.decisions.dose[0]
+        reason = found.reason
+        if not self.plan.is_full(state)[0]:
+            full = f"the trial is full, with {self.enrolled_in_words(state)}"
+            reason = reason.replace(full, "its escalation has ended")
+        if row < 0 and (ended >= Ended.TOO_TOXIC or state.current[0] < 0):
+            reason = ""
+        return replace(found, reason=f"{reason} {_HOW_IT_ENDED[ended]}".lstrip())
+
+    def _explain(self, state: States, summaries: Summaries, trace: Trace) -> Explanation:
         status, row = trace.decisions.status[0], int(trace.decisions.dose[0])
         if status != Status.WAIT and (state.current[0] >= 0 or status != Status.START):
             return super().explain(state, summaries, trace)
@@ -189,6 +233,20 @@ class ArmPolicy(ModelBased):
         return [
             each for each in super().clauses(stage) if (each.key, stage) != ("behind", "safety")
         ]
+
+
+def _select_none(decisions: Decisions, states: States) -> None:
+    """In place, where the arm ended with no dose, or before it had opened."""
+    ended = ended_in(states)
+    conclusions = {
+        Conclusion.NOT_ESTABLISHED: (ended != int(Ended.NO)) & (states.current < 0),
+        Conclusion.TOO_TOXIC: ended == int(Ended.TOO_TOXIC),
+        Conclusion.CLOSED_EARLY: ended == int(Ended.CLOSED),
+    }
+    for conclusion, applies in conclusions.items():
+        decisions.status[applies & (decisions.status != Status.TOO_TOXIC)] = Status.NONE_SAFE
+        decisions.dose[applies], decisions.conclusion[applies] = NO_DOSE, conclusion
+        decisions.margin[applies] = np.inf
 
 
 class ArmNow:

@@ -13,7 +13,7 @@ from dosefind.core.arrays import Ints
 from dosefind.core.counts import Partial
 from dosefind.core.decisions import Summaries
 from dosefind.core.stack import Stack
-from dosefind.core.states import States
+from dosefind.core.states import States, distinct_tallies
 from dosefind.policies.arm import ArmNow, ArmPolicy
 from dosefind.policies.model_based import ModelBased
 from dosefind.policies.policy import Explanation, Policy, Trace
@@ -49,6 +49,17 @@ class StackedStates(States):
 
     def take(self, trials: Ints | slice) -> Self:
         return self.of([arm.take(trials) for arm in self.arms])
+
+    def distinct(self) -> tuple[Self, Ints]:
+        """As `States.distinct`. What sets two trials apart may lie in any arm."""
+        fields = (values for arm in self.arms for values in arm._fields().values())
+        counts = [each.reshape(-1, len(self)) for each in fields if isinstance(each, np.ndarray)]
+        data, everything = (
+            distinct_tallies(each)[1] for each in (self.tallies, np.vstack(counts, dtype=np.int16))
+        )
+        order = data * len(self) + everything
+        _, firsts, places = np.unique(order, return_index=True, return_inverse=True)
+        return self.take(firsts), places
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -110,6 +121,7 @@ class ArmsPolicy(Policy):
                     doses,
                     leaders=[(behind, arm_now(behind.arm)) for behind in rules.behind],
                     milder=[arm_now(other) for other in rules.as_intense_as],
+                    states=states.arms[index],
                     informed=sum(patients) > patients[index],
                 )
                 own = states.arms[index], summaries_at(summaries, stack.spans[index])

@@ -79,8 +79,8 @@ class ModelBased(Policy):
                 status[(enough >= 0) & ~held_down & (dose >= 0)] = Status.ENOUGH
                 margin = np.minimum(margin, np.abs(enough))
 
-        if self.plan.max_patients:
-            full = self.plan.is_full(states) & (status == int(Status.CONTINUE))
+        if (full := self.is_full(states)).any():
+            full &= status == int(Status.CONTINUE)
             status[full] = Status.FULL
             if self.select.final != "next" and full.any():
                 worth = self.worth_selecting(summaries, caution)
@@ -108,6 +108,10 @@ class ModelBased(Policy):
             held_down=held_down,
             caution=caution,
         )
+
+    def is_full(self, states: States) -> Bools:
+        """Must it stop and select, whatever its next dose would have been?"""
+        return self.plan.is_full(states)
 
     def chooser(self, summaries: Summaries, caution: float, ignore_ties: bool) -> Chooser:
         return Chooser(self.plan, summaries.mean, caution, ignore_ties)

@@ -5,6 +5,7 @@ from typing import Annotated, Protocol
 
 import numpy as np
 
+from dosefind.core.arm_states import Ended, crossed_in, ended_in
 from dosefind.core.arrays import Bools, Floats
 from dosefind.core.decisions import Decisions, Summaries
 from dosefind.core.ladder import RELATIVE
@@ -96,7 +97,7 @@ class Gate(Limit[Behind]):
             f"has cleared{each}. A dose is cleared if it has at least "
             f"{count(self._needed, 'known outcome')}, at most {setting(self.plan.interval[1])} of "
             f"them are DLTs, and no safety rule of {leader} bars it. With no dose left, the arm "
-            f"waits while {leader} goes on, and stops when that arm does."
+            f"waits while {leader} goes on, and stops when that arm stops or is closed."
         )
 
     def formulas(self) -> Iterator[str]:
@@ -109,10 +110,52 @@ class GateAtSelection(Gate):
     stage = "safety"  # type: ignore[assignment]
 
     def binds(self, states: States) -> bool:
-        return bool(self.plan.is_full(states).any())
+        return bool(has_no_cohort_left(self.plan, states).any())
 
     def slack(self, states: States, summaries: Summaries) -> Floats:
-        return np.where(self.plan.is_full(states), super().slack(states, summaries), np.inf)
+        selects = has_no_cohort_left(self.plan, states)
+        return np.where(selects, super().slack(states, summaries), np.inf)
+
+
+def has_no_cohort_left(plan: Plan, states: States) -> Bools:
+    return np.asarray(plan.is_full(states) | (ended_in(states) != int(Ended.NO)))
+
+
+class StoppedForToxicity(Limit[None]):
+    stage = "safety"
+    title = "an earlier stop"
+
+    def slack(self, states: States, summaries: Summaries) -> Bools:
+        return np.broadcast_to(ended_in(states) != int(Ended.TOO_TOXIC), states.dlts.shape)
+
+    def reason(self, row: int, state: States, summaries: Summaries) -> str:
+        return "the arm has stopped for toxicity"
+
+    def describe(self) -> str:
+        return "Once an arm has stopped for toxicity, all its doses stay barred."
+
+
+class CrossedBoundary(Limit[None]):
+    stage = "safety"
+    title = "paused expansion"
+
+    def slack(self, states: States, summaries: Summaries) -> Bools:
+        crossed = crossed_in(states)
+        return np.ones(states.dlts.shape, dtype=bool) if crossed is None else ~crossed
+
+    def reason(self, row: int, state: States, summaries: Summaries) -> str:
+        return f"the expansion at {self.ladder.labels[row]} has crossed its toxicity boundary"
+
+    def describe(self) -> str:
+        return "A dose is barred while its expansion is paused for toxicity."
+
+
+def remembered_bars(plan: Plan, states: States) -> Iterator[Limit[None]]:
+    """Those that any of these trials has, so that the others pay nothing for them."""
+    if (ended_in(states) == int(Ended.TOO_TOXIC)).any():
+        yield StoppedForToxicity("stopped", None, plan)
+    if (crossed := crossed_in(states)) is not None and crossed.any():
+        yield CrossedBoundary("boundary", None, plan)
 
 
 class AsIntense(Limit[str]):

@@ -1,11 +1,14 @@
 """A study whose design has arms: a decision for each, and an arm that comes by amendment."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import dosefind
 from dosefind.arms.recommend import ArmsRecommendation, recommend
 from dosefind.arms.simulate import check_simulable, scenarios_or_generated
+from dosefind.core.arm_states import ENDINGS, Ended
 from dosefind.core.errors import InputError, ResultWarning
 from dosefind.core.ladder import Dose
 from dosefind.core.settings import show
@@ -13,13 +16,13 @@ from dosefind.core.trial import Trial
 from dosefind.core.wording import listed
 from dosefind.design.arms import ArmsDesign
 from dosefind.design.design import Design
-from dosefind.files.listings.arms import ArmsTrial, by_arm
+from dosefind.files.listings.arms import ArmsTrial, by_arm, stated_by_arm
 from dosefind.files.listings.doses import parse_dose
 from dosefind.planning.simulate import simulate
 from dosefind.study.characteristics import behaviour, carried
 from dosefind.study.decision import closing, doses_of, dosing, expanding
 from dosefind.study.entries import Advised, Compared, Decided
-from dosefind.study.history import History
+from dosefind.study.history import Held, History
 from dosefind.study.inputs import trial_of
 
 TRIALS, SAMPLED_TRIALS = 1000, 200
@@ -27,8 +30,13 @@ TRIALS, SAMPLED_TRIALS = 1000, 200
 
 
 def current_doses(design: ArmsDesign, current: Any) -> dict[str, Dose]:
-    found = {}
-    for name, value in by_arm(design, current, "current").items():
+    found, (doses, ended) = {}, stated_by_arm(design, current)
+    if ended:
+        raise InputError(
+            "current: in a study, the record says which arms have ended. To close one, use "
+            f"dosefind study decide DIR --dose {next(iter(ended))}=close."
+        )
+    for name, value in doses.items():
         try:
             found[name] = parse_dose(
                 value, design.arms[design.stack.names.index(name)].design.ladder
@@ -78,11 +86,15 @@ def decided_by_arm(
         values, own = stated.get(arm.name, []), advice[arm.name]
         word = str(values[0]).strip().lower() if len(values) == 1 else ""
         idle = own.action in ("wait", "pause") or (own.action == "stop" and not _opens(own))
-        if word == "close" or (close and values) or (close and arm.name not in closed):
+        if word == "reopen":
+            if own.action != "stop" and arm.name not in held.entry.inputs.ended:
+                raise InputError(f"dose: {arm.name} has not ended, so it cannot be reopened.")
+            decided = Decided(action="pause", reopens=True, departure=True, words="reopen the arm")
+        elif word == "close" or (close and values) or (close and arm.name not in closed):
             decided = closing(
                 doses_of([] if word == "close" else values, arm.design), own, arm.design
             )
-        elif not values and arm.name in closed:
+        elif (not values or word == "pause") and arm.name in closed:
             decided = closed[arm.name].model_copy(update={"departure": False})
         elif word == "pause" or (not values and (pause or idle)):
             decided = Decided(action="pause", departure=not idle, words="pause")
@@ -123,16 +135,59 @@ def _closed(history: History) -> dict[str, Decided]:
     return {each.arm: each for each in decided if each.arm and each.action == "close"}
 
 
-def closed_but_advised(
-    decided: tuple[Decided, ...], advice: tuple[Advised, ...]
-) -> Iterator[ResultWarning]:
-    going = {each.arm for each in advice if each.action != "stop"}
-    if names := [each.arm for each in decided if each.action == "close" and each.arm in going]:
-        yield ResultWarning(
-            "arm-closed",
-            f"The committee has closed {listed(map(str, names))}. The design does not know that: "
-            "its advice for that arm, and any wait behind it, is as if it were open.",
-        )
+def ended_after(history: History, held: Held | None, design: ArmsDesign) -> dict[str, str]:
+    """The arms of this design that have ended, once that meeting has been decided.
+
+    A stop stands until the committee treats more patients against it, or reopens the arm. One that
+    selected a dose also gives way to an amendment of that arm's doses or stopping rules.
+    """
+    if held is None:
+        return {}
+    found, then, first = {}, history.design(held.entry), design.arms[0].name
+    decided = {each.arm: each for each in (held.decision.decided if held.decision else ())}
+    for advice in held.entry.advice:
+        if (name := advice.arm or first) not in design.stack.names:
+            continue
+        before = ENDINGS.get(held.entry.inputs.ended.get(name, ""), Ended.NO)
+        ended = _ended(before, advice, decided.get(advice.arm))
+        was, now = then.of_arm(advice.arm), design.of_arm(name)
+        if ended and (ended != Ended.STOPPED or (was.doses, was.stop) == (now.doses, now.stop)):
+            found[name] = ended.code
+    return found
+
+
+def _ended(before: Ended, advice: Advised, decided: Decided | None) -> Ended:
+    ended = before
+    if advice.conclusion == "too-toxic":
+        ended = Ended.TOO_TOXIC
+    elif advice.action == "stop":
+        ended = before or Ended.STOPPED
+    if decided is None:
+        return ended
+    if decided.reopens or decided.action == "dose":
+        return Ended.NO
+    if decided.action == "expand":
+        return Ended.STOPPED if ended in (Ended.STOPPED, Ended.STOPPED_AND_CLOSED) else Ended.NO
+    if decided.action == "close":
+        expanding = advice.action in ("expand", "pause")
+        closed = {Ended.NO: Ended.CLOSED, Ended.STOPPED: Ended.STOPPED_AND_CLOSED}
+        return closed.get(ended or (Ended.STOPPED if expanding else Ended.NO), ended)
+    return ended
+
+
+def advised_though_closed(history: History) -> Iterator[ResultWarning]:
+    """Of meetings that were stored without the committee's closures among their inputs."""
+    for last, held in pairwise(history.meetings):
+        decided = last.decision.decided if last.decision else ()
+        closed = {each.arm for each in decided if each.arm and each.action == "close"}
+        closed -= held.entry.inputs.ended.keys()
+        if names := [each.arm for each in held.entry.advice if each.arm in closed]:
+            yield ResultWarning(
+                "arm-closed",
+                f"Meeting {held.entry.number} was advised as if {listed(map(str, names))} were "
+                "open, though the committee had closed it. It is computed again as it was given. "
+                "New meetings take the closure into account.",
+            )
 
 
 def advice_under(history: History, design: Design) -> tuple[Any, ArmsRecommendation]:
@@ -145,8 +200,19 @@ def advice_under(history: History, design: Design) -> tuple[Any, ArmsRecommendat
     if [drug.name for drug in drugs] != [drug.name for drug in design.stack.drugs]:
         raise InputError("drug: keep the study's drugs, in their order, or start another study.")
     trial, now = trial_of(then, meeting.inputs, history.files(meeting)), history.design()
-    given: Any = with_arms(trial, now) if isinstance(now, ArmsDesign) else trial
-    return dosefind.recommend(now, given), recommend(design, with_arms(trial, design))
+
+    def under(version: Design) -> Any:
+        if not isinstance(version, ArmsDesign):
+            return dosefind.recommend(version, trial)
+        held = history.meetings[-1] if not history.undecided else _before_last(history)
+        ended = {name: ENDINGS[how] for name, how in ended_after(history, held, version).items()}
+        return recommend(version, replace(with_arms(trial, version), ended=ended))
+
+    return under(now), under(design)
+
+
+def _before_last(history: History) -> Held | None:
+    return history.meetings[-2] if len(history.meetings) > 1 else None
 
 
 def before_and_after(

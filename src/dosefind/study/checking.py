@@ -7,7 +7,8 @@ from typing import Any
 
 from dosefind.analysis.recommendation import Recommendation
 from dosefind.core import lazy
-from dosefind.core.errors import InputError
+from dosefind.core.errors import InputError, ResultWarning
+from dosefind.files.by_arms import counterpart
 from dosefind.study.entries import MeetingEntry, in_words
 from dosefind.study.history import RESULT, History, StudyResult
 from dosefind.study.inputs import advised, arms_of
@@ -37,6 +38,7 @@ class StudyCheck(StudyResult):
     failures: tuple[str, ...]
     checksum: str | None
     """Of the last entry. It stands for the whole record."""
+    warnings: tuple[ResultWarning, ...] = ()
 
     @property
     def passed(self) -> bool:
@@ -48,17 +50,21 @@ class StudyCheck(StudyResult):
 
     def to_dict(self) -> dict[str, Any]:
         counts = {"files": self.files, "analyses": self.analyses, "checksum": self.checksum}
-        return {"passed": self.passed, "failures": [*self.failures], **counts}
+        found = {"passed": self.passed, "failures": [*self.failures], **counts}
+        return found | {"warnings": self._plain_warnings()}
 
 
 def check_study(folder: Path) -> StudyCheck:
     record = open_record(folder)
     failures, analyses = [*record.faults, *record.damaged_files()], 0
+    warnings: list[ResultWarning] = []
     try:
         history = History(record)
     except InputError as error:
         failures += error.problems
     else:
+        if any(held.entry.advice[0].arm for held in history.meetings):
+            warnings += counterpart("study.arms:advised_though_closed")(history)
         for meeting in (each for held in history.meetings for each in held.revisions):
             try:
                 failures += discrepancies(history, meeting, history.recomputed(meeting))
@@ -72,6 +78,7 @@ def check_study(folder: Path) -> StudyCheck:
         analyses=analyses,
         failures=tuple(dict.fromkeys(failures)),
         checksum=record.checksum,
+        warnings=tuple(warnings),
     )
 
 

@@ -56,6 +56,8 @@ class Decided(Stored):
     expansion: tuple[Dose, ...] = ()
     """The doses that are to take expansion patients."""
     carried_forward: tuple[Dose, ...] = ()
+    reopens: bool = False
+    """Of a pause: the arm had ended, and is to be advised afresh at the next meeting."""
     departure: bool
     words: str
 
@@ -139,6 +141,10 @@ class Inputs(Stored):
     level: float
     cohort_size: Count | None = None
     """The committee's, where it stands in for the design's."""
+    ended: dict[str, Literal["stopped", "stopped-and-closed", "too-toxic", "closed"]] = Field(
+        default_factory=dict
+    )
+    """The arms that earlier meetings had ended. A meeting stored without it took all as open."""
 
 
 class MeetingEntry(Entry):

@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from math import isfinite
 from pathlib import PurePath
 from typing import Any
@@ -11,6 +12,7 @@ from typing import Any
 from dosefind.analysis.recommend import recommend
 from dosefind.analysis.recommendation import Recommendation
 from dosefind.core import lazy
+from dosefind.core.arm_states import ENDINGS
 from dosefind.core.errors import InputError
 from dosefind.core.trial import Trial
 from dosefind.core.wording import listed
@@ -69,7 +71,7 @@ def _restored(stored: StoredInput, content: bytes, design: Design) -> Any:
 
 def trial_of(design: Design, inputs: Inputs, files: Mapping[str, bytes]) -> Trial:
     listing, events = inputs.listing, inputs.events
-    return read_trial(
+    trial = read_trial(
         with_cohort_size(design, inputs.cohort_size),
         _restored(listing, files[listing.file], design),
         current=inputs.current_by_arm or inputs.current,  # type: ignore[arg-type]
@@ -77,6 +79,9 @@ def trial_of(design: Design, inputs: Inputs, files: Mapping[str, bytes]) -> Tria
         sheet=inputs.sheet,
         events=_restored(events, files[events.file], design) if events else None,
     )
+    if inputs.ended:
+        trial = replace(trial, ended={arm: ENDINGS[how] for arm, how in inputs.ended.items()})  # type: ignore[call-arg]
+    return trial
 
 
 def analyse(design: Design, inputs: Inputs, files: Mapping[str, bytes]) -> Recommendation:

@@ -107,18 +107,26 @@ def held_again(history: History, entry: MeetingEntry) -> Meeting:
     """A stored meeting, worked out from the record as it then stood. Nothing is stored."""
     record = replace(history.record, entries=history.record.entries[: entry.place - 1])
     before = History(replace(record, checksum=entry.previous))
-    meeting = _held(before, entry.inputs, history.files(entry), entry.cut_off)
+    meeting = _held(before, entry.inputs, history.files(entry), entry.cut_off, entry.inputs.ended)
     refuse([*discrepancies(history, entry, meeting.recommendation)])
     return meeting
 
 
 def _held(
-    history: History, inputs: Inputs, files: Mapping[str, bytes], cut_off: date | None
+    history: History,
+    inputs: Inputs,
+    files: Mapping[str, bytes],
+    cut_off: date | None,
+    ended: Mapping[str, str] | None = None,
 ) -> Meeting:
+    """`ended` has the arms that a stored meeting took as ended. By default the record tells."""
     design, open_meeting = history.design(), history.undecided
     number = len(history.meetings) + (open_meeting is None)
     last = history.meetings[number - 2] if number > 1 else None
     inputs = inputs.model_copy(update={"cohort_size": _carried_size(history, last)})
+    if design.has_arms and ended is None:
+        ended = counterpart("study.arms:ended_after")(history, last, design)
+    inputs = inputs.model_copy(update={"ended": dict(ended or {})})
     inputs, result, warnings = _analysed(design, inputs, files, last)
 
     def earlier(held: Held | None) -> Trial | None:
@@ -234,7 +242,6 @@ def _against_last(
     for decided in last.decision.decided:
         if (name := decided.arm or next(iter(arms))) in arms:
             yield from _not_as_decided(number, decided, earlier.get(name, Trial()), arms[name])
-    yield from counterpart("study.arms:closed_but_advised")(last.decision.decided, advised(result))
 
 
 def _not_as_decided(

@@ -43,15 +43,20 @@ ROUNDS = (
 )
 
 
+@dataclass(frozen=True, kw_only=True)
+class OfArm:
+    """What the check of one arm takes from the other arms."""
+
+    subject: Subject
+    """Its routes have the patients of all."""
+    waiting: Sequence[VerificationCheck]
+    """The check of the wait rule, over the pending outcomes of all."""
+
+
 def crosscheck(
-    result: Recommendation,
-    seed: int,
-    progress: Progress,
-    subject: Subject | None = None,
-    waiting: Sequence[VerificationCheck] | None = None,
+    result: Recommendation, seed: int, progress: Progress, of_arm: OfArm | None = None
 ) -> Verification:
-    """An arm brings its `subject` and its check of `waiting`, which take in the other arms."""
-    subject = subject or Subject(result)
+    subject = of_arm.subject if of_arm else Subject(result)
     checks = [*check_counts(subject), *check_likelihoods(subject)]
     checks += subject.responses.checks() if subject.responses else ()
     agreements: list[Agreement] = []
@@ -74,9 +79,12 @@ def crosscheck(
         checks += mcmc.checks if mcmc else ()
     checks += [each.check(subject) for each in agreements]
     # In an expansion, the escalation's moves and its waiting are checked on its own patients.
-    escalation = Subject(result.escalation) if isinstance(result, Expanding) else subject
-    checks += [*check_comparator(escalation), *check_expansion(result)]
-    checks += check_waiting(escalation) if waiting is None else waiting
+    checks += check_expansion(result)
+    if of_arm:  # It has a model, so there is no comparator's table to check.
+        checks += of_arm.waiting
+    else:
+        escalation = Subject(result.escalation) if isinstance(result, Expanding) else subject
+        checks += [*check_comparator(escalation), *check_waiting(escalation)]
     progress(1)
     return Verification(
         checks=by_step(checks),

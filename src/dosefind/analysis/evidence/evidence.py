@@ -70,7 +70,7 @@ def evidence(
     observed = observe(design, replace(trial, current=given[-1]))
     ladder = observed.ladder
     posterior = reach_verdict(safety_policy(design, ladder), observed.state).posterior
-    barred = barred_doses(design, observed, [ladder.rows[dose] for dose in given])[0]
+    barred = barred_doses(design, observed, [ladder.rows[dose] for dose in given]).reasons
     for each in recommend(design, trial).expansion if design.expansion else ():
         if each.action == "pause" and each.treated:
             barred.setdefault(ladder.rows[each.dose], f"its expansion is paused: {each.reason}")

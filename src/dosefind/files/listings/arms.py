@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
+from dosefind.core.arm_states import ENDINGS, Ended
 from dosefind.core.errors import InputError
 from dosefind.core.settings import show
 from dosefind.core.trial import Reading, Record, Trial
@@ -32,6 +33,9 @@ from dosefind.files.listings.steps import open_listing, select_rows
 
 _HEADERS = ("actarm", "actualarm", "arm", "treatmentarm", "studyarm", "armname")
 """The first of these that a listing has is its column of arms."""
+_ENDED = re.compile(
+    rf"(?:(.{{1,200}}?) +)??({'|'.join(ENDINGS).replace('-', '[-_ ]')})", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,6 +45,8 @@ class ArmsTrial:
     arms: Mapping[str, Trial]
     """In the design's order, with every arm, even one that has no patients."""
     reading: Reading
+    ended: Mapping[str, Ended] = field(default_factory=dict)
+    """The arms that had stopped, or been closed, before today. No listing shows that."""
 
     @cached_property
     def pooled(self) -> Trial:
@@ -77,7 +83,7 @@ def read_arms(
     given, reading = trial.arms, trial.reading
     if lost := [name for name in given if given[name].records and name not in design.stack.names]:
         raise InputError(f"{design.source}: {listed(lost)} has patients, and is no arm here.")
-    stated = by_arm(design, current, "current")
+    stated, ended = stated_by_arm(design, current)
     arms = {
         arm.name: read_trial(
             arm.design,
@@ -88,7 +94,18 @@ def read_arms(
         )
         for arm in design.arms
     }
-    return ArmsTrial(arms=arms, reading=reading)
+    ended = {name: how for name, how in {**trial.ended, **ended}.items() if name in arms}
+    return ArmsTrial(arms=arms, reading=reading, ended=ended)
+
+
+def stated_by_arm(design: ArmsDesign, current: Any) -> tuple[dict[str, Any], dict[str, Ended]]:
+    """The current doses and the arms that have ended, from such as `QD=40; BID=20 closed`."""
+    doses, ended = by_arm(design, current, "current"), {}
+    for name, value in list(doses.items()):
+        if isinstance(value, str) and (found := _ENDED.fullmatch(value.strip())):
+            ended[name] = ENDINGS[re.sub("[ _]+", "-", found[2].lower())]
+            doses[name] = found[1] or None
+    return {name: dose for name, dose in doses.items() if dose is not None}, ended
 
 
 def is_listing(design: ArmsDesign, data: Any) -> bool:
@@ -158,9 +175,12 @@ def understand_arms(
     design: ArmsDesign, listing: Listing, *, current: Any, as_of: AsOf, events: Events
 ) -> tuple[ArmsTrial, dict[int, tuple[str, Record]]]:
     """The trial, and the arm and record of each of the grid's rows that counts."""
-    stated, trials = by_arm(design, current, "current"), dict.fromkeys(design.stack.names, Trial())
+    (stated, ended), trials = (
+        stated_by_arm(design, current),
+        dict.fromkeys(design.stack.names, Trial()),
+    )
     if not listing.grid.header and not listing.grid.rows:
-        return ArmsTrial(arms=trials, reading=Reading()), {}
+        return ArmsTrial(arms=trials, reading=Reading(), ended=ended), {}
     events_file = None if events is None else add_events(listing, events)
     select_rows(listing)
     indices = _arm_of_each_row(design, listing)
@@ -186,7 +206,7 @@ def understand_arms(
     listing.notes += notes
     day = next(iter(trials.values())).reading.as_of
     reading = replace(listing.reading(day), events=events_file)
-    return ArmsTrial(arms=trials, reading=reading), counted
+    return ArmsTrial(arms=trials, reading=reading, ended=ended), counted
 
 
 def _only(listing: Listing, wanted: Sequence[bool]) -> Listing:

@@ -80,9 +80,11 @@ def scales(design: ArmsDesign) -> Iterator[Paragraph]:
 
 ACROSS_ARMS = (
     "One posterior, from the patients of all arms, serves every arm. Each arm applies its own "
-    "rules to its own doses and patients, so in them “the trial” means that arm. They are applied "
-    "afresh at each meeting, and the patients of one arm can change the stop or the selection of "
-    "another. The wait rule takes in the pending outcomes of every arm."
+    "rules to its own doses and patients, so in them “the trial” means that arm. The wait rule "
+    "takes in the pending outcomes of every arm. An arm that has stopped, or that the committee "
+    "has closed, gets no further cohort unless the committee reopens it. The patients of other "
+    "arms can still change the dose that it selects, unless it stopped for toxicity: then all its "
+    "doses stay barred."
 )
 
 

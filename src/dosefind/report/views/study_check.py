@@ -1,7 +1,7 @@
 """The check of a study's record."""
 
 from dosefind.core.wording import count
-from dosefind.report.document import Block, Callout, Document, Paragraph, Sheets
+from dosefind.report.document import Block, Callout, Document, Paragraph, Sheets, warning_boxes
 from dosefind.report.provenance import provenance
 from dosefind.report.table import Table
 from dosefind.study.checking import CAVEAT, StudyCheck
@@ -18,6 +18,7 @@ def document(result: StudyCheck) -> Document:
         verdict = Callout("Passed: the record is whole", lines)
     blocks: list[Block] = [
         verdict,
+        *warning_boxes(result.warnings),
         Paragraph(CAVEAT, quiet=True),
         Sheets(lambda: [Table(["Failure"], [[each] for each in result.failures], name="failures")]),
         provenance(),

@@ -72,6 +72,8 @@ def analysis_settings(result: ArmsRecommendation) -> list[tuple[str, str]]:
     for name, arm in result.arms.items():
         if arm.trial.current is not None:
             settings.append((f"Current dose of {name}", arm.ladder.label(arm.trial.current)))
+        if ended := result.trial.ended.get(name):
+            settings.append((f"Before this meeting, {name} was", ended.code.replace("-", " ")))
     day = result.trial.reading.as_of
     return [*settings, *([("As of", str(day))] if day else [])]
 
