@@ -273,3 +273,9 @@ def test_the_commands(tmp_path, capsys, monkeypatch):
     assert "not an electronic signature" in " ".join(run("verify", "trial").out.split())
     Path(inside).write_text("edited")
     assert "0002-meeting/report.html" in run("verify", "trial", status=1).out
+
+
+def test_a_forgotten_decision_is_pointed_out(study):
+    study.meet("1NNN")
+    assert codes(study.meet("1NNN")) == []
+    assert "revised-with-new-patients" in codes(study.meet("1NNN 2NNN"))

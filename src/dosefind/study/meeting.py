@@ -112,6 +112,30 @@ def held_again(history: History, entry: MeetingEntry) -> Meeting:
     return meeting
 
 
+def _decided_last(history: History) -> Held | None:
+    """The meeting before the one that would now be held, or revised."""
+    return next((held for held in reversed(history.meetings) if held.decision), None)
+
+
+def next_analysis(
+    history: History,
+    design: Design,
+    inputs: Inputs,
+    files: Mapping[str, bytes],
+    ended: Mapping[str, str] | None = None,
+) -> tuple[Inputs, Recommendation, list[ResultWarning]]:
+    """What a meeting would now be told, with all that the record carries over. Nothing is stored.
+
+    `ended` has the arms that a stored meeting took as ended. By default the record tells.
+    """
+    last = _decided_last(history)
+    size = None if design.has_arms else _carried_size(history, last)
+    if design.has_arms and ended is None:
+        ended = counterpart("study.arms:ended_after")(history, last, design)
+    inputs = inputs.model_copy(update={"cohort_size": size, "ended": dict(ended or {})})
+    return _analysed(design, inputs, files, last)
+
+
 def _held(
     history: History,
     inputs: Inputs,
@@ -119,15 +143,9 @@ def _held(
     cut_off: date | None,
     ended: Mapping[str, str] | None = None,
 ) -> Meeting:
-    """`ended` has the arms that a stored meeting took as ended. By default the record tells."""
-    design, open_meeting = history.design(), history.undecided
+    open_meeting, last = history.undecided, _decided_last(history)
     number = len(history.meetings) + (open_meeting is None)
-    last = history.meetings[number - 2] if number > 1 else None
-    inputs = inputs.model_copy(update={"cohort_size": _carried_size(history, last)})
-    if design.has_arms and ended is None:
-        ended = counterpart("study.arms:ended_after")(history, last, design)
-    inputs = inputs.model_copy(update={"ended": dict(ended or {})})
-    inputs, result, warnings = _analysed(design, inputs, files, last)
+    inputs, result, warnings = next_analysis(history, history.design(), inputs, files, ended)
 
     def earlier(held: Held | None) -> Trial | None:
         if held is None:
@@ -144,6 +162,12 @@ def _held(
     before, superseded = earlier(last), earlier(open_meeting)
     changes, revised = (_compared(trial, result) if trial else () for trial in (before, superseded))
     warnings += corrections_warning((*changes, *revised))
+    if open_meeting and any(change.kind == "new" for change in revised):
+        message = (
+            f"Meeting {number} has no decision on record, so this listing revises it, although it "
+            "has new patients. Record each decision before the next meeting."
+        )
+        warnings.append(ResultWarning("revised-with-new-patients", message))
     if last:
         warnings += _against_last(last, before, result, cut_off)
     totals = getattr(result.trial, "pooled", result.trial).accounting
