@@ -1,16 +1,20 @@
 """The Study tab: a whole study in a real browser, and what it refuses."""
 
+from collections import Counter
 from io import BytesIO
+from itertools import product
 
 import pytest
 from docx import Document
+from openpyxl import load_workbook
 from playwright.sync_api import expect
 
 import dosefind
+from dosefind.app.opening import opening
 from dosefind.files.tables.source import Upload
 from dosefind.study.history import History
 from tests.app.driver import serving
-from tests.app.support import DESIGN, Answer
+from tests.app.support import DESIGN, Answer, file
 
 FIRST = "patient,cohort,dose,Limiting?\n" + "".join(f"P{n},1,10,no\n" for n in (1, 2, 3))
 
@@ -111,3 +115,105 @@ def test_nothing_is_recorded_under_another_design_or_on_a_record_that_has_moved_
     )
     assert "The record has changed" in stale.problems[0]
     assert [meeting["decision"] for meeting in study.log().meetings] == [None]
+
+
+def shown_in(study, listing, design=None):
+    """The Trial tab of a page that has just opened the study, and then this listing."""
+    draft = opening(study.folder)()["inputs"]["draft"]
+    patients = {"name": "l.csv", "header": [], "file": file("l.csv", listing.encode())}
+    draft = {"name": "design.toml", "text": design} if design else draft
+    return Answer("advice", study=study.folder, draft=draft, patients=patients)
+
+
+@pytest.mark.parametrize("design", [None, DESIGN], ids=["stored", "as first written"])
+def test_the_tab_has_the_committees_cohort_size_and_the_designs_limits(record, design):
+    study, _ = record
+    study.meet("1NNN")
+    study.decide(20, cohort_size=4)
+    # Three known outcomes still suffice: limits.min_complete does not follow the committee.
+    listing = "cohort,dose,patients,dlts,not_evaluable\n1,10,3,0,0\n2,20,3,0,1\n"
+    shown = shown_in(study, listing, design)
+    meeting = study.meet(Upload("l.csv", listing.encode())).recommendation
+    assert (meeting.dose, meeting.cohort_size) == (40, 4)
+    assert "Escalate to 40 mg" in shown.html
+    assert "The next cohort has 4 patients" in shown.html
+    assert {each["size"] for each in shown.data["whatif"]["doses"]} == {4}
+
+
+def test_the_tab_takes_the_current_dose_from_the_last_decision(record):
+    study, _ = record
+    study.meet("1NNN 2NNT")
+    study.decide(10, reason="An invented reason.")
+    shown = shown_in(study, "dose,patients,dlts\n10,6,0\n20,3,1\n")
+    assert (shown.problems, shown.data["faults"]) == ([], [])
+    assert "Now at 10 mg" in shown.html
+    assert "had 6 patients, and this listing has 3" in shown_in(study, "dose,n,dlts\n10,3,0").html
+
+
+ARMS = (
+    DESIGN.replace("max_patients = 18", "max_patients = 6").replace(
+        'type = "crm"\nskeleton = [0.05, 0.12, 0.25, 0.40, 0.55]\nvariance = 1.34',
+        'type = "blrm"\nreference_dose = 80\nmean = [-2, 0]\nsd = [1, 0.5]\nshift = { B = { sd = 0.5 } }',
+    )
+    + '[backfill]\n[expansion]\npatients = 4\n[[arm]]\nname = "A"\n[[arm]]\nname = "B"\n'
+)
+
+
+def in_arms(*cohorts):
+    rows = (f"{arm},{n},{dose},no,no,escalation" for n, (arm, dose) in enumerate(cohorts, 1))
+    lines = (f"P{n}{k},{row}\n" for n, row in enumerate(rows) for k in "abc")
+    return "patient,arm,cohort,dose,dlt,backfill,part\n" + "".join(lines)
+
+
+def test_arms_backfill_expand_and_close_in_the_browser(open_app, tmp_path):
+    study = dosefind.Study.start(tmp_path, Upload("design.toml", ARMS.encode()))
+    with serving(tmp_path) as server:
+        app = open_app(server.address)
+        page, log = app.page, app.task("study")
+
+        def decide(reason=""):
+            page.locator("#decision-reason").fill(reason)
+            app.button("Record the decision").click()
+            expect(page.locator("#decided")).to_be_visible()
+
+        app.tab("Trial")
+        app.open_listing(in_arms(("A", 10), ("B", 10), ("A", 20)))
+        page.get_by_label("from the seed").fill("7")
+        page.get_by_label("Strata").fill("EU, US")
+        name, content = app.download("Download the randomisation list for Excel")
+        rows = [*load_workbook(BytesIO(content)).active.values][1:]
+        assert name == "randomisation list in A.xlsx"
+        assert Counter((row[0], row[3]) for row in rows) == dict.fromkeys(
+            product(("EU", "US"), (10, 20)), 4
+        )
+        app.tab("Study")
+        app.button("Hold meeting 1").click()
+        page.get_by_label("The next dose in B").select_option("another amount")
+        page.get_by_label("The amount in B").fill("15 mg")
+        decide("A smaller step")
+        expect(log).to_contain_text("3 patients at 15 mg")
+
+        app.tab("Trial")
+        app.button("Add an expansion patient at 20 mg in A").click()
+        expect(app.advice).to_contain_text("In the expansion: 1")
+        app.cell("patient", 11).fill("E1")
+        app.tab("Study")
+        app.button("Hold meeting 2").click()
+        expect(page.locator("#decision-title")).to_contain_text("meeting 2")
+        page.get_by_role("group", name="B", exact=True).get_by_label("Close the arm").check()
+        decide("B is given up")
+        app.tab("Trial")
+        expect(app.advice).to_contain_text("closed")
+        expect(app.button("Add a cohort at 20 mg in B")).to_have_count(0)
+    first, second = (meeting["decision"]["arms"] for meeting in study.log().meetings)
+    assert [(arm["expansion"], arm["dose"]) for arm in first] == [([10, 20], None), ([], 15)]
+    assert [arm["action"] for arm in second] == ["expand", "close"]
+    assert study.verify().passed
+
+
+def test_a_complete_expansion_is_offered_its_closure(tmp_path):
+    design = DESIGN.replace("max_patients = 18", "max_patients = 3\n[expansion]\npatients = 3")
+    study = dosefind.Study.start(tmp_path, Upload("design.toml", design.encode()))
+    study.meet(Upload("l.csv", b"part,dose,patients,dlts\nescalation,10,3,0\nexpansion,10,3,0"))
+    (arm,) = Answer("study", design, tmp_path).data["arms"]
+    assert (arm["kind"], arm["treats"]) == ("close", False)

@@ -137,8 +137,9 @@ class Supposed(Sent):
 
 class ArmDecision(Sent):
     arm: str | None = None
-    kind: Literal["dose", "expand", "pause", "close"]
-    doses: tuple[float | tuple[float, ...], ...] = ()
+    kind: Literal["dose", "expand", "pause", "close", "reopen"]
+    doses: tuple[float | tuple[float, ...] | str, ...] = ()
+    """Text is an amount that was typed."""
     cohort_size: str = ""
 
 
@@ -175,7 +176,9 @@ class Request(Sent):
     guesses: Guesses = Guesses()
     supposed: Supposed = Supposed()
     seed: str = ""
-    """Of a randomisation list."""
+    arm: str = ""
+    strata: str = ""
+    """These three are of a randomisation list. Commas separate the strata."""
     cohorts: int = 2
     with_patients: bool = False
     """Do the pathways begin after the patients so far?"""
@@ -196,6 +199,12 @@ class Request(Sent):
     @cached_property
     def design(self) -> Design:
         return self.draft.load()
+
+    def under(self, design: Design, current: str) -> Self:
+        """The same, to be read as a study's meeting reads it."""
+        changed = self.model_copy(update={"current": current})
+        vars(changed)["design"] = design
+        return changed
 
     def opened(self) -> Upload:
         if self.file is None:

@@ -12,15 +12,62 @@ from typing import Any
 from dosefind.analysis.recommend import recommend
 from dosefind.analysis.recommendation import Recommendation
 from dosefind.core import lazy
+from dosefind.core.arguments import probability
 from dosefind.core.arm_states import ENDINGS
 from dosefind.core.errors import InputError
+from dosefind.core.settings import show
 from dosefind.core.trial import Trial
 from dosefind.core.wording import listed
 from dosefind.design.design import Design
-from dosefind.files.listings.reader import Data, is_table, only_outcomes, read_trial
+from dosefind.files.by_arms import counterpart
+from dosefind.files.listings.dates import read_as_of
+from dosefind.files.listings.doses import parse_dose
+from dosefind.files.listings.reader import (
+    AsOf,
+    Current,
+    Data,
+    Events,
+    is_table,
+    only_outcomes,
+    read_trial,
+)
 from dosefind.files.tables.grid import read_grids, text_of
 from dosefind.files.tables.source import Upload, load
 from dosefind.study.entries import Advised, Inputs, StoredInput
+
+
+def inputs_of(
+    design: Design,
+    data: Data,
+    *,
+    current: Current,
+    as_of: AsOf,
+    sheet: str | None,
+    events: Events,
+    level: float = 0.95,
+) -> tuple[Inputs, dict[str, bytes]]:
+    """The arguments of `recommend` as a meeting stores them, and the files that they name."""
+    if not isinstance(sheet, str | None):
+        raise InputError(f"sheet: {show(sheet)} is not a name. Write it as text.")
+    listing = to_store(data, "listing")
+    adverse = None if events is None else to_store(events, "events")
+    by_arm = counterpart("study.arms:current_doses")(design, current) if design.has_arms else {}
+    try:
+        dose = None if current is None or by_arm else parse_dose(current, design.ladder)
+    except InputError:
+        raise
+    except ValueError as error:
+        raise InputError(f"current: {show(current)} {error}") from None
+    inputs = Inputs(
+        listing=listing[0],
+        events=adverse[0] if adverse else None,
+        current=dose,
+        current_by_arm=by_arm,
+        as_of=None if as_of is None else read_as_of(as_of, design.columns.date_order),
+        sheet=sheet,
+        level=probability("level", level),
+    )
+    return inputs, {stored.file: content for stored, content in filter(None, (listing, adverse))}
 
 
 def to_store(data: Data, role: str) -> tuple[StoredInput, bytes]:

@@ -4,23 +4,20 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from dosefind.core.arguments import probability
 from dosefind.core.errors import InputError
 from dosefind.core.settings import show
 from dosefind.design.design import Design
-from dosefind.files.by_arms import counterpart
 from dosefind.files.design_file import DesignLike
 from dosefind.files.listings.dates import read_as_of
-from dosefind.files.listings.doses import parse_dose
 from dosefind.files.listings.reader import AsOf, Current, Data, Events
 from dosefind.files.listings.steps import UNDATABLE
 from dosefind.files.scenarios import Scenarios
 from dosefind.study import amendment, decision, meeting
 from dosefind.study.amendment import Amendment
 from dosefind.study.checking import StudyCheck, check_study
-from dosefind.study.entries import DesignEntry, Inputs
+from dosefind.study.entries import DesignEntry
 from dosefind.study.history import History, no_study
-from dosefind.study.inputs import to_store
+from dosefind.study.inputs import inputs_of
 from dosefind.study.log import StudyLog, StudyReport, study_report
 from dosefind.study.meeting import Meeting
 from dosefind.study.record import has_record, open_record, writing
@@ -98,35 +95,15 @@ class Study:
         """
         if as_of is not None and cut_off is not None:
             raise InputError("Both as_of and cut_off give the cut-off. Leave one out.")
-        if not isinstance(sheet, str | None):
-            raise InputError(f"sheet: {show(sheet)} is not a name. Write it as text.")
-        listing = to_store(data, "listing")
-        adverse = None if events is None else to_store(events, "events")
-        files = {stored.file: content for stored, content in filter(None, (listing, adverse))}
         with writing(self.folder):
             history = self._history()
             history.check_open()
-            design, dated = history.design(), cut_off if as_of is None else as_of
-            day = None if dated is None else read_as_of(dated, design.columns.date_order)
-            try:
-                by_arm = (
-                    counterpart("study.arms:current_doses")(design, current)
-                    if design.has_arms
-                    else {}
-                )
-                dose = None if current is None or by_arm else parse_dose(current, design.ladder)
-            except InputError:
-                raise
-            except ValueError as error:
-                raise InputError(f"current: {show(current)} {error}") from None
-            inputs = Inputs(
-                listing=listing[0],
-                events=adverse[0] if adverse else None,
-                current=dose,
-                current_by_arm=by_arm,
-                as_of=None if as_of is None else day,
-                sheet=sheet,
-                level=probability("level", level),
+            design = history.design()
+            inputs, files = inputs_of(
+                design, data, current=current, as_of=as_of, sheet=sheet, events=events, level=level
+            )
+            day = (
+                inputs.as_of if cut_off is None else read_as_of(cut_off, design.columns.date_order)
             )
             try:
                 return meeting.meet(history, inputs, files, day)

@@ -4,7 +4,7 @@ import { decisions, offerDecision } from "./decision.js";
 import { takeDesign } from "./design.js";
 import { byId, download, make } from "./dom.js";
 import * as store from "./store.js";
-import { Task, TRIAL } from "./task.js";
+import { outdateTrial, Task, TRIAL } from "./task.js";
 
 const shown = () => !byId("study").hidden;
 const decision = byId("decision");
@@ -15,6 +15,7 @@ let records = {};
 
 function showState(data) {
   if (offered !== data.checksum) correcting = false;
+  if (state && state.checksum !== data.checksum) outdateTrial();
   state = data;
   const { started, changes = [], meetings = [], undecided, closed } = data;
   const last = meetings.at(-1);
@@ -79,7 +80,7 @@ function action(name, doing, { sends = [], stores = null, then = () => {} } = {}
     onDone() {
       for (const key of stores ?? []) store.markSaved(key, stamps);
       then();
-      if (stores) study.outdate();
+      if (stores) study.outdate(), outdateTrial();
     },
     onFail: () => stores && study.outdate(),
   });

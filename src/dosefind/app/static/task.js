@@ -153,6 +153,11 @@ export class Task {
   }
 }
 
+/** A study's record has a say in whatever is worked out from the patients. */
+export function outdateTrial() {
+  for (const task of tasks.values()) if (task.needs.includes("current")) task.outdate();
+}
+
 /** Start whatever has come into view. */
 export function refreshAll() {
   for (const task of tasks.values()) task.refresh();

@@ -59,7 +59,10 @@ function offer({ additions, whatif, evidence, randomises }) {
   offerWhatIf(whatif);
   for (const id of DOWNLOADS) byId(id).disabled = false;
   byId("evidence").hidden = !evidence;
-  byId("allocations").hidden = !randomises;
+  byId("allocations").hidden = !randomises.length;
+  const arm = byId("randomised-arm");
+  arm.replaceChildren(...randomises.map((name) => make("option", { value: name, selected: name === arm.value }, name)));
+  arm.hidden = !randomises[0];
 }
 
 function offerColumns(names) {
@@ -172,4 +175,7 @@ byId("drop-previous").onclick = () => {
 saver("save_patients", "save-patients", "patients");
 reporter("save_meeting", "reports", { needs: MEETING, doing: "Writing the report" });
 reporter("save_evidence", "evidence", { needs: TRIAL, doing: "Writing the table" });
-reporter("save_allocations", "allocations", { needs: TRIAL, options: () => ({ seed: byId("seed").value }) });
+reporter("save_allocations", "allocations", {
+  needs: TRIAL,
+  options: () => ({ seed: byId("seed").value, arm: byId("randomised-arm").value, strata: byId("strata").value }),
+});

@@ -5,11 +5,11 @@ from itertools import dropwhile
 
 import dosefind
 from dosefind.app import faults
-from dosefind.app.listing import trial_of
 from dosefind.app.reply import Reply, as_file, body
 from dosefind.app.request import Request
 from dosefind.app.scenarios import entries, open_scenarios, scenario_table, scenarios_of
 from dosefind.app.tables import file_of
+from dosefind.app.today import today
 from dosefind.core.errors import InputError
 from dosefind.files.scenarios import read_scenarios
 from dosefind.report.document import Paragraph, Plot
@@ -63,8 +63,9 @@ def show_characteristics(request: Request, reply: Reply) -> None:
 
 
 def show_pathways(request: Request, reply: Reply) -> None:
-    trial = trial_of(request) if request.with_patients else None
-    document = dosefind.pathways(request.design, trial, cohorts=request.cohorts).document()
+    now = today(request).result if request.with_patients else None
+    design, trial = (now.design, now.trial) if now else (request.design, None)
+    document = dosefind.pathways(design, trial, cohorts=request.cohorts).document()
     blocks = body(document)
     if trial is None:  # "Today: start at..." would read as advice to a trial that is under way.
         blocks = list(dropwhile(lambda block: not isinstance(block, Plot | Table), blocks))

@@ -4,10 +4,11 @@ from pathlib import Path
 
 import dosefind
 from dosefind.app import decisions
-from dosefind.app.listing import arguments_of, trial_of
+from dosefind.app.listing import arguments_of
 from dosefind.app.opening import draft_in_force
 from dosefind.app.reply import Reply, as_file, body
 from dosefind.app.request import Request
+from dosefind.app.today import today
 from dosefind.core.errors import InputError
 from dosefind.design.design import Design
 from dosefind.design.differences import differences
@@ -73,7 +74,7 @@ def show(request: Request, reply: Reply) -> None:
 
 def show_agenda(request: Request, reply: Reply) -> None:
     """The patients that a meeting would now be held on."""
-    document = dosefind.recommend(request.design, trial_of(request)).document()
+    document = today(request).result.document()
     reply.show("agenda", [next(b for b in document.walk(full=False) if isinstance(b, Paragraph))])
 
 
@@ -89,7 +90,7 @@ def meet(request: Request, reply: Reply) -> None:
     study, design = _unchanged(request), request.design
     if differences(in_force := study.design, design):
         raise InputError("The design on this page is not the one in force. Amend it, or go back.")
-    trial_of(request)  # Nothing is stored while the listing has a question.
+    today(request)  # Nothing is stored while the listing has a question.
     if _reading(design) != _reading(in_force):
         study.amend(_design_to_store(request))  # The answers to its questions: no amendment.
     meeting = study.meet(**arguments_of(request), cut_off=request.action.cut_off.strip() or None)

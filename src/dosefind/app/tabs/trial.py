@@ -8,17 +8,27 @@ from pathlib import PurePath
 import dosefind
 from dosefind.analysis.recommendation import Recommendation
 from dosefind.app import whatif
-from dosefind.app.arms import first_arm, results_by_arm
+from dosefind.app.arms import first_arm, in_arm, results_by_arm
 from dosefind.app.cohorts import additions
 from dosefind.app.faults import unplaced
-from dosefind.app.listing import PageListing, arguments_of, blank_listing, trial_of, unread
+from dosefind.app.listing import PageListing, arguments_of, blank_listing, unread
 from dosefind.app.reply import Reply, as_file
 from dosefind.app.request import Request
 from dosefind.app.tables import file_of
+from dosefind.app.today import in_study, today
 from dosefind.app.wording import problems_of
 from dosefind.core.errors import InputError
 from dosefind.files.listings.questions import OpenQuestions
-from dosefind.report.document import Block, Callout, Document, Full, Heading, Plot, Signatures
+from dosefind.report.document import (
+    Block,
+    Callout,
+    Document,
+    Full,
+    Heading,
+    Plot,
+    Signatures,
+    warning_boxes,
+)
 from dosefind.report.sections import pending
 from dosefind.report.table import Table
 
@@ -61,7 +71,7 @@ def save(request: Request, reply: Reply) -> None:
 
 
 def save_report(request: Request, reply: Reply) -> None:
-    result = dosefind.recommend(request.design, trial_of(request))
+    result = today(request).result
     name = "meeting report"
     if request.patients:
         name = f"{PurePath(request.patients.name).stem} - {name}"
@@ -69,6 +79,7 @@ def save_report(request: Request, reply: Reply) -> None:
 
 
 def save_evidence(request: Request, reply: Reply) -> None:
+    request = today(request).request if in_study(request) else request
     result = dosefind.evidence(request.design, **arguments_of(request))
     reply.download(as_file(result.document(), "evidence by dose", request.suffix))
 
@@ -76,18 +87,33 @@ def save_evidence(request: Request, reply: Reply) -> None:
 def save_allocations(request: Request, reply: Reply) -> None:
     if not re.fullmatch("[0-9]{1,18}", seed := request.seed.strip()):
         raise InputError("The list needs a seed: a whole number that those who enrol cannot guess.")
-    result = dosefind.randomise(request.design, trial_of(request), seed=int(seed))
-    reply.download(as_file(result.document(), "randomisation list", request.suffix))
+    now, strata = today(request).result, [name.strip() for name in request.strata.split(",")]
+    result = dosefind.randomise(
+        now.design,
+        now.trial,
+        seed=int(seed),
+        arm=request.arm or None,
+        strata=[*filter(None, strata)],
+    )
+    name = in_arm("randomisation list", result.arm or "")
+    reply.download(as_file(result.document(), name, request.suffix))
 
 
 def show(request: Request, reply: Reply) -> None:
-    design, listing = request.design, PageListing(request)
+    design, recorded, fault = request.design, None, None
+    try:
+        recorded = today(request) if in_study(request) else None
+    except InputError as error:  # The table comes first, with any question by its row.
+        fault = error
+    listing = PageListing(recorded.request if recorded else request)
     try:
         table = None if listing.table == request.patients else listing.table.model_dump(mode="json")
         reply.data(table=table, columns=listing.columns())
         reply.data(rows=listing.row_notes(), faults=listing.faults())
-        result = dosefind.recommend(design, listing.trial)
-        document = _meeting(request, result)
+        if fault:
+            raise fault
+        now = recorded or today(request, listing)
+        result, document = now.result, _meeting(request, now.result)
     except OpenQuestions:
         raise
     except InputError as error:
@@ -98,9 +124,13 @@ def show(request: Request, reply: Reply) -> None:
         additions=[*additions(result, listing)],
         whatif=whatif.offered(result),
         evidence=bool(first_arm(design).uses_responses or first_arm(design).expansion),
-        randomises=any(arm.advice.expansion for arm in results_by_arm(result).values()),
+        randomises=[
+            name
+            for name, arm in results_by_arm(result).items()
+            if sum(each.action == "continue" for each in arm.expansion) > 1
+        ],
     )
-    reply.show("advice", opening)
+    reply.show("advice", [*opening, *warning_boxes(now.notes)])
     reply.show("tables", tables)
     reply.show("curve", [] if design.has_arms else _plots(document)[:1])
 
@@ -108,14 +138,13 @@ def show(request: Request, reply: Reply) -> None:
 def show_plots(request: Request, reply: Reply) -> None:
     """Those under the tables, which another process draws meanwhile if they are in view."""
     design = request.design
-    plots = _plots(dosefind.recommend(design, trial_of(request)).document())
+    plots = _plots(today(request).result.document())
     reply.show("plots", plots if design.has_arms else plots[1:])
 
 
 def show_hypothetical(request: Request, reply: Reply) -> None:
     """The advice after one more cohort. That cohort exists only here: no other task sees it."""
-    design = request.design
-    result, words = whatif.suppose(dosefind.recommend(design, trial_of(request)), request.supposed)
+    result, words = whatif.suppose(today(request).result, request.supposed)
     document = result.document()
     opening, tables = _in_brief(document)
     reply.data(supposing=words)
@@ -133,7 +162,7 @@ def show_hypothetical(request: Request, reply: Reply) -> None:
 
 def show_in_full(request: Request, reply: Reply) -> None:
     """The meeting report after its advice, without the plots that the tab already shows."""
-    document = _meeting(request, dosefind.recommend(request.design, trial_of(request)))
+    document = _meeting(request, today(request).result)
     rest = list(dropwhile(lambda block: not isinstance(block, Heading), document.walk(full=True)))
     form = next((n for n, block in enumerate(rest) if isinstance(block, Signatures)), None)
     if form is not None:

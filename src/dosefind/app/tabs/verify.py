@@ -3,15 +3,16 @@
 from functools import partial
 
 import dosefind
-from dosefind.app.listing import trial_of
 from dosefind.app.reply import Reply
 from dosefind.app.request import Request
+from dosefind.app.today import today
 from dosefind.result import Result
 
 
 def check_analysis(request: Request, reply: Reply) -> None:
     progress = partial(reply.progress, "Repeating the analysis")
-    result = dosefind.verify(request.design, trial_of(request), progress=progress)
+    now = today(request).result
+    result = dosefind.verify(now.design, now.trial, progress=progress)
     _show(result, "analysis check", reply)
 
 
