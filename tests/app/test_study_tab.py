@@ -150,13 +150,22 @@ def test_the_tab_takes_the_current_dose_from_the_last_decision(record):
     assert "had 6 patients, and this listing has 3" in shown_in(study, "dose,n,dlts\n10,3,0").html
 
 
-ARMS = (
-    DESIGN.replace("max_patients = 18", "max_patients = 6").replace(
-        'type = "crm"\nskeleton = [0.05, 0.12, 0.25, 0.40, 0.55]\nvariance = 1.34',
-        'type = "blrm"\nreference_dose = 80\nmean = [-2, 0]\nsd = [1, 0.5]\nshift = { B = { sd = 0.5 } }',
-    )
-    + '[backfill]\n[expansion]\npatients = 4\n[[arm]]\nname = "A"\n[[arm]]\nname = "B"\n'
-)
+ARMS = """\
+doses = [10, 20, 40, 80]
+unit = "mg"
+target = 0.25
+arm = [{ name = "A" }, { name = "B" }]
+stop = { max_patients = 6 }
+backfill = {}
+expansion = { patients = 4 }
+
+[model]
+type = "blrm"
+reference_dose = 80
+mean = [-2, 0]
+sd = [1, 0.5]
+shift = { B = { sd = 0.5 } }
+"""
 
 
 def in_arms(*cohorts):

@@ -279,3 +279,12 @@ def test_a_forgotten_decision_is_pointed_out(study):
     study.meet("1NNN")
     assert codes(study.meet("1NNN")) == []
     assert "revised-with-new-patients" in codes(study.meet("1NNN 2NNN"))
+
+
+def test_the_terminal_confirms_a_decision_and_the_log_keeps_the_table(study):
+    study.meet("1NNN")
+    shown = str(study.decide(10, reason="An invented reason."))
+    assert "decided to treat 3 patients at 10 mg" in shown
+    assert "departs from the advice" in shown
+    assert "Data cut-off" in str(study.log())
+    assert "Data cut-off" not in shown

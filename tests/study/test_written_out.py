@@ -1,6 +1,7 @@
 """A stored design states every default, and is the same design."""
 
 import tomllib
+from copy import deepcopy
 from dataclasses import fields
 from pathlib import Path
 
@@ -128,6 +129,9 @@ def test_changes_are_named_as_a_protocol_names_them(crm):
     }
 
 
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
 def changes(before, now):
     found = differences(dosefind.load_design(before), dosefind.load_design(now))
     return {each.title: (each.before, each.now) for each in found}
@@ -141,7 +145,7 @@ def test_a_whole_table_or_model_is_one_change(crm):
     assert found["Largest increase"] == ("off", "3.5 times the dose")
     assert found["Expansion"][0] == "none"
     assert "the dose 1 level below the selected one and the selected dose" in found["Expansion"][1]
-    assert [words.split(".")[0] for words in found["Model"]] == ["Type: CRM", "Type: BLRM"]
+    assert [words.splitlines()[0] for words in found["Model"]] == ["Type: CRM", "Type: BLRM"]
 
 
 def test_a_new_arm_is_one_change_and_a_rule_of_every_arm_is_told_once(crm):
@@ -165,3 +169,12 @@ def test_an_amendments_warning_names_the_file_that_was_given(tmp_path, crm):
     (tmp_path / "second.toml").write_text(dosefind.load_design(crm | {"stop": {}}).to_toml())
     (warning,) = study.amend(tmp_path / "second.toml", preview=True).warnings
     assert "second.toml, stop.max_patients" in warning.message
+
+
+def test_a_long_list_names_only_what_comes_or_goes():
+    before = dosefind.load_design(EXAMPLES / "mono-and-combination/design.toml").to_dict()
+    now = deepcopy(before)
+    now["arm"][1]["doses"][-1] = [8, 400]
+    ((title, (_, words)),) = changes(before, now).items()
+    assert title == "Arm combo, doses"
+    assert words == "the same, but with A 8 + B 400, and without A 6 + B 600"

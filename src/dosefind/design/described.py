@@ -22,6 +22,8 @@ class Described:
     """Its words may be rounded. Two settings are the same if these are."""
     part: str = ""
     """The title of a table that a design may lack, such as the expansion or one of its models."""
+    items: tuple[str, ...] = ()
+    """Of a long list, so that a change can name only those that come or go."""
 
     @property
     def title(self) -> str:
@@ -30,6 +32,10 @@ class Described:
 
 def _in_words(name: str, words: str, part: str = "") -> Described:
     return Described(name=name, words=words, exact=words, part=part)
+
+
+def _list(name: str, items: Sequence[str], part: str = "") -> Described:
+    return replace(_in_words(name, listed(items, most=len(items)), part), items=tuple(items))
 
 
 def _setting(name: str, key: str, value: Any, design: Design, part: str = "") -> Described:
@@ -45,7 +51,7 @@ def described(design: Design) -> Iterator[tuple[str, Described]]:
     """By key, as in `limits.overdose`."""
     ladder = design.ladder
     if ladder.listed:
-        yield "doses", _in_words("doses", listed(ladder.labels, most=len(ladder)))
+        yield "doses", _list("doses", ladder.labels)
     for drug in () if ladder.listed else ladder.drugs:
         amounts = ", ".join(f"{amount:.10g}" if amount else "none" for amount in drug.doses)
         name = f"doses of {drug.name}" if drug.name else "doses"
@@ -98,9 +104,8 @@ def _history(rows: Any, design: Design, place: str, part: str) -> Iterator[tuple
     ladder = Ladder(design.ladder.drugs)
     for trial in sorted({row.trial for row in rows}):
         own = sorted((row.dose, row.dlts, row.patients) for row in rows if row.trial == trial)
-        seen = (f"{y}/{n} at {ladder.label(dose_of(dose))}" for dose, y, n in own)
-        words = listed(seen, most=len(own))
-        yield f"{place}.history.{trial}", _in_words(f"DLTs in {trial}", words, part)
+        seen = [f"{y}/{n} at {ladder.label(dose_of(dose))}" for dose, y, n in own]
+        yield f"{place}.history.{trial}", _list(f"DLTs in {trial}", seen, part)
 
 
 def described_arm(design: Any, arm: Any) -> dict[str, Described]:

@@ -3,7 +3,7 @@
 A whole arm, model or table that comes or goes is one difference.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
@@ -13,7 +13,6 @@ from dosefind.design.design import Design
 
 Side: TypeAlias = Mapping[str, Described]
 NONE = "none"
-_OF_ALL_ARMS = ("model", "select", "followup", "target", "interval")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,11 +23,13 @@ class Difference:
     """As in `Overdose control`."""
     before: str
     now: str
+    """The whole of an arm, a model or a table has a line for each of its settings."""
 
     def __str__(self) -> str:
-        if self.before == NONE:
-            return f"{self.title} is new: {self.now}"
-        return f"{self.title}: was {self.before}, and is now {self.now}"
+        before, now = (words.replace("\n", ". ") for words in (self.before, self.now))
+        if before == NONE:
+            return f"{self.title} is new. {now[:1].upper()}{now[1:]}"
+        return f"{self.title}: was {before}, and is now {now}"
 
 
 def differences(before: Design, now: Design) -> tuple[Difference, ...]:
@@ -57,7 +58,17 @@ def _between(old: Side, new: Side) -> Iterator[Difference]:
         then, today = (one.words if one else NONE for one in (was, has))
         if was and has and then == today:  # They differ by less than the rounding.
             then, today = was.exact, has.exact
+        elif was and has:
+            today = _same_but(was.items, has.items) or today
         yield Difference(key=key, title=each.title, before=then, now=today)
+
+
+def _same_but(old: Sequence[str], new: Sequence[str]) -> str:
+    """Blank unless the lists share something."""
+    added, dropped = ([one for one in a if one not in b] for a, b in ((new, old), (old, new)))
+    pairs = (("with", added), ("without", dropped))
+    said = [f"{word} {listed(items, most=len(items))}" for word, items in pairs if items]
+    return f"the same, but {', and '.join(said)}" if said and len(added) < len(new) else ""
 
 
 def _exact(setting: Described | None) -> str:
@@ -65,14 +76,13 @@ def _exact(setting: Described | None) -> str:
 
 
 def _together(settings: Iterable[Described], *, titled: bool) -> str:
-    """As sentences, with no full stop after the last."""
     named = ((each.title if titled else each.name, each.words) for each in settings)
     said = (
         f"{name[:1].upper()}{name[1:]}: {words}"
         for name, words in named
         if titled or words != "off"
     )
-    return ". ".join(said) or NONE
+    return "\n".join(said) or NONE
 
 
 def _arms(design: Any, name: str) -> dict[str, Side]:
@@ -98,11 +108,14 @@ def _of_arms(before: Any, now: Any) -> Iterator[Difference]:
     for name, found in by_arm.items():
         for each in found:
             in_all = all(each in others for others in by_arm.values())
-            shared = each.key.startswith(_OF_ALL_ARMS)
-            if not in_all or (len(kept) == 1 and not shared):
-                yield replace(each, key=f"{name}.{each.key}", title=f"{name}, {each.title}")
+            if not in_all or len({_under(each.key, arm) for arm in new.values()}) > 1:
+                yield replace(each, key=f"{name}.{each.key}", title=f"arm {name}, {each.title}")
             elif name == kept[0]:
                 yield each
+
+
+def _under(key: str, arm: Side) -> tuple[str, ...]:
+    return tuple(each.exact for own, each in arm.items() if f"{own}.".startswith(f"{key}."))
 
 
 def _whole_arm(name: str, arms: Mapping[str, Side]) -> str:
@@ -113,5 +126,5 @@ def _whole_arm(name: str, arms: Mapping[str, Side]) -> str:
         for key, each in own.items()
         if key in ("doses", "start") or each.exact != _exact(arms[other].get(key))
     )
-    rest = f". All else is as in {other}" if other != name else ""
+    rest = f"\nAll else is as in {other}" if other != name else ""
     return _together(apart, titled=True) + rest

@@ -27,6 +27,8 @@ class StudyLog(StudyResult):
     folder: Path
     warnings: tuple[ResultWarning, ...] = ()
     _history: History
+    _of_decision: bool = False
+    """Is it the answer to `Study.decide`? The terminal then shows that decision alone."""
 
     @property
     def meetings(self) -> list[dict[str, Any]]:

@@ -143,7 +143,9 @@ class Study:
                 reason=decision.checked_reason(reason),
                 replace=replace,
             )
-            return StudyLog(folder=self.folder, warnings=warnings, _history=self._history())
+            return StudyLog(
+                folder=self.folder, warnings=warnings, _history=self._history(), _of_decision=True
+            )
 
     def amend(
         self,

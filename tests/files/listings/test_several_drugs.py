@@ -92,3 +92,9 @@ def test_a_dose_names_only_the_drugs_that_are_given_and_reads_back():
     )
     assert tuple(parse_dose(label.lower(), ladder) for label in ladder.labels) == ladder.doses
     assert dose_names(combination().ladder) == ["A 3 alone", "3 + 400", "A 6 alone", "6 + 400"]
+
+
+def test_a_monotherapy_arm_takes_one_amount():
+    assert parse_dose("400 mg", Ladder(DRUGS, listed=frozenset({(0.0, 400.0)}))) == (0, 400)
+    with pytest.raises(ValueError, match="an amount for each"):
+        parse_dose("6", Ladder(DRUGS))

@@ -118,6 +118,8 @@ def parse_dose(value: object, ladder: Ladder, marks: cells.Marks = _POINT) -> Do
         parts = _by_name(text, drugs) or re.split(
             r"\+|;" if re.search(r"\+|;", text) else r",|/(?= *[\d.])", text
         )
+    if len(parts) == 1 == len(ladder.given):  # A monotherapy arm needs no 0 for the other drugs.
+        parts = [parts[0] if drug in ladder.given else 0 for drug in drugs]
     if len(parts) != len(drugs):
         if len(drugs) == 1:
             raise ValueError(f"is not a dose. Write one amount, such as {ladder.labels[0]}.")

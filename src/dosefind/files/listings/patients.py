@@ -90,7 +90,8 @@ def read_patients(listing: Listing, doses: Sequence[Dose], calendar: Calendar) -
             warned.setdefault("blank-outcome", []).append(names[row])
         detail = details(row, outcome) if outcome is not Outcome.NO else None
         if off_study := outcome is Outcome.OFF_STUDY:
-            warned.setdefault("off-study", []).append(names[row])
+            why = f" ({detail.reason})" if detail and detail.reason else ""
+            warned.setdefault("off-study", []).append(names[row] + why)
             if not window:
                 outcome, detail = Outcome.NOT_EVALUABLE, detail or Details(reason="off study")
         records[row] = Record(

@@ -35,7 +35,7 @@ def accounting(result: Recommendation) -> Paragraph:
     text = f"{totals.treated:,} treated = {' + '.join(parts)}."
     if result.design.uses_grades:
         events = int(result.observed.state.moderate_events[0])
-        text += f" {events:,} had a moderate event (grade 2 or more, and no DLT)."
+        text += f" {events or 'None'} had a moderate event (grade 2 or more, and no DLT)."
     if trial.is_expanding:
         text += f" In the expansion: {sum(r.treated for r in trial.records if r.expansion):,}."
     elif trial.current is not None:
@@ -53,6 +53,7 @@ def _read_as(header: str, role: str) -> str:
     """The header, with what it was taken for unless it says so itself."""
     words = role.replace("_", " ").replace("dlt", "DLT")
     same = re.findall("[a-z]+", header.lower()) == words.lower().split()
+    same |= words == f"dose {header}".replace("_", " ")
     return header if same else f"{header} as {words}"
 
 
@@ -103,8 +104,9 @@ def estimate_at(result: Recommendation, index: int) -> str:
             f"{seen} ({interval})" if row.evaluated else "no outcome is known"
         )
     else:
-        kind = "posterior" if result.trial.records else "prior"
-        text = f"At {label} the {kind} mean DLT rate is {percent(row.mean)} ({interval})"
+        # An arm with no patients of its own has no prior left, since it learns from the others.
+        kind = "posterior mean" if result.trial.records else "expected"
+        text = f"At {label} the {kind} DLT rate is {percent(row.mean)} ({interval})"
         text += f"; {seen} there" if row.evaluated else ""
     return text
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import zip_longest
 from typing import Any
 
 from dosefind.analysis.changes import Change, Changes, corrected
@@ -49,16 +50,23 @@ def listing_changes(entries: Sequence[Change], most: int, name: str) -> Iterator
         return
     header, rows = ["Who", "Change", "Before", "Now"], _urgent_first(entries)
     yield Sheets(lambda: [Table(header, rows, name=name)])
-    yield Table(
+    table = Table(
         header,
         rows[:most],
         highlight=range(len(corrected(rows[:most]))),
         notes=[f"And {len(rows) - most:,} more."] if len(rows) > most else [],
     )
+    yield table if any(entry.before for entry in rows) else table.select([0, 1, 3])
 
 
 def changed_settings(changes: Sequence[Difference], caption: str = "", name: str = "") -> Table:
-    rows = [[each.title, each.before, each.now] for each in changes]
+    rows = [
+        [*line]
+        for each in changes
+        for line in zip_longest(
+            [each.title], each.before.split("\n"), each.now.split("\n"), fillvalue=""
+        )
+    ]
     return Table(["Setting", "Before", "Now"], rows, caption, name)
 
 

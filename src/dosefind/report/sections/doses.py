@@ -188,7 +188,7 @@ def numerics(result: Recommendation) -> Iterator[Block]:
     yield Heading("Numerical error and margin")
     yield Facts(
         [
-            ("Method", method),
+            ("Method", method.replace("-", " ")),
             ("Error", f"{significant(error)}: the estimated largest, in any mean or probability"),
             ("Margin", f"{significant(margin)}: the least change in one that alters the decision"),
         ]

@@ -1,13 +1,14 @@
 """What a study's record holds, as it was stored. Nothing here is recomputed."""
 
 from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 
 from dosefind.core.wording import count, fixed, percent
 from dosefind.report.document import Block, Heading, Paragraph, Sheets
 from dosefind.report.labels import sentence
 from dosefind.report.sections.changes import changed_settings
 from dosefind.report.table import Cell, Table
-from dosefind.study.entries import Compared, DecisionEntry, DesignEntry, in_words
+from dosefind.study.entries import Compared, Decided, DesignEntry, in_words
 from dosefind.study.history import Held, History
 
 
@@ -16,33 +17,35 @@ def meetings(held: Sequence[Held]) -> Iterator[Block]:
     if not held:
         yield Paragraph("No meeting has been held.")
         return
-    rows: list[list[Cell]] = [
-        [
-            each.entry.number,
-            str(each.entry.cut_off or "not stated"),
-            each.entry.design_version,
-            f"{each.entry.dlts}/{each.entry.evaluated}",
-            sentence(in_words(each.entry.advice)),
-            _decided(each.decision),
-        ]
-        for each in held
-    ]
-    marked = [row for row, each in enumerate(held) if each.decision and each.decision.departure]
+    rows: list[list[Cell]] = []
+    marked = []
+    for each in held:
+        entry, decided = each.entry, each.decision.decided if each.decision else ()
+        day, seen = str(entry.cut_off or "not stated"), f"{entry.dlts}/{entry.evaluated}"
+        opening: list[Cell] = [entry.number, day, entry.design_version, seen]
+        for advice, own in zip_longest(entry.advice, decided[: len(entry.advice)]):
+            marked += [len(rows)] if own and own.departure else []
+            words = f"{advice.arm}: {advice.words}" if advice.arm else sentence(advice.words)
+            rows.append([*opening, words, _decided(own)])
+            opening = [entry.number, "", "", ""]
     notes = ["DLTs are out of the outcomes then known."]
     if marked:
         notes.append(f"Marked: {count(len(marked), 'departure')} from the advice.")
     elif held[0].decision:
         notes.append("Every decision followed the advice.")
     header = ["No.", "Data cut-off", "Design", "DLTs", "Advice", "Decision"]
-    yield Table(header, rows, name="meetings", highlight=marked, right=[3], notes=[" ".join(notes)])
+    yield Table(
+        header, rows, name="meetings", highlight=marked, right=[0, 2, 3], notes=[" ".join(notes)]
+    )
     for each in held:
         yield from _remarks(each)
 
 
-def _decided(decision: DecisionEntry | None) -> str:
-    if decision is None:
+def _decided(decided: Decided | None) -> str:
+    if decided is None:
         return "None yet"
-    return "Close the trial" if decision.closes else sentence(in_words(decision.decided))
+    closing = "Close the arm" if decided.arm else "Close the trial"
+    return closing if decided.action == "close" else sentence(decided.words)
 
 
 def _remarks(held: Held) -> Iterator[Paragraph]:

@@ -146,7 +146,7 @@ def _some(number: int, noun: str) -> str:
 
 def _in_full(result: StudyReport) -> Iterator[Block]:
     history, final = result._history, result.final
-    yield from _methods(result)
+    yield from _estimates(final)
     yield Heading("Participants")
     yield flow(final)
     plots = figures.course(final) if final.trial.records else ()
@@ -162,7 +162,8 @@ def _in_full(result: StudyReport) -> Iterator[Block]:
         )
     yield Heading("Dose-limiting toxicities")
     yield from dlt_listing(final)
-    yield from _estimates(final)
+    yield from doses.stopping_rules(final.escalation if isinstance(final, Expanding) else final)
+    yield from _methods(result)
     yield Heading("Meetings and decisions")
     yield Paragraph("The advice is what each meeting was given, on the design and data of the day.")
     yield from record.meetings(history.meetings)
@@ -202,7 +203,7 @@ def _methods(result: StudyReport) -> Iterator[Block]:
     yield from models.statements(design)
     yield from borrowing.history(design)
     releases = dict.fromkeys(held.entry.software for held in history.meetings)
-    method = f" The posterior was computed by {result.final.numerics.method}."
+    method = f" The posterior was computed by {result.final.numerics.method.replace('-', ' ')}."
     yield Paragraph(
         f"The meetings used {listed(releases)}." + (method if design.fits_curve else "")
     )
@@ -234,7 +235,6 @@ def _estimates(final: Recommendation) -> Iterator[Block]:
         yield models.short_table(final)
     yield from doses.further_tables(final)
     yield from responses.in_brief(final)
-    yield from doses.stopping_rules(final.escalation if isinstance(final, Expanding) else final)
     basis = "The MTD rests on DLTs alone."
     if final.design.efficacy:
         basis = "The best dose rests on DLTs and responses alone."
