@@ -69,6 +69,19 @@ def _conclusions(result: ArmsStudyReport) -> Iterator[Callout]:
 def _in_full(result: ArmsStudyReport, final: ArmsRecommendation) -> Iterator[Block]:
     history, design = result._history, final.design
     low, high = map(setting, design.interval)
+    yield Heading("The posterior by dose")
+    for name, arm in final.arms.items():
+        yield from arms.of_arm(name, [doses.by_dose(arm)])
+    for name, arm in final.arms.items():
+        yield Heading(f"Arm {name}")
+        own: list[Block] = [
+            flow(arm),
+            Heading("Dose-limiting toxicities"),
+            *dlt_listing(arm),
+            figures.posterior(arm),
+        ]
+        stops = doses.stopping_rules(arm.escalation if isinstance(arm, Expanding) else arm)
+        yield from arms.of_arm(name, [*own, *expansion_tables(arm), *stops])
     yield Heading("Methods")
     yield Paragraph(
         f"The aim was to find, in each of {count(len(design.arms), 'arm')}, the dose with a DLT "
@@ -82,18 +95,6 @@ def _in_full(result: ArmsStudyReport, final: ArmsRecommendation) -> Iterator[Blo
     yield from arms.scales(design)
     yield from borrowing.history(design.arms[0].design)
     yield from arms.rules(design)
-    for name, arm in final.arms.items():
-        yield Heading(f"Arm {name}")
-        own: list[Block] = [
-            flow(arm),
-            Heading("Dose-limiting toxicities"),
-            *dlt_listing(arm),
-            Heading("The posterior by dose"),
-            doses.by_dose(arm),
-            figures.posterior(arm),
-        ]
-        stops = doses.stopping_rules(arm.escalation if isinstance(arm, Expanding) else arm)
-        yield from arms.of_arm(name, [*own, *expansion_tables(arm), *stops])
     yield Heading("Meetings and decisions")
     yield from record.meetings(history.meetings)
     yield from record.corrections(history.meetings)
