@@ -122,6 +122,9 @@ class Engine:
         tallies = states.fitted_tallies
         if self._needs.response_models:
             return self._with_responses(states, tier)
+        if states.partial is None and self.design.cost.monte_carlo:  # Each fit is costly.
+            distinct, places = distinct_tallies(tallies)
+            return self._fit(distinct, None, tier).take(places)
         if states.partial is None and len(states) >= 100:
             new = differs_from_previous(tallies.reshape(-1, len(states)))
             if len(firsts := new.nonzero()[0]) <= 0.9 * len(new):

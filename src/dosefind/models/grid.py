@@ -94,7 +94,7 @@ class FixedCurves:
     ) -> None:
         """`logs` has each outcome's log probability, (doses, nodes). p is put before `columns`."""
         self.nodes, self._doses, self._dtype = len(log_prior), len(logs[0]), dtype
-        p = np.exp(np.maximum(logs[0], 2 - log_range))
+        p = np.exp(logs[0].clip(2 - log_range, np.inf))
         self._nodes = Nodes(logs, log_prior, [p, *columns], dtype, log_range, sample)
 
     def _factors(self, partial: Partial, trials: Ints | slice) -> Floats:

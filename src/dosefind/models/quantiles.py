@@ -21,9 +21,10 @@ def quantiles(parts: Sequence[tuple[float, Fit]], levels: Floats) -> Floats:
     finite = [(weight, fit.atoms) for weight, fit in parts if fit.atoms]
     if not finite:
         return _continuous(parts, levels)
-    curves = np.hstack([atoms[0] for _, atoms in finite])
+    curves = finite[0][1][0] if len(finite) == 1 else np.hstack([atoms[0] for _, atoms in finite])
     masses = np.concatenate([weight * atoms[1] for weight, atoms in finite])
-    curves, masses = curves[:, masses > 0], masses[masses > 0]
+    if not masses.all():
+        curves, masses = curves[:, masses > 0], masses[masses > 0]
     if len(finite) == len(parts):
         search = _discrete if len(masses) < 5000 else _binned
         return np.array([search(row, masses, levels) for row in curves])

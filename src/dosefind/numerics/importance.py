@@ -6,12 +6,11 @@ are drawn afterwards, from a proposal that no longer changes, so their batches a
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Protocol, Self, TypeVar
 
 import numpy as np
 
-from dosefind.core.arrays import Floats, Ints
+from dosefind.core.arrays import Floats
 from dosefind.numerics.lattice import BATCH
 from dosefind.numerics.mixture import Mixture
 
@@ -37,8 +36,8 @@ POINTS_PER_DIMENSION = 12
 """The effective points that a component needs for its mean, beside those for its covariance."""
 GOOD = 0.96
 """A proposal is left alone once its effective share of points is this to the power dimension."""
-LEAST_BATCHES = 12
-"""So that the standard error is itself known to about a fifth."""
+LARGE_PILOT = 6
+"""Batches."""
 PROBES = 256
 """The points at which a density's own noise is measured."""
 
@@ -92,7 +91,7 @@ class Proposal:
 
 
 def masses_of(log_weights: Floats) -> Floats:
-    masses = np.exp(np.maximum(log_weights - log_weights.max(), -60))
+    masses = np.exp((log_weights - log_weights.max()).clip(-60, 0))
     return np.asarray(masses / masses.sum())
 
 
@@ -107,7 +106,7 @@ def _pilot(
     """Points and their log weights."""
     mixture = proposal.defensive()
     points = [mixture.batch(rng) for _ in range(batches)]
-    logs = [density(each, rng)[0] - mixture.shares(each)[0] for each in points]
+    logs = [density(each, rng)[0] - mixture.log_density(each) for each in points]
     return np.hstack(points), np.concatenate(logs)
 
 
@@ -140,7 +139,7 @@ def _scouted(density: Density, proposal: Proposal, rng: np.random.Generator) -> 
         for _ in range(MAX_SCOUTING_STEPS):
             scout = scout.widened(1.2)
             points[coordinates] = moved = scout.batch(rng)
-            logs = density(points, rng)[0] - scout.shares(moved)[0]
+            logs = density(points, rng)[0] - scout.log_density(moved)
             scout = scout.refitted(moved, _tempered(logs, 0.05 * BATCH), 1)
             if effective_size(masses_of(logs)) > 0.1 * BATCH:
                 break
@@ -163,8 +162,11 @@ def _refitted(fitted: Mixture, points: Floats, masses: Floats) -> Mixture:
     return fitted.split(points, masses, more).refitted(points, masses, steps=3, shrink=dimension)
 
 
-def adapt(density: D, proposal: Proposal, rng: np.random.Generator) -> tuple[D, Proposal]:
-    """The proposal gains components, and the pilot gains points, for as long as that helps."""
+def adapt(
+    density: D, proposal: Proposal, rng: np.random.Generator, enough: float = 0.8
+) -> tuple[D, Proposal]:
+    """The proposal gains components, and the pilot gains points, for as long as that helps, or
+    until the effective share of its points is `enough`."""
     best, idle_rounds, batches = 0.0, 0, 1
     dimension = proposal.broad.means.shape[1]
     for turn in range(MAX_ROUNDS):
@@ -179,113 +181,20 @@ def adapt(density: D, proposal: Proposal, rng: np.random.Generator) -> tuple[D, 
             continue
         idle_rounds = 0 if share > GAIN * best or far else idle_rounds + 1
         best, patience = max(best, share), 2 if share > FAIR else 5
-        # More is asked of a proposal that has never been fitted, and never more than 0.8.
-        wanted = min(GOOD**dimension + (0 if turn else FAIR), 0.8)
+        # More is asked of a proposal that has never been fitted.
+        wanted = min(GOOD**dimension + (0 if turn else FAIR), enough)
         if (share > wanted or idle_rounds >= patience) and not strays.size:
             break
         proposal = proposal.remembering() if far and turn else proposal
         proposal = replace(proposal, fitted=_refitted(proposal.fitted, points, masses))
         if not far and len(proposal.fitted) < 2 * MAX_COMPONENTS:
             proposal = proposal.covering(strays)
-        batches = min(1 + turn, 2 if far or share > AMPLE else 6)
+        batches = min(1 + turn, 2 if far or share > AMPLE else LARGE_PILOT)
     return density, proposal
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Sample:
-    """Weighted points, in batches of BATCH, from the strata that make up one distribution."""
-
-    values: Floats
-    """(values, points)"""
-    masses: Floats
-    log_total: float
-    """The log of the integral of the density."""
-    strata: Ints
-    """Of each batch."""
-    strays: tuple[Floats, ...]
-    """For each stratum, the points that held more than their share by far."""
-
-    @cached_property
-    def effective_size(self) -> float:
-        return effective_size(self.masses)
-
-    @cached_property
-    def batch_masses(self) -> Floats:
-        return np.asarray(self.masses.reshape(-1, BATCH).sum(axis=1))
-
-    def by_batch(self, values: Floats) -> Floats:
-        """(..., batches): each batch's part of the mean of values, (..., points)."""
-        parts = values.reshape(*values.shape[:-1], len(self.strata), BATCH)
-        return np.asarray(np.einsum("...bi,bi->...b", parts, self.masses.reshape(-1, BATCH)))
-
-    def standard_error(self, parts: Floats) -> float:
-        """The largest, among the means whose parts `by_batch` gave."""
-        return self._spread(parts - parts.sum(axis=-1, keepdims=True) * self.batch_masses)
-
-    @cached_property
-    def log_total_error(self) -> float:
-        return self._spread(self.batch_masses)
-
-    def _spread(self, parts: Floats) -> float:
-        each = (parts[..., self.strata == stratum] for stratum in np.unique(self.strata))
-        return float(np.sqrt(np.max(sum(p.shape[-1] * p.var(axis=-1, ddof=1) for p in each))))
-
-
-def sample(
-    strata: Sequence[tuple[Density, Proposal]],
-    size: float,
-    most: int,
-    rng: np.random.Generator,
-    patient: bool = True,
-) -> Sample:
-    """Draw batches until the effective sample has this size, or there are `most` points.
-
-    Each batch goes to the stratum in which it does most for the effective size. Unless it is
-    `patient`, sampling also ends at a point so heavy that the proposal had better be fitted again.
-    """
-    mixtures = [proposal.defensive() for _, proposal in strata]
-    drawn: list[tuple[int, Floats, Floats]] = []
-    heaviest: list[Floats] = []
-    counts, log_sums = np.zeros(len(strata)), np.full((3, len(strata)), -np.inf)
-    while True:
-        stratum = int(counts.argmin())
-        if counts[stratum] >= 2:
-            peak = log_sums[0].max()
-            total = (np.exp(log_sums[0] - peak) / counts).sum()
-            squares = np.exp(log_sums[1] - 2 * peak) / counts**2
-            enough = total**2 >= size * squares.sum() and len(drawn) >= LEAST_BATCHES
-            spoilt = (
-                not patient
-                and len(drawn) >= 4 * size / BATCH
-                and (np.exp(2 * (log_sums[2] - peak)) / counts**2 > 0.2 * squares.sum()).any()
-            )
-            if enough or spoilt or len(drawn) * BATCH >= most:
-                break
-            stratum = int((squares / (counts + 1)).argmax())
-        points = mixtures[stratum].batch(rng)
-        logs, values = strata[stratum][0](points, rng)
-        logs = logs - mixtures[stratum].shares(points)[0]
-        drawn.append((stratum, logs, values.astype(np.float32)))
-        heaviest.append(points[:, logs.argmax()].copy())
-        weights = np.exp(np.maximum(logs - logs.max(), -60))
-        sums = np.log([weights.sum(), weights @ weights]) + logs.max() * np.array([1, 2])
-        log_sums[:2, stratum] = np.logaddexp(log_sums[:2, stratum], sums)
-        log_sums[2, stratum] = max(log_sums[2, stratum], logs.max())
-        counts[stratum] += 1
-    masses = masses_of(np.concatenate([logs - np.log(counts[s]) for s, logs, _ in drawn]))
-    of_batch = np.array([stratum for stratum, _, _ in drawn])
-    peaks = masses.reshape(-1, BATCH).max(axis=1)
-    # A stray is a point that alone gives a twentieth of the variance.
-    stray = [b for b in np.argsort(-peaks)[:4] if 20 * peaks[b] ** 2 > masses @ masses]
-    return Sample(
-        values=np.hstack([values for _, _, values in drawn]),
-        masses=masses,
-        log_total=float(peak + np.log(total / BATCH)),
-        strata=of_batch,
-        strays=tuple(
-            np.array([heaviest[b] for b in stray if of_batch[b] == s])
-            .reshape(-1, len(m.means[0]))
-            .T
-            for s, m in enumerate(mixtures)
-        ),
-    )
+def refined(density: Density, proposal: Proposal, rng: np.random.Generator) -> Proposal:
+    """Fitted once more, to a large pilot. That pays only before a large sample."""
+    points, logs = _pilot(density, proposal, rng, LARGE_PILOT)
+    masses = _tempered(logs, TEMPERED * len(logs))
+    return replace(proposal, fitted=_refitted(proposal.fitted, points, masses))

@@ -6,6 +6,8 @@ from dosefind.core.arrays import Bools, Floats, Ints
 from dosefind.numerics.blocks import blocks
 
 PSEUDO = 0.05
+EMPTY = (1e-200, 1e-300)
+"""Added to a sum and to its weight, these change no mean but that of an empty set, to 1e100."""
 
 
 def isotonic(values: Floats, weights: Floats) -> Floats:
@@ -35,12 +37,14 @@ def isotonic_on_sets(values: Floats, weights: Floats, lower_sets: Bools) -> Floa
     and the same is done with what is left (Brunk 1955).
     """
     fit, sets = np.empty(values.shape), lower_sets.T.astype(float)
-    for part in blocks(values.shape[1], len(lower_sets), 1 << 17):
+    for part in blocks(values.shape[1], len(lower_sets), 1 << 15):
         columns = np.arange(values.shape[1])[part]
-        rates, left = values[:, part].T, weights[:, part].T.astype(float)
+        rates, left = values[:, part].T, weights[:, part].T.astype(float, order="C")
         while len(columns):
-            totals = left @ sets
-            means = np.where(totals > 0, (left * rates) @ sets, np.inf) / (totals + (totals == 0))
+            means, totals = (left * rates) @ sets, left @ sets
+            means += EMPTY[0]
+            totals += EMPTY[1]
+            means /= totals
             best = means.argmin(axis=1)
             column, row = (lower_sets[best] & (left > 0)).nonzero()
             fit[row, columns[column]], left[column, row] = means[column, best[column]], 0

@@ -48,9 +48,10 @@ def normal_batch(
     """
     uniform = (np.arange(size) + rng.uniform(1e-9, 1 - 1e-9)) / size
     normal = np.tile(ndtri(uniform), 2)
-    return uniform, normal.take(
-        _cells(dimension + 1, size)[1:] + rng.integers(size, size=(dimension, 1))
-    )
+    scores, shifts = np.empty((dimension, size)), rng.integers(size, size=dimension).tolist()
+    for row, cells, shift in zip(scores, _cells(dimension + 1, size)[1:], shifts, strict=True):
+        normal[shift:].take(cells, out=row, mode="wrap")  # No index is out of range.
+    return uniform, scores
 
 
 def normal_rules(rng: np.random.Generator, dimension: int, size: int, rules: int) -> Floats:
@@ -59,12 +60,16 @@ def normal_rules(rng: np.random.Generator, dimension: int, size: int, rules: int
     Coordinates come in pairs, on a golden-angle spiral with its mirror image. `size` is even.
     """
     pairs, half = -(-dimension // 2), size // 2
-    rings = np.tile(np.arange(half, dtype=np.float32)[:, None], (pairs, 1, rules))
-    for pair in rings[1:]:
-        pair[:] = (rng.permutation(half)[:, None] + rng.integers(half, size=rules)) % half
-    offset, turn = rng.random((2, pairs, 1, rules), dtype=np.float32)
-    radius = np.sqrt(-2 * np.log((rings + 1 - offset) / half))
-    angle = np.float32(np.pi) * (np.float32(0.618034) * rings + 2 * turn)
-    points = np.stack([radius * np.cos(angle), radius * np.sin(angle)], axis=1)
-    points = points.reshape(2 * pairs, half, rules)[:dimension]
-    return np.concatenate([points, -points], axis=1)
+    rings = np.arange(half, dtype=np.float32)[:, None]
+    points = np.empty((2 * pairs, size, rules), np.float32)
+    offsets, turns = rng.random((2, pairs, rules), dtype=np.float32)
+    for pair, (offset, turn) in enumerate(zip(offsets, turns, strict=True)):
+        if pair:
+            rings = (rng.permutation(half)[:, None] + rng.integers(half, size=rules)) % half
+            rings = rings.astype(np.float32)
+        radius = np.sqrt(-2 * np.log((rings + 1 - offset) / half))
+        angle = np.float32(np.pi * 0.618034) * rings + np.float32(2 * np.pi) * turn
+        np.multiply(radius, np.cos(angle), out=points[2 * pair, :half])
+        np.multiply(radius, np.sin(angle), out=points[2 * pair + 1, :half])
+    np.negative(points[:, :half], out=points[:, half:])
+    return points[:dimension]

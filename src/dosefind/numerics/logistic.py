@@ -10,11 +10,11 @@ MAX_LOGIT = 80
 
 def log_p_and_q(logit: Floats) -> tuple[Floats, Floats]:
     """log p and log(1 − p), to an absolute error of a few units in the last place of 1."""
-    log_p = np.minimum(logit, 0)
+    log_p = logit.clip(-np.inf, 0)  # Several times as fast as `minimum`.
     log_q = log_p - logit
     shared = log_p + log_q
     # Beyond 40 the term is lost anyway, and subnormal numbers are slow.
-    np.exp(np.maximum(shared, -40, out=shared), out=shared)
+    np.exp(shared.clip(-40, 0, out=shared), out=shared)
     shared += 1
     np.log(shared, out=shared)
     log_p -= shared

@@ -6,7 +6,11 @@ from functools import cached_property
 import numpy as np
 
 from dosefind.core.arrays import Floats
+from dosefind.numerics.blocks import blocks
 from dosefind.numerics.lattice import normal_batch
+
+CELLS = 1 << 17
+"""So many whitened coordinates stay in the cache."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -54,34 +58,57 @@ class Mixture:
         return Mixture.normal(mean, within + (apart.T * self.weights) @ apart)
 
     def batch(self, rng: np.random.Generator) -> Floats:
-        uniform, points = normal_batch(rng, self.means.shape[1])
+        uniform, scores = normal_batch(rng, self.means.shape[1])
+        points = np.empty(scores.shape)
         ends = [0, *uniform.searchsorted(self.weights.cumsum()[:-1]), len(uniform)]
         for k, (mean, root) in enumerate(zip(self.means, self._roots, strict=True)):
             part = slice(ends[k], ends[k + 1])
-            points[:, part] = root @ points[:, part] + mean[:, None]
+            np.matmul(root, scores[:, part], out=points[:, part])
+            points[:, part] += mean[:, None]
         return points
 
-    def _white(self, k: int, points: Floats) -> Floats:
-        return np.asarray(self._whiteners[k] @ (points - self.means[k, :, None]))
+    @cached_property
+    def _stacked(self) -> tuple[Floats, Floats, Floats]:
+        """A centre; every component's whitener of (point − centre, 1); and the log heights.
 
-    def shares(self, points: Floats) -> tuple[Floats, Floats]:
-        """The log density, and each component's share of it, (components, points)."""
-        terms = np.empty((len(self), points.shape[1]))
-        for k in range(len(self)):
-            white = self._white(k, points)
-            np.einsum("ij,ij->j", white, white, out=terms[k])
+        Single precision serves once the centre is taken away, however narrow the mixture is.
+        """
+        centre = self.means[self.weights.argmax()]
+        offsets = self._whiteners @ (centre - self.means)[..., None]
+        whiteners = np.concatenate([self._whiteners, offsets], axis=2, dtype=np.float32)
         scale = np.log(np.diagonal(self._roots, axis1=1, axis2=2) * np.sqrt(2 * np.pi)).sum(axis=1)
-        terms = (np.log(self.weights) - scale)[:, None] - terms / 2
+        return centre[:, None], whiteners, (np.log(self.weights) - scale)[:, None]
+
+    def _terms(self, points: Floats) -> tuple[Floats, Floats]:
+        """The log of the greatest term of the density, and each term as a multiple of it."""
+        centre, whiteners, heights = self._stacked
+        terms = np.empty((len(self), points.shape[1]), np.float32)
+        for part in blocks(points.shape[1], whiteners[..., 0].size, CELLS):
+            apart = np.ones((len(points) + 1, len(terms[0, part])), np.float32)
+            np.subtract(points[:, part], centre, out=apart[:-1], casting="same_kind")
+            white = (whiteners.reshape(-1, len(apart)) @ apart).reshape(len(self), len(points), -1)
+            np.einsum("kij,kij->kj", white, white, out=terms[:, part])
+        highest = heights.max()
+        terms *= -0.5
+        terms += (heights - highest).astype(np.float32)
         peak = terms.max(axis=0)
-        terms = np.exp(np.maximum(terms - peak, -60))
-        total = terms.sum(axis=0)
-        return peak + np.log(total), terms / total
+        terms -= peak
+        return highest + peak.astype(float), np.exp(terms.clip(-60, 0, out=terms), out=terms)
+
+    def log_density(self, points: Floats) -> Floats:
+        peak, terms = self._terms(points)
+        return np.asarray(peak + np.log(terms.sum(axis=0)))
+
+    def shares(self, points: Floats) -> Floats:
+        """Each component's share of the density, (components, points)."""
+        terms = self._terms(points)[1]
+        return np.asarray(terms / terms.sum(axis=0))
 
     def refitted(self, points: Floats, masses: Floats, steps: int, shrink: float = 0) -> "Mixture":
         """Steps of EM. Each covariance is drawn to their average as if by `shrink` more points."""
         mixture, size = self, 1 / float(masses @ masses)
         for _ in range(steps):
-            parts = masses * mixture.shares(points)[1] if len(mixture) > 1 else masses[None]
+            parts = masses * mixture.shares(points) if len(mixture) > 1 else masses[None]
             parts = parts[parts.sum(axis=1) > min(5 / size, 0.5 / len(parts))]
             weights = parts.sum(axis=1)
             means = parts @ points.T / weights[:, None]
@@ -97,14 +124,14 @@ class Mixture:
 
     def split(self, points: Floats, masses: Floats, count: int) -> "Mixture":
         """The `count` heaviest components each cut in two, along the direction of its skew."""
-        shares, halves = self.shares(points)[1], []
+        shares, halves = self.shares(points), []
         heaviest = np.argsort(-self.weights)[:count]
         for k, weight in enumerate(self.weights.tolist()):
             mean, covariance = self.means[k], self.covariances[k]
             if k not in heaviest:
                 halves.append((weight, Mixture.normal(mean, covariance)))
                 continue
-            white = self._white(k, points)
+            white = self._whiteners[k] @ (points - mean[:, None])
             skew = white @ (masses * shares[k] * (np.square(white).sum(axis=0) - len(white)))
             step = 0.6 * self._roots[k] @ skew / np.linalg.norm(skew)
             rest = covariance - np.outer(step, step)

@@ -66,12 +66,14 @@ class Nodes:
         self._order: Literal["C", "F"] = "F" if sample else "C"
         ones = np.ones(self.count, dtype)
         # The last two terms multiply 1 and minus the shift. The first column gives the total.
-        self._blocks = [
-            (self._table([*log_terms, log_prior, ones], part), self._table([ones, *columns], part))
-            for part in blocks(self.count, 1, BLOCK_NODES if sample else self.count)
-        ]
-        for logs, _ in self._blocks:
-            np.maximum(logs, LEAST_LOG, out=logs)
+        self._blocks = []
+        self._columns = 1 + sum(len(np.atleast_2d(array)) for array in columns)
+        for part in blocks(self.count, 1, BLOCK_NODES if sample else self.count):
+            logs = self._table([*log_terms, log_prior, ones], part)
+            logs.clip(LEAST_LOG, np.inf, out=logs)
+            kept, places = _varying(columns, part) if sample else (columns, None)
+            table = self._table([ones[part], *kept], slice(None))
+            self._blocks.append((logs, table, places))
 
     def _table(self, arrays: Sequence[NDArray[Any]], nodes: slice) -> Floats:
         """(nodes, rows of the arrays)"""
@@ -95,7 +97,7 @@ class Nodes:
         masses by 1 plus a combination of the first k columns. A sample needs a `ceiling` on each
         log-likelihood. A grid finds each peak, and may leave out `neglect` times its mass.
         """
-        dtype, trials, (logs, columns) = self._dtype, counts[0].shape[1], self._blocks[0]
+        dtype, trials, logs = self._dtype, counts[0].shape[1], self._blocks[0][0]
         terms = np.vstack([*counts, np.ones(trials), np.zeros(trials)], dtype=dtype)
         sparse = neglect > 0 and self.count >= MANY_NODES and trials > 1
         shift, lost = np.empty(trials, dtype) if ceiling is None else ceiling, np.zeros(trials)
@@ -103,13 +105,13 @@ class Nodes:
             alike = self._rough_peaks(terms, shift).argsort(kind="stable")
         if sparse or ceiling is not None:
             terms[-1] = -shift
-        sums = np.empty((columns.shape[1], trials), dtype if ceiling is None else float)
+        sums = np.empty((self._columns, trials), dtype if ceiling is None else float)
         squares, least, most = np.zeros(trials), dtype(-self._range), dtype(self._range)
         order = "F" if sparse else self._order
         for part in blocks(trials, min(len(logs), 1 << (10 if sparse else 12)), BLOCK_CELLS):
             some = np.sort(alike[part]) if sparse else part
             multipliers, own = np.asarray(factors(some) if factors else [], dtype), terms[:, some]
-            for place, (logs, columns) in enumerate(self._blocks):
+            for place, (logs, columns, places) in enumerate(self._blocks):
                 if sparse:
                     used = own.any(axis=1)
                     own, across = own[used], self._across[used]
@@ -125,6 +127,8 @@ class Nodes:
                 if len(multipliers):
                     _multiply(masses, columns, multipliers)
                 block = columns.T @ masses
+                if places is not None:
+                    block = block.take(places, axis=0) * (places >= 0)[:, None]
                 sums[:, some] = sums[:, some] + block if place else block
                 if ceiling is not None:
                     squares[some] += np.vecdot(masses.T, masses.T)
@@ -158,6 +162,23 @@ class Nodes:
             places.append(logs.argmax(axis=1))
             peaks[part] = logs[np.arange(len(logs)), places[-1]]
         return np.concatenate(places, dtype=np.min_scalar_type(-few.shape[1]))
+
+
+def _varying(columns: Sequence[NDArray[Any]], nodes: slice) -> tuple[list[NDArray[Any]], Ints]:
+    """The columns at these nodes, less those that are true at all of them or at none.
+
+    Also each column's place among those, after the ones that give the total; or −1 if it is 0.
+    """
+    kept: list[NDArray[Any]] = []
+    places = [np.zeros(1, dtype=int)]
+    for array in columns:
+        rows = np.atleast_2d(array)[:, nodes]
+        always = rows.all(axis=1) if rows.dtype == bool else np.zeros(len(rows), dtype=bool)
+        varies = ~always & (rows.any(axis=1) if rows.dtype == bool else True)
+        before = sum(len(each) for each in kept)
+        places.append(np.where(varies, before + varies.cumsum(), always - 1))
+        kept.append(rows if varies.all() else rows[varies])
+    return kept, np.concatenate(places)
 
 
 def _greatest(across: Floats, terms: Floats) -> Floats:

@@ -55,8 +55,8 @@ def pieces(
 ) -> list[Piece]:
     """Scenario by scenario, and in each trial by trial. A piece takes at most about 200 MB."""
     most, doses = most_patients(design), len(design.ladder)
-    if design.cost.monte_carlo:
-        room = BLOCK
+    if design.cost.monte_carlo:  # Scenarios that run together share their costly fits.
+        room = 8 * BLOCK
     elif is_timed(design):
         room = min(8 * BLOCK, 3_000_000 // (Calendar.of(design, most).arrivals + doses))
     elif patients:

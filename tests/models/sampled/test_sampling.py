@@ -44,6 +44,16 @@ def test_a_result_repeats_whatever_came_before_it():
     assert [again[key] for key in ("doses", "numerics")] == [fresh["doses"], fresh["numerics"]]
 
 
+def test_a_larger_sample_is_the_same_whether_or_not_the_smaller_was_asked_for():
+    design = load_design(example("combination", seed=7))
+    counts = recommend(design, TRIAL).observed.counts
+    after_smaller = design.models[0].fit(design.ladder, counts, effort=1)
+    draws._recent_draw.cache_clear()
+    at_once = design.models[0].fit(design.ladder, counts, effort=1)
+    assert at_once.sample is not after_smaller.sample
+    assert at_once.mean.tolist() == after_smaller.mean.tolist()
+
+
 def test_the_order_of_the_history_does_not_matter():
     rows = pd.read_csv(EXAMPLES / "history" / "history.csv")
     first, second = (
@@ -71,7 +81,7 @@ def test_sampling_goes_on_near_a_cutoff_and_ends_on_the_cautious_side():
 
 def test_a_poor_sample_is_no_answer(monkeypatch):
     """With adaptation taken away, the prior's points cannot describe 3,000 patients."""
-    monkeypatch.setattr(draws, "adapt", lambda stratum, proposal, rng: (stratum, proposal))
+    monkeypatch.setattr(draws, "adapt", lambda stratum, proposal, *_: (stratum, proposal))
     data = cohorts((3, 0, 1000, 50), (3, 800, 1000, 200), (8, 400, 1000, 400))
     with pytest.raises(InputError, match="could not be sampled reliably"):
         recommend(example("combination", seed=404), data)

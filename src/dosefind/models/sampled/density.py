@@ -199,7 +199,7 @@ class Hierarchy:
             logits += 1
             terms = (terms - patients @ np.log(logits, out=logits)).reshape(size, width)
             peak = terms.max(axis=0)
-            terms = np.exp(np.maximum(terms - peak, -60))
+            terms = np.exp((terms - peak).clip(-60, 0))
             total = terms.sum(axis=0)
             logs[block] = peak + np.log(total / size)
             for row, chosen in zip(shares, together, strict=True):
@@ -306,7 +306,7 @@ class Stratum:
         if self.data:
             sites, counts = self.data
             logs += log_likelihood(counts, *log_p_and_q(sites.logits(kept[0])))
-        return logs, np.vstack(kept + shares)
+        return logs, np.vstack(kept + shares, dtype=np.float32)
 
     def steadied(self, points: Floats, rng: np.random.Generator) -> "Stratum":
         """With rules large enough that, at these points, their noise costs few effective draws."""

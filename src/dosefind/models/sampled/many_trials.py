@@ -21,8 +21,8 @@ from dosefind.models.sampled.draws import (
     posterior_sample,
     prior_sample,
 )
-from dosefind.numerics.importance import Sample
 from dosefind.numerics.logistic import MAX_LOGIT, log_p_and_q
+from dosefind.numerics.sample import Sample
 
 LOG_RANGE = 40.0
 """Log masses are kept within this, so that their squares are clear of subnormal numbers."""
@@ -42,7 +42,9 @@ class ReweightedSample(FixedCurves):
 
     def __init__(self, logits: Floats, masses: Floats, cuts: Floats) -> None:
         """`logits` is (doses, points)."""
-        logits, log_prior = logits.clip(-MAX_LOGIT, MAX_LOGIT), np.log(masses * len(masses))
+        order = _alike_together(logits, cuts)
+        logits, log_prior = logits.take(order, axis=1), np.log(masses[order] * len(masses))
+        logits.clip(-MAX_LOGIT, MAX_LOGIT, out=logits)
         below = [logits <= cut for cut in cuts]
         super().__init__(log_p_and_q(logits), log_prior, below, np.float32, LOG_RANGE, sample=True)
 
@@ -61,13 +63,25 @@ class ReweightedSample(FixedCurves):
         )
 
 
+def _alike_together(logits: Floats, cuts: Floats) -> Ints:
+    """An order in which neighbouring points are mostly on the same side of each cut at each dose,
+    so that a block of them has few tails to sum."""
+    keys = np.zeros(logits.shape[1], np.uint16)
+    pilot = logits[:, :: max(logits.shape[1] // 2000, 1)]
+    shares = np.array([(pilot <= cut).mean(axis=1) for cut in cuts]).reshape(-1, len(logits))
+    for place in np.argsort(np.abs(shares - 0.5), axis=None, kind="stable")[:16].tolist():
+        keys <<= 1
+        keys |= logits[place % len(logits)] <= cuts[place // len(logits)]
+    return keys.argsort(kind="stable")
+
+
 def most_points(ladder: Ladder, cuts: Floats) -> int:
     """In one reweighted sample, to bound its memory."""
     return max(MAX_CELLS // (len(ladder) * (len(cuts) + 3)), 20_000)
 
 
 def affordable(goal: Goal, ladder: Ladder, cuts: Floats) -> Goal:
-    return replace(goal, most=min(goal.most, most_points(ladder, cuts)))
+    return goal.within(most_points(ladder, cuts))
 
 
 class Anchored:

@@ -31,7 +31,7 @@ LARGE = Goal(size=700_000, most=1_200_000)
 SIZES = (8_000, 50_000, 400_000)
 """and to how many points."""
 ANCHORED = Goal(size=100_000, most=200_000)
-OWN = Goal(size=50_000, most=600_000)
+OWN = Goal(size=12_000, most=300_000)
 EVENNESS = 0.45
 """A reweighted sample states the error of independent draws. These are more even, and this share of
 it is still some three standard errors of a decision's margin."""
