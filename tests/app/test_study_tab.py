@@ -223,6 +223,15 @@ def test_arms_backfill_expand_and_close_in_the_browser(open_app, tmp_path):
 def test_a_complete_expansion_is_offered_its_closure(tmp_path):
     design = DESIGN.replace("max_patients = 18", "max_patients = 3\n[expansion]\npatients = 3")
     study = dosefind.Study.start(tmp_path, Upload("design.toml", design.encode()))
-    study.meet(Upload("l.csv", b"part,dose,patients,dlts\nescalation,10,3,0\nexpansion,10,3,0"))
+    listing = "part,dose,patients,dlts\nescalation,10,3,0\nexpansion,10,3,0"
+    study.meet(Upload("l.csv", listing.encode()))
+    assert shown_in(study, listing).data["additions"] == []
     (arm,) = Answer("study", design, tmp_path).data["arms"]
     assert (arm["kind"], arm["treats"]) == ("close", False)
+
+
+def test_a_listing_from_before_the_arms_can_gain_their_column(tmp_path):
+    study = dosefind.Study.start(tmp_path, Upload("design.toml", ARMS.encode()))
+    shown = shown_in(study, "cohort,dose,dlt\n1,10,no\n")
+    assert "arm" in shown.problems[0]
+    assert "arm" in shown.data["columns"]["absent"]

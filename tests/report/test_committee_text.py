@@ -1,11 +1,13 @@
 """What a committee never sees: raw keys, long decimals, "1 patients", or a target nobody chose."""
 
 import re
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
 
 import dosefind
+from dosefind.design.differences import differences
 from dosefind.report.document import Bullets, Callout, Facts, Heading, Paragraph, Plot
 from dosefind.report.table import Table, text_of
 from tests.designs import blrm
@@ -78,11 +80,26 @@ def test_a_meeting_report_is_in_words(path):
         assert faults(texts(dosefind.recommend(path, data).document()), rows[0]) == []
 
 
-@pytest.mark.parametrize("path", TEMPLATES, ids=name)
+SAMPLED = ("combination", "combination-history", "history", "mono-and-combination")
+"""Their appendices take from 5 to 25 seconds."""
+
+
+@pytest.mark.parametrize(
+    "path", [*TEMPLATES, *(path for path in EXAMPLES if path.parent.name not in SAMPLED)], ids=name
+)
 def test_an_appendix_is_in_words(path):
-    scenarios = path.with_name("scenarios.csv")
-    result = dosefind.protocol(path, scenarios, trials=100, cohorts=1, workers=1)
+    scenarios = next(path.parent.glob("scenarios.csv"), None)
+    result = dosefind.protocol(path, scenarios, trials=20, cohorts=1, workers=1)
     assert faults(texts(result.document())) == []
+
+
+def test_any_amendment_is_in_words():
+    designs = [dosefind.load_design(path) for path in (*TEMPLATES, *EXAMPLES)]
+    for before, now in pairwise(designs):
+        changes = [*map(str, differences(before, now))]
+        assert changes
+        assert faults(changes) == []
+        assert not re.search("not set|mtd-1|fold [0-9]", " ".join(changes))
 
 
 def test_an_appendix_with_arms_is_in_words_and_keeps_the_elicited_quantiles():

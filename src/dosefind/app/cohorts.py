@@ -46,8 +46,9 @@ def _of_arm(arm: str, today: Recommendation, listing: PageListing) -> Iterator[A
     if rule and is_open and {"backfill", "cohort"} & roles:
         dose = is_open[0 if rule.order == "lowest" else -1]
         yield adding("a backfill patient", dose, 1, backfill="yes", cohort="backfill")
-    for dose in today.advice.expansion if {"part", "cohort"} & roles else ():
-        yield adding("an expansion patient", dose, 1, part="expansion", cohort="expansion")
+    for each in today.expansion if {"part", "cohort"} & roles else ():
+        if each.action == "continue":
+            yield adding("an expansion patient", each.dose, 1, part="expansion", cohort="expansion")
 
 
 def _rows(

@@ -13,6 +13,7 @@ from dosefind.core.errors import ResultWarning
 from dosefind.core.wording import count
 from dosefind.design.design import Design
 from dosefind.design.differences import differences
+from dosefind.report.document import Block, Paragraph, warning_boxes
 from dosefind.study.entries import Inputs
 from dosefind.study.history import History
 from dosefind.study.inputs import inputs_of
@@ -25,7 +26,7 @@ class Today:
     result: Recommendation
     request: Request
     """With the design and the current dose that the result was read with."""
-    notes: tuple[ResultWarning, ...] = ()
+    notes: tuple[Block, ...] = ()
     """What the study's record has to do with it."""
 
 
@@ -46,7 +47,7 @@ def today(request: Request, listing: PageListing | None = None) -> Today:
     return Today(
         result=result,
         request=request.under(result.design, current),
-        notes=(*warnings, *_notes(history, inputs, result)),
+        notes=(*_size(inputs), *warning_boxes([*warnings, *_warnings(history, result)])),
     )
 
 
@@ -59,13 +60,15 @@ def _as_stored(design: Design, stored: Design) -> Design:
     return stored.changed(columns=design.to_dict().get("columns"))
 
 
-def _notes(history: History, inputs: Inputs, result: Any) -> Iterator[ResultWarning]:
+def _size(inputs: Inputs) -> Iterator[Block]:
+    if inputs.cohort_size:
+        yield Paragraph(f"{inputs.cohort_size}, as the committee decided.", lead="Cohort size:")
+
+
+def _warnings(history: History, result: Any) -> Iterator[ResultWarning]:
     if history.closure:
         message = f"The committee closed the trial at meeting {history.closure.meeting}."
         yield ResultWarning("study-closed", message)
-    elif inputs.cohort_size:
-        message = f"The committee has set the cohort size to {inputs.cohort_size}."
-        yield ResultWarning("cohort-size", message)
     treated = getattr(result.trial, "pooled", result.trial).accounting.treated
     if history.meetings and treated < (last := history.meetings[-1].entry).treated:
         message = (

@@ -18,6 +18,7 @@ _OPTIONS = {
     r"\[followup\]": "“Late toxicity”",
     r"--cut-off": "“Data cut-off”, on the Study tab",
     r"run meet again": "hold the meeting again",
+    r"Run dosefind study meet again": "Hold the meeting again",
     r"^dose: ": "Dose: ",
     r"^strata: ": "Strata: ",
     r"^cohort_size: ": "Cohort size: ",

@@ -29,6 +29,8 @@ class Difference:
         before, now = (words.replace("\n", ". ") for words in (self.before, self.now))
         if before == NONE:
             return f"{self.title} is new. {now[:1].upper()}{now[1:]}"
+        if now == NONE:
+            return f"{self.title} is removed"
         return f"{self.title}: was {before}, and is now {now}"
 
 
@@ -56,6 +58,8 @@ def _between(old: Side, new: Side) -> Iterator[Difference]:
             yield Difference(key=place, title=each.part, before=then, now=today)
             continue
         then, today = (one.words if one else NONE for one in (was, has))
+        if then == today and "middle of the target interval" in then:
+            continue  # It has moved with the interval, which is a difference of its own.
         if was and has and then == today:  # They differ by less than the rounding.
             then, today = was.exact, has.exact
         elif was and has:

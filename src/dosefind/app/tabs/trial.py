@@ -27,7 +27,6 @@ from dosefind.report.document import (
     Heading,
     Plot,
     Signatures,
-    warning_boxes,
 )
 from dosefind.report.sections import pending
 from dosefind.report.table import Table
@@ -130,7 +129,7 @@ def show(request: Request, reply: Reply) -> None:
             if sum(each.action == "continue" for each in arm.expansion) > 1
         ],
     )
-    reply.show("advice", [*opening, *warning_boxes(now.notes)])
+    reply.show("advice", [*opening, *now.notes])
     reply.show("tables", tables)
     reply.show("curve", [] if design.has_arms else _plots(document)[:1])
 
