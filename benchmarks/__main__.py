@@ -42,7 +42,9 @@ def main() -> None:
     # One core, unless a benchmark asks for more. This must come before NumPy is imported.
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
     modules = [found.name for found in pkgutil.iter_modules([str(Path(__file__).parent)])]
-    areas = [name for name in modules if name not in ("__main__", "harness", "best_dose")]
+    areas = [
+        name for name in modules if name not in ("__main__", "harness", "best_dose", "app_edits")
+    ]
     if unknown := set(sys.argv[1:]) - set(areas):
         sys.exit(f"No such area: {', '.join(sorted(unknown))}. Choose from {', '.join(areas)}.")
     for area in sys.argv[1:] or areas:

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
+from benchmarks import app_edits
 from benchmarks.harness import EXAMPLES, Row
 from tests.app.driver import LAPTOP, App, find_browser, serving
 
@@ -68,6 +69,11 @@ def _edits(field, values: tuple[str, str], task: str, pid: int) -> list[float]:
 
 
 def measure() -> Iterator[Row]:
+    yield from _in_browser()
+    yield from app_edits.measure()
+
+
+def _in_browser() -> Iterator[Row]:
     if (chromium := find_browser("chromium")) is None:
         print("No Chromium, so the app was not timed.", file=sys.stderr)
         return

@@ -127,9 +127,13 @@ class Full:
 
 @dataclass(frozen=True)
 class Brief:
-    """Blocks for the terminal and notebooks alone."""
+    """Blocks for the terminal and notebooks alone. A generator is run only once they are shown."""
 
-    blocks: Sequence["Block"]
+    content: Iterable["Block"]
+
+    @cached_property
+    def blocks(self) -> Sequence["Block"]:
+        return tuple(self.content)
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,9 @@
 """The Trial tab."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
-from itertools import dropwhile
+from itertools import chain, dropwhile
 from pathlib import PurePath
 
 import dosefind
@@ -169,15 +170,15 @@ def show_in_full(request: Request, reply: Reply) -> None:
     reply.show("report", (block for block in rest if not _is_on_the_tab(block)))
 
 
-def _in_brief(document: Document) -> tuple[list[Block], list[Block]]:
-    """The brief document: the advice with its warnings and what it waits for, then the tables."""
-    blocks: list[Block] = list(document.walk(full=False))
-    cut = next(
-        n
-        for n, block in enumerate(blocks)
-        if isinstance(block, Table) and block.caption != pending.TITLE
-    )
-    return blocks[:cut], blocks[cut:]
+def _in_brief(document: Document) -> tuple[list[Block], Iterator[Block]]:
+    """The advice with its warnings and what it waits for; then the tables, yet to be worked out."""
+    opening: list[Block] = []
+    blocks = document.walk(full=False)
+    for block in blocks:
+        if isinstance(block, Table) and block.caption != pending.TITLE:
+            return opening, chain([block], blocks)
+        opening.append(block)
+    return opening, blocks
 
 
 def _is_on_the_tab(block: Block) -> bool:

@@ -137,12 +137,12 @@ def _by_cohort(result: Recommendation) -> Table:
     def place(record: Record) -> tuple[int, bool, tuple[float, ...]]:
         return record.cohort or 0, record.backfill, amounts_of(record.dose)
 
-    trial = result.trial
+    trial, columns = result.trial, _counts(result)
     named = "patient" in trial.reading.columns and trial.accounting.dlts > 0
     rows: list[list[Cell]] = []
     for (rank, backfill, _), run in groupby(sorted(trial.records, key=place), place):
         records = list(run)
-        counts = map(attrgetter(*_counts(result).values()), records)
+        counts = map(attrgetter(*columns.values()), records)
         rows.append(
             [
                 trial.cohorts[rank] + (" (backfill)" if backfill else ""),
@@ -151,5 +151,5 @@ def _by_cohort(result: Recommendation) -> Table:
                 *([listed(r.patient for r in records if r.dlts)] if named else []),
             ]
         )
-    header = ["Cohort", "Dose", *_counts(result), *(["With a DLT"] if named else [])]
+    header = ["Cohort", "Dose", *columns, *(["With a DLT"] if named else [])]
     return Table(header, rows, "By cohort", "cohorts")

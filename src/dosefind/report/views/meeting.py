@@ -94,10 +94,10 @@ def document(result: Recommendation, context: Context | None = None) -> Document
 def _in_brief(result: Recommendation) -> Iterator[Block]:
     yield comparator.by_dose(result) if not result.design.fits_curve else doses.short_table(result)
     yield from doses.further_tables(result)
-    if len(result.models) > 1:
+    if len(result.design.models) > 1:
         yield models.short_table(result)
     yield from responses.in_brief(result)
-    yield from borrowing.in_brief(result)
+    yield Brief(borrowing.in_brief(result))  # It fits the model again, without the history.
     if result.action != "wait":
         yield from pending.pending(result, BRIEF_ROWS)
 
@@ -122,7 +122,7 @@ def _in_full(result: Recommendation, context: Context) -> Iterator[Block]:
         yield figures.intervals(result)
     yield from context.since
     if started:
-        yield from patients.patients(result)
+        yield Full(lambda: patients.patients(result))
         yield from figures.course(result)
     yield from backfill.by_dose(result)
     yield from doses.stopping_rules(result)
@@ -130,7 +130,7 @@ def _in_full(result: Recommendation, context: Context) -> Iterator[Block]:
         yield Full(lambda: further.next_cohort(result))
     if result.action != "wait" or not pending.listable(result, BRIEF_ROWS):
         yield from pending.pending(result, MAX_POSSIBILITIES)
-    yield from _models(result) if modelled else comparator.method(result)
+    yield Full(lambda: _models(result) if modelled else comparator.method(result))
     yield from responses.fitted_curves(result)
     if started:
         yield Full(lambda: further.sensitivity(result))
