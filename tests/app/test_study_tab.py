@@ -235,3 +235,9 @@ def test_a_listing_from_before_the_arms_can_gain_their_column(tmp_path):
     shown = shown_in(study, "cohort,dose,dlt\n1,10,no\n")
     assert "arm" in shown.problems[0]
     assert "arm" in shown.data["columns"]["absent"]
+
+
+def test_a_page_names_a_warning_in_words(record):
+    assert (
+        "Warning: blank outcome" in shown_in(record[0], "patient,dose,dlt\nP1,10,no\nP2,10,").html
+    )

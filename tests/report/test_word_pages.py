@@ -99,6 +99,8 @@ def test_each_kind_of_report_is_whole_on_paper(tmp_path):
         pictures = run("pdfimages", "-list", tmp_path / f"{name}.pdf")
         assert len(re.findall(r"\d image ", pictures)) == len(document.plots()), name
 
+    for name in ("arms", "efficacy", "final"):
+        assert "On target is a DLT rate" in " ".join(pages_of(tmp_path / f"{name}.pdf")[:2]), name
     opening = " ".join(pages_of(tmp_path / "meeting.pdf")[:2])
     assert opening.index("De-escalate to 20 mg") < opening.index("The posterior by dose")
     assert opening.index("The posterior by dose") < opening.index("On target is a DLT rate")

@@ -288,3 +288,12 @@ def test_the_terminal_confirms_a_decision_and_the_log_keeps_the_table(study):
     assert "departs from the advice" in shown
     assert "Data cut-off" in str(study.log())
     assert "Data cut-off" not in shown
+
+
+def test_to_close_without_the_expansion_is_a_departure(tmp_path, crm):
+    study = dosefind.Study.start(
+        tmp_path / "s", crm | {"stop": {"max_patients": 3}, "expansion": {}}
+    )
+    assert study.meet("1NNN").recommendation.advice.expansion == (10,)
+    with pytest.raises(InputError, match="departs from the advice"):
+        study.decide(10, close=True)

@@ -6,7 +6,7 @@ from time import monotonic
 from dosefind.app.messages import Message
 from dosefind.app.request import File
 from dosefind.files.tables.source import Upload
-from dosefind.report.document import Block, Document, Plot
+from dosefind.report.document import Block, Callout, Document, Plot, without_code
 from dosefind.report.render.formats import REPORTS, to_bytes
 from dosefind.report.render.html import to_fragment
 
@@ -28,7 +28,7 @@ class Reply:
         for block in blocks:
             if isinstance(block, Plot) and pieces[-1]:
                 pieces.append([])
-            pieces[-1].append(block)
+            pieces[-1].append(without_code(block) if isinstance(block, Callout) else block)
         for piece in pieces:
             html = to_fragment(Document("", piece), full=True, titled=False)
             self._send({"slot": slot, "html": html, "more": piece is not pieces[0]})

@@ -5,7 +5,7 @@ one, for the terminal and notebooks, leaves out `Full` blocks and never builds t
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, TypeAlias
 
@@ -54,11 +54,15 @@ class Callout:
 
 def warning_box(code: str, lines: Sequence[str]) -> list["Block"]:
     """The terminal gives the code by which the manual lists it. A committee reads words."""
-    words = " ".join("DLT" if word == "dlt" else word for word in code.split("-"))
-    return [
-        Brief([Callout(f"Warning: {code}", lines, "warning")]),
-        Full(lambda: [Callout(f"Warning: {words}", lines, "warning")]),
-    ]
+    box = Callout(f"Warning: {code}", lines, "warning")
+    return [Brief([box]), Full(lambda: [without_code(box)])]
+
+
+def without_code(box: Callout) -> Callout:
+    """`Warning: late DLT` for `Warning: late-dlt`. Any other callout is left as it is."""
+    if not box.title.startswith("Warning: "):
+        return box
+    return replace(box, title=box.title.replace("dlt", "DLT").replace("-", " "))
 
 
 def warning_boxes(warnings: Iterable[ResultWarning]) -> list["Block"]:

@@ -134,7 +134,7 @@ def expanding(doses: Sequence[Dose], size: int | None, advice: Advised, design: 
 
 
 def closing(doses: Sequence[Dose], advice: Advised, design: Design) -> Decided:
-    """It follows the advice if that was to stop, and no dose is above the one selected."""
+    """It follows advice to stop with no expansion to come, if no dose is above the selected one."""
 
     def at_most_selected(dose: Dose) -> bool:
         if advice.dose is None:
@@ -142,10 +142,11 @@ def closing(doses: Sequence[Dose], advice: Advised, design: Design) -> Decided:
         return all(a <= b for a, b in zip(amounts_of(dose), amounts_of(advice.dose), strict=False))
 
     names = listed(map(design.ladder.label, doses), most=len(doses)) or "no dose"
+    ends = advice.action in ("stop", "pause") and not (advice.dose and advice.expansion)
     return Decided(
         action="close",
         carried_forward=tuple(doses),
-        departure=advice.action not in ("stop", "pause") or not all(map(at_most_selected, doses)),
+        departure=not ends or not all(map(at_most_selected, doses)),
         words=f"close the trial and carry forward {names}",
     )
 
