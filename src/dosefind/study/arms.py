@@ -108,6 +108,8 @@ def decided_by_arm(
                 f"Add --dose {arm.name}=DOSE, {arm.name}=pause or {arm.name}=close."
             )
         words = decided.words.replace("close the trial", "close the arm")
+        if word == "close":  # What it carries forward is said when the whole trial closes.
+            words = "close the arm"
         found.append(decided.model_copy(update={"arm": arm.name, "words": words}))
     if size is not None and not any(each.action == "dose" for each in found):
         raise InputError("--cohort-size goes with the next dose. Leave it out.")

@@ -1,6 +1,7 @@
 """The dose-escalation section of a clinical study report, for a trial with arms."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from dosefind.analysis.expansion import Expanding
 from dosefind.arms.recommend import ArmsRecommendation
@@ -71,7 +72,9 @@ def _in_full(result: ArmsStudyReport, final: ArmsRecommendation) -> Iterator[Blo
     low, high = map(setting, design.interval)
     yield Heading("The posterior by dose")
     for name, arm in final.arms.items():
-        yield from arms.of_arm(name, [doses.by_dose(arm)])
+        table = doses.by_dose(arm)
+        shown = table if arm.action == "stop" else replace(table, highlight=())
+        yield from arms.of_arm(name, [shown])
     for name, arm in final.arms.items():
         yield Heading(f"Arm {name}")
         own: list[Block] = [
