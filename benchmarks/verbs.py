@@ -75,9 +75,13 @@ def jobs(kind: str, scale: int, folder: Path) -> Iterator[Job]:
     yield f"compare, {3 * scale} designs", call, ["compare", *variants, "--scenarios", truth]
 
     vary = {"limits.overdose": limits}
-    call = partial(dosefind.calibrate.tune, design, truth, vary=vary, workers=1)
+    call = partial(dosefind.calibrate.tune, design, truth, vary=vary, max_overdosed=1000, workers=1)
     option = "limits.overdose=" + ",".join(map(str, limits))
-    yield f"tune, {3 * scale} designs", call, ["calibrate", "tune", design, truth, "--vary", option]
+    yield (
+        f"tune, {3 * scale} designs",
+        call,
+        ["calibrate", "tune", design, truth, "--vary", option, "--max-overdosed", 1000],
+    )
 
     if kind == "BLRM":
         call = partial(dosefind.calibrate.prior, design=wide, weak=True, reference_dose=120)
