@@ -62,6 +62,8 @@ class Posterior:
     @cached_property
     def weights(self) -> Floats:
         """The posterior probability of each model."""
+        if len(self.fits) == 1:  # A sampled model's evidence would take a further sample.
+            return np.ones(1)
         return posterior_weights(self.prior_weights, self.log_evidence)
 
     @cached_property

@@ -120,7 +120,8 @@ def _tempered(log_weights: Floats, size: float) -> Floats:
 
 def _strays(points: Floats, masses: Floats) -> Floats:
     """The few points that outweigh the rest by far: there the proposal is too thin."""
-    heaviest = np.argsort(-masses)[:100]
+    heaviest = np.argpartition(-masses, 100)[:100]
+    heaviest = heaviest[np.argsort(-masses[heaviest])]
     far = masses[heaviest] > STRAY * masses[heaviest[-1]]
     return points[:, heaviest[far][:2]]
 

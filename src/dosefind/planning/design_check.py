@@ -93,6 +93,7 @@ def rehearse(design: Design, paths: list[Path] | None = None) -> DesignCheck:
 def _paths(design: Design) -> Iterator[Path]:
     """Shortest first, and among those the ones with the fewest DLTs."""
     engine, plan, ladder = Engine(design), design.plan, design.ladder
+    search = Engine(design, rough=True) if design.cost.monte_carlo else engine
     states = plan.beginning()
     rows = engine.decide(states).dose
     paths: list[Path] = [()]
@@ -108,7 +109,13 @@ def _paths(design: Design) -> Iterator[Path]:
         parent, outcomes = parent[order], outcomes[:, order]
         rows, sizes, dlts = rows[parent], outcomes[0], outcomes[1]
         states = states.after(parent, rows, outcomes, plan.target)
-        decisions = engine.decide(states)
+        decisions = search.decide(states) if cohort else engine.decide(states)
+        if cohort and search is not engine:
+            # A path that may be shown is decided as a meeting would; the rest as in a simulation.
+            rises = ~decisions.stops & ~ladder.at_most[decisions.dose, rows]
+            shown = np.flatnonzero(~states.tallies[1:].any(axis=(0, 1)) | (rises & (dlts > 0)))
+            if len(shown):
+                decisions.put(shown, engine.decide(states.take(shown)))
         cohorts = enumerate(np.array([rows, sizes, dlts, events[order] - dlts]).T.tolist())
         paths = [
             (*paths[parent[i]], Step(row, size, y, Advice.of(ladder, row, decisions, i), m))

@@ -15,7 +15,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
-from math import log, sqrt
+from math import log, prod, sqrt
 
 import numpy as np
 from scipy.special import erf, ndtr, ndtri
@@ -226,6 +226,12 @@ class Stratum:
         trials = zip(self.rules, self.hierarchy.history, strict=True)
         return sum(size * len(trial.patients) for size, trial in trials)
 
+    @property
+    def chance(self) -> float:
+        """Its prior probability."""
+        sides = zip(self.hierarchy.parts, self.exchangeable, strict=True)
+        return prod(part.exchangeable if side else 1 - part.exchangeable for part, side in sides)
+
     @cached_property
     def _layered(self) -> list[int]:
         """The parts whose μ, τ and ρ are among the coordinates."""
@@ -271,17 +277,17 @@ class Stratum:
     def _unpack(self, points: Floats) -> tuple[Floats, dict[int, Population]]:
         """The log prior, and the populations."""
         hierarchy, populations = self.hierarchy, {}
-        logs, first = np.zeros(points.shape[1]), hierarchy.surface.size
+        logs, first = np.full(points.shape[1], log(self.chance)), hierarchy.surface.size
         for index, (part, together) in enumerate(
             zip(hierarchy.parts, self.exchangeable, strict=True)
         ):
             theta, layered = points[hierarchy.rows[index]], index in self._layered
-            logs += log(part.exchangeable if together else 1 - part.exchangeable)
             if not (layered and together):
                 logs += self._own_prior(index).log_density(theta)
             if not (layered and part.spread):
                 continue
-            lead, scores = np.split(points[first : first + 3 * part.size - 1], [part.size])
+            own = points[first : first + 3 * part.size - 1]
+            lead, scores = own[: part.size], own[part.size :]
             first += 3 * part.size - 1
             rho = erf(scores[2] / sqrt(2)) if part.size == 2 else 0.0
             population = Population(mean=lead, tau=part.spread.at(scores[: part.size]), rho=rho)

@@ -28,7 +28,7 @@ MAX_TERMS = 1000
 """The budget shrinks in proportion once a point costs more terms of earlier trials than this,"""
 LEAST_BUDGET = 100_000
 """but not below so many points."""
-WASTE, WORTH_REFINING = 0.3, 40
+WASTE, WORTH_REFINING = 0.3, 12
 """A proposal that wastes more than this share of its points is refined if they would come to so
 many batches."""
 MAX_CELLS = 40_000_000
@@ -109,12 +109,18 @@ def _given_trial(
     counts = Counts(tallies=np.array([trial.patients, trial.dlts]), partial=partial)
     data = hierarchy.surface.at(np.array(trial.amounts)), counts
     rng = np.random.default_rng([hierarchy.seed, 2])
-    # The fewest batches that a sample may have give a small goal even from a fair proposal.
-    enough = float(np.clip(goal.size / (LEAST_BATCHES * BATCH), FAIR, 0.8))
     return [
-        adapt(replace(stratum, data=data), proposal, rng, enough)
+        adapt(replace(stratum, data=data), proposal, rng, _enough(stratum, goal))
         for stratum, proposal in _given_history(hierarchy)
     ]
+
+
+def _enough(stratum: Stratum, goal: Goal) -> float:
+    """The effective share of points past which fitting a proposal costs more than it saves.
+
+    A fair one will do for a small goal, or for a stratum that is to give a small part of it.
+    """
+    return float(np.clip(stratum.chance * goal.size / (LEAST_BATCHES * BATCH), FAIR, 0.8))
 
 
 def posterior_sample(hierarchy: Hierarchy, amounts: Floats, counts: Counts, goal: Goal) -> Sample:
