@@ -172,7 +172,8 @@ class Combination(Sampled):
         found: Variants = defaultdict(lambda: self.model_dump(include=keys, exclude_unset=True))
         for key in ("drug", "interaction"):
             for place, table in enumerate(getattr(self, key)):
-                for name, changes in (table.normal_variants() | table.tau_variants()).items():
+                variants = table.normal_variants() | table.borrowing_variants(self.has_others)
+                for name, changes in variants.items():
                     found[name][key][place].update(changes)
         return found
 

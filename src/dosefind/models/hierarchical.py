@@ -36,7 +36,7 @@ class Hierarchical(Curve, Sampled):
         return Surface(references=(self.reference_dose,)), (self.part(""),)
 
     def prior_variants(self, target: float) -> Variants:
-        return self.normal_variants() | self.tau_variants()
+        return self.normal_variants() | self.borrowing_variants(self.has_others)
 
     def statement(self, ladder: Ladder) -> Statement:
         return Statement(

@@ -67,6 +67,10 @@ def seen_from(base: Hierarchy, stack: Stack, arm: int, counts: Counts, kept: boo
 class ArmsAsTrials(Sampled, JointModel):
     """What the two models share."""
 
+    @property
+    def has_others(self) -> bool:
+        return True
+
     def fit(self, ladder: Ladder, counts: Counts, effort: int = 0) -> JointFit:  # type: ignore[override]
         stack = stack_of(ladder)
         fits = [

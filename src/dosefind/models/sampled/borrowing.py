@@ -21,6 +21,10 @@ MAX_HISTORY_PATIENTS = 100_000
 EXCHANGEABLE = 0.8
 """The default with a history. At 1, a trial far more toxic than the history is not believed."""
 
+_EXTREMES = {
+    "Nothing borrowed from other trials or arms": 0,
+    "Surely exchangeable with other trials or arms": 1,
+}
 _AS_LIST = BeforeValidator(lambda v: v if isinstance(v, list | tuple) else [v])
 
 
@@ -77,7 +81,8 @@ class Borrowing(Settings):
         # Unlike model_copy, this keeps the record of which keys the design stated.
         return self.model_construct(self.model_fields_set, **values)  # type: ignore[arg-type, return-value]
 
-    def tau_variants(self) -> Variants:
+    def borrowing_variants(self, has_others: bool) -> Variants:
+        """`has_others` says that there are earlier trials, or other arms, to borrow from."""
         if not self.tau:
             return {}
         stated, key = (
@@ -85,10 +90,14 @@ class Borrowing(Settings):
             "scale" if self.tau.scale else "median",
         )
         factors = {"Trials twice as different (tau)": 2, "Trials half as different (tau)": 0.5}
-        return {
+        variants: Variants = {
             name: {"tau": stated | {key: [by * value for value in stated[key]]}}
             for name, by in factors.items()
         }
+        for name, chance in _EXTREMES.items() if has_others else ():
+            if self.takes_default or self.exchangeable != chance:
+                variants[name] = {"exchangeable": chance}
+        return variants
 
     @abstractmethod
     def _own_prior(self) -> Settings: ...

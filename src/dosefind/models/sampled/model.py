@@ -44,6 +44,11 @@ class Sampled(Model):
     history: History | None = None
     seed: Seed = 0
 
+    @property
+    def has_others(self) -> bool:
+        """Is there a trial from which to borrow?"""
+        return bool(self.history)
+
     @abstractmethod
     def structure(self, ladder: Ladder) -> tuple[Surface, tuple[Part, ...]]: ...
 
