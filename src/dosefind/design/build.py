@@ -6,7 +6,6 @@ from typing import Any, TypeVar
 
 from dosefind.core.endpoints import GRADED
 from dosefind.core.errors import InputError, refuse
-from dosefind.core.joint import JOINT
 from dosefind.core.ladder import Ladder
 from dosefind.core.settings import MAX_MODELS, Settings, show
 from dosefind.design.accrual import Accrual
@@ -19,9 +18,14 @@ from dosefind.design.followup import Followup
 from dosefind.design.hints import TOP, Home
 from dosefind.design.outline import Doses, Goal, Heading
 from dosefind.design.reach import out_of_reach
-from dosefind.design.registry import MODELS, RESPONSE_MODELS, model_class, response_model_class
+from dosefind.design.registry import (
+    MODELS,
+    RESPONSE_MODELS,
+    model_class,
+    own_policy,
+    response_model_class,
+)
 from dosefind.models.model import Model, ModelTable
-from dosefind.policies import efftox
 from dosefind.policies.counting_design import CountingDesign
 from dosefind.rules.backfill import Backfill
 from dosefind.rules.choice import MIN_PATIENTS, Select
@@ -83,7 +87,7 @@ def check_settings(
         if counting and kind in (Limits, Stop):
             defaults |= counting.defaults(key, len(ladder) if ladder else 1)
         if joint:
-            defaults |= efftox.DEFAULTS.get(key, {})
+            defaults |= joint.defaults.get(key, {})
         return faults.check(kind, defaults | values if isinstance(values, dict) else values, key)
 
     heading, doses, goal = top(Heading), top(Doses), top(Goal)
@@ -97,10 +101,10 @@ def check_settings(
         heading = heading.model_copy(update={"cohort_size": counting.cohort_size})
     if aim and counting and "interval" not in written:
         aim = aim[0], counting.default_interval(aim[0]) or aim[1]
-    joint = any(model.endpoint is JOINT for model in models)
+    joint = next(filter(None, (own_policy(model.type) for model in models)), None)
     if aim and joint and "interval" not in written:  # The target is then the DLT limit.
         aim = aim[0], (round(aim[0] / 2, 12), aim[0])
-    uses_responses = joint or "efficacy" in written or bool(counting and counting.takes_efficacy)
+    uses_responses = "efficacy" in written or bool(joint or (counting and counting.takes_efficacy))
     efficacy = table(Efficacy, "efficacy") if uses_responses else None
     curves: tuple[ModelTable, ...] = ()
     if efficacy and models and not joint and ladder and len(ladder.drugs) == 1:
@@ -141,8 +145,8 @@ def check_settings(
     if joint and len(models) > 1:
         faults.add(
             "model",
-            "EffTox brings its own dose rules, so it cannot be averaged with another model. Give "
-            "it a design file of its own, and use dosefind compare.",
+            f"{joint.label} brings its own dose rules, so it cannot be averaged with another "
+            "model. Give it a design file of its own, and use dosefind compare.",
         )
     elif len({model.endpoint for model in models}) > 1:
         faults.add(

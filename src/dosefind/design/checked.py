@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from dosefind.core.endpoints import BINARY, GRADE_TRIGGERS, Endpoint
 from dosefind.core.ladder import Dose, Ladder
@@ -9,12 +10,10 @@ from dosefind.core.responses import WITH_RESPONSE
 from dosefind.design.accrual import Accrual
 from dosefind.design.columns import Columns
 from dosefind.design.followup import Followup
-from dosefind.models.efftox import EffTox
-from dosefind.models.efftox_contour import Contour
+from dosefind.design.registry import own_policy
 from dosefind.models.model import Cost, Model
 from dosefind.models.posterior import Posterior
 from dosefind.policies.counting_design import CountingDesign
-from dosefind.policies.efftox import EffToxPolicy
 from dosefind.policies.model_based import ModelBased
 from dosefind.policies.policy import Policy
 from dosefind.policies.with_efficacy import WithEfficacy
@@ -27,6 +26,9 @@ from dosefind.rules.expansion import Expansion
 from dosefind.rules.limits_table import Limits
 from dosefind.rules.plan import Plan
 from dosefind.rules.stopping import Stop
+
+if TYPE_CHECKING:
+    from dosefind.models.efftox_contour import Contour
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -89,9 +91,9 @@ class CheckedSettings:
         return self.target if self.counting else self.interval[1]
 
     @property
-    def contour(self) -> Contour | None:
+    def contour(self) -> "Contour | None":
         """EffTox's, which takes the place of `efficacy.utility`."""
-        return self.models[0].contour if isinstance(self.models[0], EffTox) else None
+        return getattr(self.models[0], "contour", None)
 
     @property
     def uses_grades(self) -> bool:
@@ -156,8 +158,8 @@ class CheckedSettings:
     def _policy(self, plan: Plan) -> Policy:
         if self.counting:
             return self.counting.policy(plan, self.limits, self.stop)
-        if isinstance(self.models[0], EffTox):
-            return EffToxPolicy(plan, self.models[0], self.limits, self.select, self.stop)
+        if own := own_policy(self.models[0].type):
+            return own(plan, self.models[0], self.limits, self.select, self.stop)
         if self.efficacy:
             models = self.models, self.response_models
             return WithEfficacy(plan, *models, self.limits, self.select, self.stop)

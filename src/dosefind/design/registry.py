@@ -5,8 +5,12 @@ To add one, write its module and name it here.
 
 from collections.abc import Container
 from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 from dosefind.models.model import ModelTable
+
+if TYPE_CHECKING:
+    from dosefind.policies.with_efficacy import OwnPolicy
 
 MODELS = {
     "crm": "dosefind.models.crm:CRM",
@@ -45,6 +49,8 @@ ARM_MODELS = {
     "combination": "dosefind.models.arms.exchangeable:CombinationArms",
 }
 """What a type stands for in a design with [[arm]] tables, which takes no other type."""
+OWN_POLICIES = {"efftox": "dosefind.policies.efftox:EffToxPolicy"}
+"""The models of toxicity and response together, each of which brings its own dose rules."""
 
 
 def model_class(name: str, tables: Container[str] = ()) -> type[ModelTable]:
@@ -57,7 +63,11 @@ def response_model_class(name: str) -> type[ModelTable]:
     return _imported(RESPONSE_MODELS[name])
 
 
-def _imported(path: str) -> type[ModelTable]:
+def own_policy(name: str) -> "type[OwnPolicy] | None":
+    return _imported(OWN_POLICIES[name]) if name in OWN_POLICIES else None
+
+
+def _imported(path: str) -> type[Any]:
     module, _, attribute = path.partition(":")
-    found: type[ModelTable] = getattr(import_module(module), attribute)
+    found: type[Any] = getattr(import_module(module), attribute)
     return found

@@ -23,7 +23,7 @@ from dosefind.core.joint import JOINT
 from dosefind.core.ladder import Ladder
 from dosefind.core.settings import Number, Positive, Seed, require
 from dosefind.models.efftox_contour import Contour
-from dosefind.models.efftox_fit import EffToxFit, EffToxTabulator
+from dosefind.models.efftox_fit import PARAMETERS, EffToxFit, EffToxTabulator
 from dosefind.models.efftox_sample import DLT, PSI, RESPONSE, Effort, EffToxPrior, Sampler
 from dosefind.models.grid import TIERS, Tier
 from dosefind.models.model import (
@@ -60,6 +60,7 @@ _SIX = require(
 class EffTox(Model):
     accepts_unplanned: ClassVar[bool] = True
     endpoint: ClassVar[Endpoint] = JOINT
+    symbols: ClassVar[dict[str, str]] = dict(zip(PARAMETERS, SYMBOLS, strict=True))
     cost: ClassVar[Cost] = Cost(
         efforts=len(MEETING),
         monte_carlo=True,

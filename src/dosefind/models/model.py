@@ -90,6 +90,8 @@ class Model(ModelTable):
     cost: ClassVar[Cost] = Cost()
     endpoint: ClassVar[Endpoint] = BINARY
     """The outcomes that its likelihood tells apart."""
+    symbols: ClassVar[dict[str, str]] = {"theta": "θ", "alpha": "α", "log_beta": "log β"}
+    """How a report writes the parameters of its fits."""
 
     def warnings(self, ladder: Ladder) -> Iterator[ResultWarning]:
         """Settings that are allowed, but look like a slip."""

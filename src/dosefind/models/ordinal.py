@@ -24,7 +24,15 @@ from dosefind.core.settings import Number, Positive, require
 from dosefind.models.blrm import LogisticModel
 from dosefind.models.blrm_fit import slopes
 from dosefind.models.grid import QuadratureGrid, Tier
-from dosefind.models.model import SHIFTS, Cost, Statement, Variants, one_spread, spread_variants
+from dosefind.models.model import (
+    SHIFTS,
+    Cost,
+    Model,
+    Statement,
+    Variants,
+    one_spread,
+    spread_variants,
+)
 from dosefind.models.normal import Normal
 from dosefind.models.ordinal_fit import PRECISIONS, OrdinalFit, OrdinalPrior
 from dosefind.models.ordinal_grid import ordinal_grid
@@ -39,6 +47,10 @@ _THREE = require(
 
 
 class Ordinal(LogisticModel):
+    symbols: ClassVar[dict[str, str]] = Model.symbols | {
+        "alpha_moderate": "α₁ (at least moderate)",
+        "alpha_dlt": "α₂ (DLT)",
+    }
     endpoint: ClassVar[Endpoint] = GRADED
     cost: ClassVar[Cost] = Cost(efforts=len(PRECISIONS), pathways=20_000)
 

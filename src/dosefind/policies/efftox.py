@@ -11,7 +11,7 @@ off: the published rule alone can escalate straight after 2 DLTs in 3, for the s
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -23,19 +23,12 @@ from dosefind.models.efftox import EffTox
 from dosefind.models.efftox_contour import Contour
 from dosefind.models.efftox_fit import MEAN_PRECISION
 from dosefind.policies.policy import Explanation, Trace
-from dosefind.policies.with_efficacy import WithEfficacy
+from dosefind.policies.with_efficacy import OwnPolicy
 from dosefind.rules.choice import Chooser, Select
 from dosefind.rules.limit import Limit
 from dosefind.rules.limits_table import Limits
 from dosefind.rules.plan import Plan
 from dosefind.rules.stopping import Stop
-
-DEFAULTS: dict[str, dict[str, Any]] = {
-    "limits": {"overdose": 0.9, "relative_to": "highest"},
-    "select": {"final": "any"},
-    "stop": {"too_toxic": False},
-}
-"""Those that differ from the other model-based designs'."""
 
 
 class ByContour(Select):
@@ -95,12 +88,19 @@ class NoSkipDown(Limit[None]):
         )
 
 
-class EffToxPolicy(WithEfficacy):
+class EffToxPolicy(OwnPolicy):
+    label = "EffTox"
+    defaults: ClassVar[dict[str, dict[str, Any]]] = {
+        "limits": {"overdose": 0.9, "relative_to": "highest"},
+        "select": {"final": "any"},
+        "stop": {"too_toxic": False},
+    }
+
     def __init__(
         self, plan: Plan, model: EffTox, limits: Limits, select: Select, stop: Stop
     ) -> None:
         self._choice = ByContour(**dict(select), contour=model.contour)
-        super().__init__(plan, (model,), (), limits, self._choice, stop)
+        super().__init__(plan, model, limits, self._choice, stop)
         self._no_skip = NoSkipDown("untried", None, plan)
         if plan.start != plan.ladder.doses[plan.ladder.planned.argmax()]:
             self.limits = [*self.limits, self._no_skip]

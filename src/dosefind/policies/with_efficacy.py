@@ -6,6 +6,7 @@ that those allow, bar the futile ones, and stop a trial in which every safe dose
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -189,3 +190,16 @@ class WithEfficacy(ModelBased):
             bonus = Clause(stage="choice", key="explore", title="exploration", text=text)
             clauses.insert(after_choice, bonus)
         return [*clauses, LATE_RESPONSES]
+
+
+class OwnPolicy(WithEfficacy):
+    """The dose rules that a joint model brings. A subclass is registered in `design.registry`."""
+
+    label: ClassVar[str]
+    defaults: ClassVar[dict[str, dict[str, Any]]]
+    """By table: those that differ from the other model-based designs'."""
+
+    def __init__(
+        self, plan: Plan, model: Model, limits: Limits, select: Select, stop: Stop
+    ) -> None:
+        super().__init__(plan, (model,), (), limits, select, stop)

@@ -3,7 +3,7 @@
 import re
 from enum import Enum
 
-from dosefind.files.listings.vocabulary import BACKGROUND, stems, words_of
+from dosefind.files.listings.vocabulary import BACKGROUND, Stems, words_of
 
 
 class Standing(Enum):
@@ -65,15 +65,15 @@ _WHOLE_CELLS = {
     Standing.COMPLETE: r"(.* )?(?<!not )(?<!yet )(completed?|cleared|finished)( .*)?|(dlt )?"
     r"evalu(able|ated)|no dlts?|done|closed|ok|final|treated|dosed|enrolled|alive",
 }
-_NAMES_A_DLT = stems(r"(dlt|dose limiting)$(?! (\w+ )?(window|period|eval|assess|observ|follow))")
+_NAMES_A_DLT = Stems(r"(dlt|dose limiting)$(?! (\w+ )?(window|period|eval|assess|observ|follow))")
 _DENIAL = re.compile(
     r"\b(no|not|non|without|never|nor|free of|after|outside|(evalu|assess|observ|monitor|count"
     r"|follow|watch)\w+ for|if|replac\w+)( \w+){0,5} (dlt|dose limiting)"
     r"|\b(dlt|dose limiting toxicity) (\w+ ){0,2}(free|no|none|not|n|ruled out|excluded)\b"
 )
-_PHRASE_PATTERNS = {standing: stems(phrases) for standing, phrases in _PHRASES.items()}
+_PHRASE_PATTERNS = {standing: Stems(phrases) for standing, phrases in _PHRASES.items()}
 _CELL_PATTERNS = {standing: re.compile(cells) for standing, cells in _WHOLE_CELLS.items()}
-_OF_THE_WINDOW = stems(
+_OF_THE_WINDOW = Stems(
     r"dlts?$|dose~limit|\w*evalua(ble|bility)|window|(observation|evaluation|assessment) period"
     r"|dose determining|stopping (criteri|rule)|qualif|in(sufficient|adequate) (expos|dos|treat)"
     r"|needs? replac|never .*dos(ed|ing)|(complian|adheren)\w+ [0-6]?\d percent"
@@ -82,18 +82,18 @@ _OF_THE_WINDOW = stems(
     r"|counts? (for|towards?|in|as)$|substitute|replacement (is )?(need|requir|to$)"
     r"|(drug|imp|treatment|dose) (was )?never|no (study )?(drug|imp|treatment) (was )?(giv|tak|rec)"
 )
-_SETTLED = stems(
+_SETTLED = Stems(
     r"(no|not|non|without|never|nor|free of)( \w+){0,5} (dlt|dose~limit)\w*$(?! (eval|window|per))"
     r"|dlt (\w+ ){0,2}(free|no|none|ruled out|excluded)$|complet|cleared|finished|passed|uneventful"
     r"|\A(dlt |fully )?evaluable( for dlts?)?\Z|(and|is|remains|still) (dlt )?evaluable|replaces"
     r"|replacement for|(after|outside|beyond|out of|post) (the )?(\w+ )?(window|period)"
 )
-_HEDGED = stems(
+_HEDGED = Stems(
     r"yet$|so far|to date|until|await|pending|will$|due$|expected"
     r"|(not|never) (complet|finish|clear)"
 )
-_OF_OTHER_THINGS = stems("visit|appointment|husband|wife|spouse|mother|father|family")
-_LEAVING = stems(
+_OF_OTHER_THINGS = Stems("visit|appointment|husband|wife|spouse|mother|father|family")
+_LEAVING = Stems(
     r"withdr|discontinu|off (study|trial|treat)|lost to|died|death|dropped out|came off"
     r"|(left|stopped) (the )?(study|trial|treat|drug|dos)"
 )

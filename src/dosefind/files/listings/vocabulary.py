@@ -1,7 +1,7 @@
 """What headers and cells speak of, when they are not ones that the reader knows by name."""
 
 import re
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from dosefind.files.listings.cells import fold
 
@@ -13,12 +13,24 @@ def words_of(text: str) -> str:
     return re.sub(r"[\W_]+", " ", fold(spaced).replace("%", " percent ")).strip()
 
 
-def stems(stems: str) -> re.Pattern[str]:
-    """Finds a word that begins with one of these. `$` ends a word, and `~` is an optional space."""
-    return re.compile(r"\b(?:" + stems.replace("$", r"\b").replace("~", " ?") + ")")
+class Stems:
+    """Finds a word that begins with one of these. `$` ends a word, and `~` is an optional space.
+
+    It is compiled when first used, since a clean listing needs few of the many.
+    """
+
+    def __init__(self, stems: str) -> None:
+        self.pattern = r"\b(?:" + stems.replace("$", r"\b").replace("~", " ?") + ")"
+
+    @cached_property
+    def compiled(self) -> re.Pattern[str]:
+        return re.compile(self.pattern)
+
+    def search(self, text: str) -> re.Match[str] | None:
+        return self.compiled.search(text)
 
 
-DLT = stems(r"\w*dlt|dose~limit|dosislimit|tdl$")
+DLT = Stems(r"\w*dlt|dose~limit|dosislimit|tdl$")
 OF_THE_WINDOW = re.compile("eval|evl|assess|compl|clear|clos|pass|finish|review|window|period")
 """Beside DLT, these make a header one of follow-up or evaluability, and not of the outcome."""
 _PERSON = (
@@ -54,12 +66,12 @@ _CARE = (
     "|rfic|screen(ing|ed) (date|on)|date of screening|quer(y|ies)|sdv|access|version|amend"
     "|data entry"
 )
-BACKGROUND = stems("|".join((_PERSON, _DISEASE, _MEASURED, _OTHER_ENDPOINTS, _CARE)))
+BACKGROUND = Stems("|".join((_PERSON, _DISEASE, _MEASURED, _OTHER_ENDPOINTS, _CARE)))
 """Headers of what cannot change a count: who the patient is, and what else was measured."""
-ALWAYS_BACKGROUND = stems("|".join((_PERSON, _DISEASE, _OTHER_ENDPOINTS)))
+ALWAYS_BACKGROUND = Stems("|".join((_PERSON, _DISEASE, _OTHER_ENDPOINTS)))
 """A laboratory test, an adverse event or consent can also decide who counts. These cannot."""
-JUDGEMENT = stems(r"complet|qualif|criteri|valid|stop|src$|committee|d(ay)? ?2\d$|partner|combin")
-WHO_OR_WHERE = stems(
+JUDGEMENT = Stems(r"complet|qualif|criteri|valid|stop|src$|committee|d(ay)? ?2\d$|partner|combin")
+WHO_OR_WHERE = Stems(
     "site|cent(er|re)|hospital|investigator$|physician|entered|monitor"
     "|signed|by$|verified|nurse|coordinator|clinic$|institut|zentrum|centr[ou]|pi$|referr|year"
     "|batch|lot$|diary|stage|risk|score|distance|location|ward$|consultant|recruit"
@@ -77,11 +89,11 @@ TRAITS = tuple(
     )
 )
 """Values that show a column to be background: sex, marriage, smoking, or a test's result."""
-DECISIVE = stems(
+DECISIVE = Stems(
     "tite$|withdr|replac|screen(ing)?~fail|discont|days? (since|from) (first|c1|start|base)"
 )
 """With these, or a DLT, even a header such as `Consent withdrawn` is no background."""
-COMMENT = stems(
+COMMENT = Stems(
     "comment|notes?$|remark|narrative|free~text|bemerk|kommentar"
     "|anmerk|notiz|opmerk|coment|observaciones|remarque|(other|further|additional) info|memo$"
 )
@@ -96,14 +108,14 @@ REMARKABLE = re.compile(
 )
 """A comment without any of these says nothing that the reader would understand."""
 
-OUTCOME = stems(
+OUTCOME = Stems(
     "tox(?!.*(gr|term))|adjudic|outcome|src$|committee|verdict|ruling"
     "|(investigator|sponsor|central) (assess|review|opinion)|limiting"
 )
-DECISION = stems("decision|action|recommend|next|meeting|escalat")
+DECISION = Stems("decision|action|recommend|next|meeting|escalat")
 """Headers of what the committee made of a cohort, which follows from the data."""
-GRADE = stems(r"\w*toxgr|grade|ctcae|severity|g[1-5]$|worst|max")
-REQUIRED = stems(
+GRADE = Stems(r"\w*toxgr|grade|ctcae|severity|g[1-5]$|worst|max")
+REQUIRED = Stems(
     r"\w*eval|\w*evl|assessable|\w*compl(et|fl)|finish|clear|closed|passed|reached|elapsed|final"
     r"|dosed|treated|receiv|administ|given|took|taken|started|exposed|saf~fl|safety|per~protocol"
     r"|pp\w*fl|dds|determining|analys|population|includ|count(s|ed)$|eligib|valid|sufficient"
@@ -111,7 +123,7 @@ REQUIRED = stems(
     "|dispensed|confirmed|auswertbar|observ|window|period"
 )
 """Headers of flags that must be yes for a patient to count as free of DLT."""
-EXCLUDING = stems(
+EXCLUDING = Stems(
     r"not$|non~(eval|compl|assess|dos|treat)|un(eval|treat|dos)|in(eval|compl|elig|suff)"
     r"|ne$|never|pending|ongoing|await|open$"
     "|still|in~(follow|window|progress|observ|dlt)|under$|withdr|replac|exclu|discont|drop|fail"
@@ -128,17 +140,17 @@ STATUS = re.compile(
     r"|dsdecod|dsterm|dcs?t?reas"
     r"|(?!.*(screening|referr|entry|enrol|visit|admi)).*\breason\b.*"
 )
-DOSE = stems(r"(ex|a|cum)?dos(e|is|age|ing|$)|amount|strength|level$|dl$|administered")
-EXPOSURE = stems(
+DOSE = Stems(r"(ex|a|cum)?dos(e|is|age|ing|$)|amount|strength|level$|dl$|administered")
+EXPOSURE = Stems(
     "complian|adheren|intensity|rdi$|doses$|percent.*dos|dos.*percent|cum.*dos|dosing days"
     "|days (dosed|of dosing)|tablets|capsules|infusions|cycles"
 )
-CODE = stems(r"level|dl$|code|index|step|rank|group|dosen$|trt\w*n$|no$|number")
-SCHEDULE_HEADER = stems(
+CODE = Stems(r"level|dl$|code|index|step|rank|group|dosen$|trt\w*n$|no$|number")
+SCHEDULE_HEADER = Stems(
     r"schedul|regimen|freq|\w*dosfrq|interval|route|exroute|formulation|schema"
     r"|(doses|times) (per|a) day|\A(administration|dosing)\Z"
 )
-ARM_HEADER = stems(
+ARM_HEADER = Stems(
     r"(act)?arm|part$|apart|phase|stud(y|yid)( id| name| no| number)?\Z|trial\Z|substudy|module"
     r"|strat(um|a)|(\A|(treatment|trt|dos\w+|study|random\w+) )(group|grp)|track$|trt(\d\d)?[ap]?$"
     r"|(\A|(study|actual|planned|assigned) )(treatment|drug)( name| label| for period \d+)?\Z"
@@ -146,18 +158,18 @@ ARM_HEADER = stems(
     r"|segment|\A(population|therapy)\Z"
     r"|protocol( id| no| number)?\Z"
 )
-TIME = stems(
+TIME = Stems(
     r"days?$|\w*dur|weeks?$|wks?$|months?$|hours?$|time|follow|fup?$|observ|exposure|elapsed"
     r"|on~study|ady$|tage$|jours$|dias$"
 )
-END_DATE = stems(
+END_DATE = Stems(
     r"last|latest|end|off$|stop|discont|withdr|death|died|dth|lost|cut|dco|extract|snapshot"
     r"|as~of|until"
     r"|through|assess|review|follow|eo[st]|trtedt|lst|rf\w*endtc|complet"
 )
-VISIT = stems(r"a?visit|week|cycle|time~point|day$|folder|instance|event name|assessment")
-IDENTIFIER = stems(r"\w*id$|no$|nr$|num|code$|record|mrn|subj|patient|participant|case|ref")
-RUNNING = stems("cum|running|to~date|so~far|accumul|kumul")
+VISIT = Stems(r"a?visit|week|cycle|time~point|day$|folder|instance|event name|assessment")
+IDENTIFIER = Stems(r"\w*id$|no$|nr$|num|code$|record|mrn|subj|patient|participant|case|ref")
+RUNNING = Stems("cum|running|to~date|so~far|accumul|kumul")
 
 
 def is_background(words: str) -> bool:
@@ -170,14 +182,14 @@ _SCHEDULES = {
     "three times daily": r"t ?i ?d|tds|q8h",
     "weekly": r"q1?w|(once )?weekly",
 }
-_OTHER_SCHEDULE = stems(
+_OTHER_SCHEDULE = Stems(
     r"q\d+[hdw]$|q[io]d$|[bt]iw$|(twice|bi)~weekly|every (other|\d+) \w+|continuous|intermittent"
     r"|\d+ ?(d|days?|w|weeks?)? ?on \d+ ?(d|days?|w|weeks?)? ?off"
 )
 _DAYS_OF_A_CYCLE = re.compile(
     r"(3|4|5)/7|(5|7|14|21)/(14|21|28)|d(ays?)? ?1( ?[-–,&+] ?d?\d+)+( .*)?"
 )
-_ARM = stems(
+_ARM = Stems(
     r"(arm|part|schedule|regimen|module) ([a-z]|\d+[a-z]?|i+)$|mono(therapy)?$|combination$|combo$"
     "|escalation$|expansion$|alone$|single agent|fed$|fasted$|placebo$"
 )
@@ -189,7 +201,7 @@ def arm_of(text: str) -> str:
     if _DAYS_OF_A_CYCLE.fullmatch(fold(text)):
         return fold(text)
     words = words_of(text).replace("total daily", "")
-    found = [match[0] for match in _ARM.finditer(words)]
+    found = [match[0] for match in _ARM.compiled.finditer(words)]
     if other := _OTHER_SCHEDULE.search(words):
         return " ".join([*found, other[0]])
     found += [name for name, forms in _SCHEDULES.items() if re.search(rf"\b({forms})\b", words)]

@@ -7,8 +7,6 @@ from dataclasses import replace
 from dosefind.analysis.recommendation import Recommendation
 from dosefind.core.wording import fixed, percent
 from dosefind.design.design import Design
-from dosefind.models.efftox import SYMBOLS
-from dosefind.models.efftox_fit import PARAMETERS
 from dosefind.models.model import Model, Statement
 from dosefind.report.document import Block, Formula, Heading, Paragraph
 from dosefind.report.labels import dose_cells, dose_heading, dose_names
@@ -17,14 +15,6 @@ from dosefind.report.table import Cell, Table
 from dosefind.report.text import shortened
 from dosefind.rules.choice import describe_combining
 
-_SYMBOLS = {
-    "theta": "θ",
-    "alpha": "α",
-    "log_beta": "log β",
-    "alpha_moderate": "α₁ (at least moderate)",
-    "alpha_dlt": "α₂ (DLT)",
-}
-_SYMBOLS |= zip(PARAMETERS, SYMBOLS, strict=True)
 _LONG_NUMBER = re.compile(r"\b\d+\.\d{5,}\b")
 
 
@@ -113,11 +103,11 @@ def _parameters(result: Recommendation) -> Iterator[Block]:
     rows: list[list[Cell]] = [
         [
             model.name,
-            _SYMBOLS.get(key, key.replace("_", " ")),
+            table.symbols.get(key, key.replace("_", " ")),
             fixed(summary["mean"], 3),
             fixed(summary["sd"], 3),
         ]
-        for model in result.models
+        for model, table in zip(result.models, result.design.models, strict=True)
         for key, summary in model.parameters.items()
         if isinstance(summary, Mapping) and {"mean", "sd"} <= summary.keys()
     ]

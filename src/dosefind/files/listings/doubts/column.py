@@ -71,8 +71,9 @@ class Column:
             return False  # A number such as 45012 is also one of Excel's dates.
         return bool(dates_among(some, "day-first") or dates_among(some, "month-first"))
 
-    def says(self, topic: re.Pattern[str] | str) -> bool:
-        return re.search(topic, self.words) is not None
+    def says(self, topic: vocabulary.Stems | re.Pattern[str] | str) -> bool:
+        pattern = topic.compiled if isinstance(topic, vocabulary.Stems) else topic
+        return re.search(pattern, self.words) is not None
 
     @cached_property
     def is_background(self) -> bool:

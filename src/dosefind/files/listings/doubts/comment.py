@@ -9,7 +9,7 @@ from dosefind.files.listings.doubts.shape import WELL_SHORT
 from dosefind.files.listings.followup import SHORTEST_WINDOW
 from dosefind.files.listings.labels import amount_or_none
 from dosefind.files.listings.standing import clauses_of, is_aside, tells_of_leaving, unsettles
-from dosefind.files.listings.vocabulary import stems, words_of
+from dosefind.files.listings.vocabulary import Stems, words_of
 
 _TIME = re.compile(
     r"\b(?:c(?:ycle)? ?(?P<cycle>\d+)|(?P<cycles>\d+) cycles|(?:day|d) ?(?P<day>\d+)"
@@ -21,8 +21,8 @@ _SO_FAR = re.compile(
     r"\b(?:day (\d{1,3}) of (\d{1,3})|(?<!missed )(?<!\d)(\d{1,3}) (?:of )?(\d{1,3}) (?:\w+ )?"
     r"(?:days|doses|tablets|capsules|infusions))\b"
 )
-_LITTLE = stems(r"missed (most|half|over|more than|([3-9]\d percent|\d\d+)( of)?( \w+){0,2} dos)")
-_ONLY = stems(r"only \d+ days|(currently|now|only) (at |on )?day \d")
+_LITTLE = Stems(r"missed (most|half|over|more than|([3-9]\d percent|\d\d+)( of)?( \w+){0,2} dos)")
+_ONLY = Stems(r"only \d+ days|(currently|now|only) (at |on )?day \d")
 _GIVEN = re.compile(
     r"\b(?:given|received|took|got|dispensed|dosed|administered|actually|instead)"
     r"(?: (?:at|with|only|of))? (\d[\d.,]* ?[^\W\d][\w/]*)(?! of (?!study))",
