@@ -40,6 +40,7 @@ from .arms.check import ArmsProtocol as ArmsProtocol
 from .arms.evidence import ArmsEvidence as ArmsEvidence
 from .arms.listing import ArmsChanges as ArmsChanges
 from .arms.listing import ArmsReplay as ArmsReplay
+from .arms.next_cohort import NextOutcome as NextOutcome
 from .arms.pathways import ArmCohort as ArmCohort
 from .arms.pathways import ArmsPathway as ArmsPathway
 from .arms.pathways import ArmsPathways as ArmsPathways

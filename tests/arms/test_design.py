@@ -20,7 +20,7 @@ def two_drugs(doses):
     ("design", "message"),
     [
         (two_arms(anything_new={"key": 1}), r"anything_new: cannot be used with \[\[arm\]\]"),
-        (two_arms(accrual={"gap": 10}), "accrual: cannot be used with"),
+        (two_arms(efficacy={"at_least": 0.2}), "efficacy: cannot be used with"),
         (two_arms(behind="QD"), r"Move it to an \[\[arm\]\]"),
         (two_arms({"type": "boin"}), "no way to learn from several arms"),
         (two_arms({"type": "ordinal"}), "no way to learn from several arms"),

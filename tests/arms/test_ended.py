@@ -17,7 +17,7 @@ RESCUED = "BID: 1TTN; QD: 1NNN 1NNN 1NNN"
 
 @pytest.fixture(autouse=True)
 def few_trials(monkeypatch):
-    monkeypatch.setattr("dosefind.study.arms.TRIALS", 20)
+    monkeypatch.setattr("dosefind.study.characteristics.ARMS_TRIALS", 20)
 
 
 def advice(result, arm="BID"):

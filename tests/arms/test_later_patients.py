@@ -159,9 +159,6 @@ def test_the_other_verbs(listing, tmp_path):
     for verb in (dosefind.replay, partial(dosefind.pathways, cohorts=1)):
         with pytest.raises(dosefind.InputError, match="in its expansion"):
             verb(design, data)
-    for table, settings in LATER.items():
-        with pytest.raises(dosefind.InputError, match=f"simulated without .{table}"):
-            dosefind.simulate(two_arms(**{table: settings}))
 
 
 def test_a_first_in_human_study(listing, tmp_path):

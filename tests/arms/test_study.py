@@ -16,7 +16,7 @@ DESIGN = two_arms(MODELS["crm"], bid={"behind": "QD"})
 @pytest.fixture(autouse=True)
 def quick(monkeypatch):
     monkeypatch.setattr("dosefind.report.document.Plot.image", lambda self, kind: b"<svg></svg>")
-    monkeypatch.setattr("dosefind.study.arms.TRIALS", 20)
+    monkeypatch.setattr("dosefind.study.characteristics.ARMS_TRIALS", 20)
 
 
 @pytest.mark.parametrize("given", [DESIGN, SCHEDULES / "design.toml", COMBINATION / "design.toml"])

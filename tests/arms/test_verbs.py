@@ -65,6 +65,22 @@ def test_the_meeting_report_opens_with_the_advice_of_each_arm(kind):
     assert result.document().table().column(0) == ["QD"] * 4 + ["BID"] * 4
 
 
+def test_the_next_cohort_at_each_size_has_the_live_advice():
+    design, data = two_arms(accrual={"cohort_sizes": [2, 4]}), "QD: 1NNN 2NNN; BID: 1NNN"
+    result = dosefind.recommend(design, data)
+    tables = result.document().tables()
+    for name, level in (("QD", 3), ("BID", 2)):
+        for size, suffix in ((2, " of 2"), (3, ""), (4, " of 4")):
+            cohorts = (f"{name}: {level}{'T' * y}{'N' * (size - y)}" for y in range(size + 1))
+            live = [dosefind.recommend(design, f"{data}; {each}").arms[name] for each in cohorts]
+            words = [each.advice.in_words(each.ladder).lower() for each in live]
+            assert [w.lower() for w in tables[f"{name} next cohort{suffix}"].column(1)] == words
+            chances = [each.probability for each in result.next_cohort(name, size)]
+            mean = result.arms[name].doses[level - 1].mean
+            assert np.arange(size + 1) @ chances == pytest.approx(size * mean, abs=1e-6)
+    assert dosefind.recommend(design, data, current="QD=closed").next_cohort("QD", 3) == ()
+
+
 def test_the_plots_draw():
     result = dosefind.recommend(COMBINATION / "design.toml", COMBINATION / "patients.csv")
     assert "mono heat-maps" not in result.plots
@@ -179,7 +195,7 @@ def test_scenarios_that_lack_an_arm_are_refused(scenarios, message):
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda d: dosefind.simulate(d.changed(followup={"window": 28})), "calendar time"),
+        (lambda d: dosefind.simulate(d.changed(followup={"window": 28})), "gap: is missing"),
         (lambda d: dosefind.simulate(d, max_states=10), "max_states: is for a design without"),
         (lambda d: dosefind.simulate(d, TRUTH, trials=1).trials_frame(), "one by one"),
         (lambda d: dosefind.pathways(d, "QD: 1NNP", cohorts=1), "some are pending"),

@@ -111,6 +111,7 @@ class PlainTrial:
         if not sizes or (self.design.run_in and not any(row.dlts for row in result.doses)):
             return result.cohort_size
         counted = sum(row.treated - row.not_evaluable for row in result.doses)
+        counted -= sum(each.backfill for each in self.patients)
         drawn = sizes[int(self.number(Use.COHORT_SIZE) * len(sizes))]
         return min(drawn, self.design.stop.max_patients - counted)
 

@@ -6,10 +6,9 @@ from dataclasses import asdict, dataclass, replace
 from itertools import islice
 from typing import Any
 
-import numpy as np
-
 from dosefind.arms.engine import ArmsEngine
 from dosefind.arms.frames import by_arm_frame
+from dosefind.arms.next_cohort import after_each_outcome
 from dosefind.arms.pathways import ArmsPathways, pathways
 from dosefind.arms.recommend import ArmsRecommendation, recommend
 from dosefind.arms.simulate import ArmsSimulation, simulate
@@ -27,7 +26,7 @@ from dosefind.planning import design_check
 from dosefind.planning.check import Check
 from dosefind.planning.design_check import DesignCheck, Path, Step, outcome_string
 from dosefind.planning.hypothetical import MAX_CASES
-from dosefind.policies.arms import StackedStates
+from dosefind.planning.protocol import UNTIMED, as_simulated
 from dosefind.result import Result
 
 
@@ -64,28 +63,24 @@ class ArmsCheck(Result):
 
 def check(design: ArmsDesign) -> ArmsCheck:
     """The arms take turns without a DLT, and at each cohort every other outcome is tried too."""
-    engine, states = ArmsEngine(design, design.rules_on()), list(design.beginning().arms)
+    engine, states = ArmsEngine(design, design.rules_on()), design.beginning()
     engine.expect(sum(arm.design.stop.max_patients or 60 for arm in design.arms))
-    clean: list[Path] = [()] * len(states)
-    paths: list[dict[Path, str]] = [{} for _ in states]
+    clean: list[Path] = [()] * len(design.arms)
+    paths: list[dict[Path, str]] = [{} for _ in design.arms]
     so_far: list[str] = []
-    for index in islice(turns(design), design_check.MAX_COHORTS * len(states)):
-        arm, now = design.arms[index], engine.decide(index, StackedStates.of(states))
+    for index in islice(turns(design), design_check.MAX_COHORTS * len(design.arms)):
+        arm, now = design.arms[index], engine.decide(index, states)
         if now.stops[0] or now.status[0] == Status.WAIT:
             continue
         plan, row = arm.design.plan, int(now.dose[0])
-        size = int(plan.next_size(states[index], now.dose)[0])
-        outcomes = plan.endpoint.nobody(min(size, design_check.MAX_DLTS) + 1)
-        outcomes[0], outcomes[1] = size, np.arange(outcomes.shape[1])
-        same = np.zeros(outcomes.shape[1], dtype=int)
-        after = [each.take(same) for each in states]
-        after[index] = states[index].after(same, same + row, outcomes, plan.target)
-        then = engine.decide(index, StackedStates.of(after))
-        steps = [Step(row, size, y, Advice.of(plan.ladder, row, then, y)) for y in range(len(same))]
+        size = int(plan.next_size(states.arms[index], now.dose)[0])
+        most = min(size, design_check.MAX_DLTS)
+        after, then = after_each_outcome(engine, states, index, row, size, most)
+        steps = [Step(row, size, y, Advice.of(plan.ladder, row, then, y)) for y in range(most + 1)]
         cohorts = [f"{arm.name}: {outcome_string((step,))}" for step in steps]
         for step, cohort in zip(steps, cohorts, strict=True):
             paths[index][*clean[index], step] = "; ".join([*so_far, cohort])
-        states[index], clean[index] = after[index].take(same[:1]), (*clean[index], steps[0])
+        states, clean[index] = after.take(slice(1)), (*clean[index], steps[0])
         so_far.append(cohorts[0])
     arms = {
         arm.name: Check(
@@ -126,8 +121,13 @@ class ArmsProtocol(Result):
     simulation: ArmsSimulation
 
     @property
+    def untimed(self) -> bool:
+        """Was it simulated with complete follow-up and no backfill, for want of [accrual]?"""
+        return self.simulation.design is not self.design
+
+    @property
     def warnings(self) -> tuple[ResultWarning, ...]:
-        own = [_UNTIMED] if self.design.followup else []
+        own = [UNTIMED] if self.untimed else []
         own += (
             [ResultWarning("no-pathways", self.pathways)] if isinstance(self.pathways, str) else []
         )
@@ -185,10 +185,10 @@ def protocol(
         if cohorts is not None:
             raise
         paths = f"The appendix has no pathways. {error}"
-    untimed = design.changed(followup=None) if design.followup else design
-    assert isinstance(untimed, ArmsDesign)
+    simulated = as_simulated(design)
+    assert isinstance(simulated, ArmsDesign)
     options = {"trials": trials, "seed": seed, "workers": workers, "progress": progress}
-    simulation, checked = simulate(untimed, scenarios, sheet=sheet, **options), check(design)  # type: ignore[arg-type]
+    simulation, checked = simulate(simulated, scenarios, sheet=sheet, **options), check(design)  # type: ignore[arg-type]
     found = {text: recommend(design, text) for text in _usual_cases(design, checked.without_dlts)}
     found |= {text: recommend(design, trial) for text, trial in own.items()}
     return ArmsProtocol(
@@ -207,11 +207,3 @@ def _usual_cases(design: ArmsDesign, without_dlts: str) -> list[str]:
             lasts = (f"{level}{'N' * (size - y)}{'T' * y}" for y in range(min(size, 2) + 1))
             cases += ["; ".join([*cohorts[:place], last]) for last in lasts]
     return cases
-
-
-_UNTIMED = ResultWarning(
-    "no-accrual",
-    "Arms are not simulated in calendar time, so the operating characteristics are those of a "
-    "trial that follows each cohort to the end. One that enrols sooner, as [followup] "
-    "allows, may overdose more patients.",
-)

@@ -27,25 +27,31 @@ def verdict_of_arm(
     )
 
 
+class _Steady(Engine):
+    def _fit_grids_to(self, patients: int, trials: int = 0) -> None:
+        """They never shrink for a large batch, since they would soon have to be made again."""
+        super()._fit_grids_to(patients)
+
+
 class ArmsEngine:
     """One `Engine`, and so one set of grids, that takes each arm's policy in turn."""
 
     def __init__(self, design: ArmsDesign, policy: ArmsPolicy, rough: bool = False) -> None:
         arms = range(len(design.arms))
         self.policies = [ArmsPolicy(policy.stack, policy.rules, arm) for arm in arms]
-        self.engine = Engine(design.arms[0].design, self.policies[0], rough)
+        self.engine = _Steady(design.arms[0].design, self.policies[0], rough)
 
     def expect(self, patients: int) -> None:
         """Space the grids once, for so many patients in all, and not again as trials grow."""
         self.engine.seconds(patients)
 
     def decide(self, arm: int, states: StackedStates) -> Decisions:
-        self.engine.policy = self.policies[arm]
-        return self.engine.decide(states)
+        return self.decide_by(self.policies[arm], states)
 
-    def decide_distinct(self, arm: int, states: StackedStates) -> Decisions:
-        """The same, for trials of which many may be alike."""
+    def decide_by(self, policy: ArmsPolicy, states: StackedStates) -> Decisions:
+        """Trials that are alike are decided once."""
+        self.engine.policy = policy
         if states.partial or len(states) < FEW_STATES:
-            return self.decide(arm, states)
+            return self.engine.decide(states)
         distinct, places = states.distinct()
-        return self.decide(arm, distinct).take(places)
+        return self.engine.decide(distinct).take(places)

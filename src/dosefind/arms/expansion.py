@@ -1,5 +1,6 @@
 """An arm's expansion: the rules of a single trial, with the doses that the joint model bars."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -51,8 +52,18 @@ def _safety_of(arm: ArmNow) -> SafetyOnly:
     return policy
 
 
-class _ArmSafety(ArmsPolicy):
-    """One arm's bars. Its margin covers every dose that could be cleared for the expansion."""
+class ArmSafety(ArmsPolicy):
+    """One arm's bars alone. Its decision is its current dose if that is safe."""
+
+    def trace(
+        self, states: States, summaries: Summaries, *, caution: float = 0, ignore_ties: bool = True
+    ) -> Trace:
+        arm = self.arms(states, summaries)[self.arm or 0]
+        return _safety_of(arm).trace(arm.states, arm.summaries, caution=caution)
+
+
+class _AtEveryDose(ArmsPolicy):
+    """The same for one trial, with a margin that covers every dose that could be cleared."""
 
     def trace(
         self, states: States, summaries: Summaries, *, caution: float = 0, ignore_ties: bool = True
@@ -67,12 +78,16 @@ class _ArmSafety(ArmsPolicy):
         return replace(traces[0], decisions=replace(traces[0].decisions, margin=least))
 
 
+def known_outcomes(arms: Sequence[States]) -> StackedStates:
+    """In an expansion, follow-up without a DLT earns no credit."""
+    nobody = dict.fromkeys(("pending", "partial", "off_study", "backfill"))
+    return StackedStates.of([replace(each, **nobody) for each in arms])  # type: ignore[arg-type]
+
+
 def _barred(policy: ArmsPolicy, states: StackedStates, verdict: Verdict, index: int) -> Barred:
     """As `barred_doses` of a single trial, on the known outcomes of all the arms."""
-    known = StackedStates.of(
-        [replace(s, pending=None, partial=None, off_study=None, backfill=None) for s in states.arms]
-    )
-    safety = _ArmSafety(policy.stack, policy.rules, index)
+    known = known_outcomes(states.arms)
+    safety = _AtEveryDose(policy.stack, policy.rules, index)
     trace = safety.trace(known, verdict.summaries)
     verdict = replace(verdict, trace=trace, margin=float(trace.decisions.margin[0]))
     if states.partial or verdict.margin <= max(verdict.error, COMFORTABLE):

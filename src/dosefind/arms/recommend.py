@@ -17,6 +17,7 @@ from dosefind.arms.expansion import (
     observe_arm,
     with_joint_expansion,
 )
+from dosefind.arms.next_cohort import NextOutcome, after_each_outcome
 from dosefind.arms.waiting import ArmWaiting, JointPossibility, Waiting
 from dosefind.core import lazy
 from dosefind.core.arm_states import Ended, ended_in
@@ -91,6 +92,20 @@ class ArmsRecommendation(Result):
                 )
             )
             for way in (() if all(expanding) else self.waiting.possibilities)
+        )
+
+    def next_cohort(self, name: str, size: int) -> tuple[NextOutcome, ...]:
+        """Each number of DLTs in that arm's advised cohort, if it had so many patients."""
+        arm, index = self.arms[name], self.design.stack.names.index(name)
+        if arm.dose is None or arm.action == "stop":
+            return ()
+        row = arm.ladder.rows[arm.dose]
+        _, then = after_each_outcome(self.waiting.engine, self.states, index, row, size, size)
+        return tuple(
+            NextOutcome(
+                dlts=dlts, probability=chance, advice=Advice.of(arm.ladder, row, then, dlts)
+            )
+            for dlts, chance in enumerate(arm.posterior.predictive(size)[row].tolist())
         )
 
     def in_words(self) -> str:

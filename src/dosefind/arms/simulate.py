@@ -1,7 +1,7 @@
 """Operating characteristics by arm, of one design or of several side by side."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial, reduce
 from typing import Any, NoReturn
 
@@ -9,11 +9,10 @@ import numpy as np
 
 from dosefind.arms.frames import by_arm_frame
 from dosefind.arms.scenarios import scenarios as generated
-from dosefind.arms.trials import run_trials
+from dosefind.arms.sums import WHOLE_TRIAL, ArmsSums, room_for, sum_piece
 from dosefind.core import lazy
 from dosefind.core.arguments import whole_number
 from dosefind.core.arrays import Floats
-from dosefind.core.decisions import Conclusion
 from dosefind.core.errors import InputError, ResultWarning, refuse
 from dosefind.core.ladder import plain
 from dosefind.core.progress import Progress, onward, part_of
@@ -21,7 +20,6 @@ from dosefind.core.settings import show
 from dosefind.design.arms import ArmsDesign
 from dosefind.design.design import Design
 from dosefind.files.arm_scenarios import ArmsScenario, read_arm_scenarios
-from dosefind.numerics.threads import one_thread
 from dosefind.planning.compare import (
     MAX_PAIRED_CELLS,
     MAX_PAIRED_TRIALS,
@@ -29,19 +27,19 @@ from dosefind.planning.compare import (
     paired_difference,
     unlike_targets,
 )
-from dosefind.planning.comparison import Comparison, measures
+from dosefind.planning.comparison import Comparison
 from dosefind.planning.simulate import MAX_TRIALS, SAMPLED, SEED
 from dosefind.planning.simulation import Simulation
 from dosefind.result import Result
 from dosefind.simulation.benchmark import benchmark
-from dosefind.simulation.monte_carlo import Sums, estimates_of
+from dosefind.simulation.expansion import ExpansionCharacteristics
+from dosefind.simulation.monte_carlo import Sums, cut, estimates_of
 from dosefind.simulation.sample_size import most_patients
-from dosefind.simulation.streams import BLOCK
 from dosefind.simulation.truth import Truth
 from dosefind.simulation.workers import Workers, checked_progress
 
-PIECE = 8 * BLOCK
-WHOLE_TRIAL = ("all_correct", "any_overdose_selected", "sample_size", "total_dlts")
+SLOW_TRIALS = 1000
+"""By default, in calendar time or with an expansion, where a trial takes dozens of posteriors."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -69,6 +67,8 @@ class ArmsSimulation(Result):
     def to_dict(self) -> dict[str, Any]:
         def scenario(index: int) -> dict[str, Any]:
             means, errors = self.whole[..., index].tolist()
+            if not self.design.is_timed:
+                means[-1] = errors[-1] = None
             arms = [
                 arm.scenarios[index].to_dict()
                 | {"name": name, "doses": [*map(plain, arm.design.doses)]}
@@ -111,71 +111,10 @@ def scenarios_or_generated(
     return read_arm_scenarios(design, scenarios, sheet=sheet)
 
 
-def check_simulable(design: ArmsDesign) -> None:
-    if design.followup:
-        raise InputError(
-            f"{design.source}, followup: arms are simulated a cohort at a time, and not in "
-            "calendar time, so the figures would not be this design's. For those of a trial that "
-            "waits for every outcome, simulate it without [followup]."
-        )
-    for table in ("backfill", "expansion"):
-        if getattr(design.arms[0].design, table):
-            raise InputError(
-                f"{design.source}, {table}: arms are simulated without [{table}], so the figures "
-                "would not be this design's. For those of the escalation's cohorts alone, use a "
-                "copy of the design without it."
-            )
-    for arm in design.arms:
-        most_patients(arm.design)
-
-
-@dataclass(frozen=True, kw_only=True)
-class _Piece:
-    arms: list[Sums]
-    whole: Floats
-    """(2, `WHOLE_TRIAL`): sums, and sums of squares."""
-    by_trial: Floats
-
-
-@one_thread()
-def _piece(
-    design: ArmsDesign,
-    truths: Sequence[Truth],
-    seed: int,
-    paired: int,
-    job: tuple[int, range],
-    _: int | None,
-    progress: Progress,
-) -> _Piece:
-    scenario, trials = job
-    own = [truth.one(scenario) for truth in truths]
-    rates = [
-        t.rates_for(arm.design.endpoint)[..., 0] for t, arm in zip(own, design.arms, strict=True)
-    ]
-    sums, figures = [], []
-    for arm, truth, ended in zip(
-        design.arms, own, run_trials(design, rates, trials, seed, progress), strict=True
-    ):
-        # An arm that its gate kept shut has selected no dose, and is counted only as that.
-        ended = replace(
-            ended, conclusion=np.where(ended.dose < 0, Conclusion.TOO_TOXIC, ended.conclusion)
-        )
-        sums.append(Sums.of(ended, np.arange(len(trials)), truth, most_patients(arm.design)))
-        figures.append(ended.figures(truth))
-    whole = np.array(
-        [
-            np.all([each.correct for each in figures], axis=0),
-            np.any([each.selected_by_band[2] for each in figures], axis=0),
-            np.sum([each.sample_size for each in figures], axis=0),
-            np.sum([each.total_dlts for each in figures], axis=0),
-        ]
-    )
-    kept = 0 if trials.start else paired
-    return _Piece(
-        arms=sums,
-        whole=np.array([whole.sum(axis=1), np.square(whole).sum(axis=1)]),
-        by_trial=np.array([measures(each)[:, :kept] for each in figures], np.float32),
-    )
+def usual_trials(design: ArmsDesign) -> int:
+    if design.is_timed or design.arms[0].design.expansion:
+        return min(design.cost.trials, SLOW_TRIALS)
+    return design.cost.trials
 
 
 def simulate(
@@ -190,31 +129,38 @@ def simulate(
     scheduler: str | None = None,
     paired: int = 0,
 ) -> ArmsSimulation:
-    check_simulable(design)
+    room = room_for(design)
     given = scenarios_or_generated(design, scenarios, sheet)
     most = MAX_TRIALS // len(given)
-    trials = design.cost.trials if trials is None else whole_number("trials", trials, 1, most)
+    trials = usual_trials(design) if trials is None else whole_number("trials", trials, 1, most)
     seed = SEED if seed is None else whole_number("seed", seed, 0, 2**63 - 1)
     progress = onward(checked_progress(progress))
     curves = [tuple(each.arms[arm.name] for each in given) for arm in design.arms]
     truths = [Truth.under(arm.design, own) for arm, own in zip(design.arms, curves, strict=True)]
-    cuts = [range(at, min(at + PIECE, trials)) for at in range(0, trials, PIECE)]
-    jobs = [(scenario, cut) for scenario in range(len(given)) for cut in cuts]
+    jobs = cut(len(given), trials, room if design.is_timed else min(room, trials))
     with Workers(workers, scheduler) as pool:
-        found = dict(pool.run(partial(_piece, design, truths, seed, paired), jobs, progress))
+        found = dict(pool.run(partial(sum_piece, design, truths, seed, paired), jobs, progress))
     progress(1)
-    pieces = [[found[s * len(cuts) + c] for c in range(len(cuts))] for s in range(len(given))]
-    means, squares = np.stack([sum(p.whole for p in own) for own in pieces], axis=-1) / trials
+    by_scenario: list[list[ArmsSums]] = [[] for _ in given]
+    for place, job in enumerate(jobs):
+        for parts, part in zip(by_scenario[job.scenarios], found[place], strict=True):
+            parts.append(part)
+    means, squares = np.stack([sum(p.whole for p in own) for own in by_scenario], axis=-1) / trials
     arms = {}
     for index, arm in enumerate(design.arms):
-        sums = [reduce(Sums.plus, (piece.arms[index] for piece in own)) for own in pieces]
+        sums = [reduce(Sums.plus, (part.arms[index] for part in own)) for own in by_scenario]
         arms[arm.name] = Simulation(
             design=arm.design,
             given=curves[index],
             truth=truths[index],
-            estimates=estimates_of(sums, trials, timed=False),
+            estimates=estimates_of(sums, trials, design.is_timed),
             trials=trials,
             seed=seed,
+            expansion=tuple(
+                ExpansionCharacteristics.of([part.expansions[index] for part in own], trials)
+                for own in by_scenario
+                if arm.design.expansion
+            ),
         )
     return ArmsSimulation(
         design=design,
@@ -224,7 +170,7 @@ def simulate(
         trials=trials,
         seed=seed,
         warnings=(*design.warnings, *[SAMPLED] * design.cost.monte_carlo),
-        _by_trial=np.stack([own[0].by_trial for own in pieces], axis=2),
+        _by_trial=np.stack([own[0].by_trial for own in by_scenario], axis=2),
     )
 
 

@@ -6,6 +6,7 @@ waits misses the turn, and one that stops has no more. A trial ends when no arm 
 
 import heapq
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -18,7 +19,7 @@ from dosefind.core.states import States
 from dosefind.design.arms import ArmsDesign
 from dosefind.policies.arms import StackedStates
 from dosefind.simulation.metrics import Endings
-from dosefind.simulation.sample_size import MAX_SIMULATED_PATIENTS, most_patients
+from dosefind.simulation.sample_size import most_patients
 from dosefind.simulation.streams import Use, uniforms
 
 
@@ -32,22 +33,39 @@ def turns(design: ArmsDesign) -> Iterator[int]:
         yield index
 
 
-def run_trials(
+@dataclass(frozen=True, kw_only=True)
+class Escalations:
+    """How each arm ended, in some trials. Every outcome is known."""
+
+    states: Sequence[States]
+    endings: Sequence[Endings]
+
+    def take(self, trials: slice) -> "Escalations":
+        return Escalations(
+            states=[each.take(trials) for each in self.states],
+            endings=[each.take(trials) for each in self.endings],
+        )
+
+
+def run_in_turns(
     design: ArmsDesign,
+    engine: ArmsEngine,
     rates: Sequence[Floats],
     trials: range,
     seed: int,
     progress: Progress = silent,
-) -> list[Endings]:
-    """How each arm ended in these trials. `rates` has each arm's, with the doses last."""
+) -> Escalations:
+    """These trials in one scenario. `rates` has each arm's, with the doses last."""
     plans, count = [arm.design.plan for arm in design.arms], len(trials)
-    most = [most_patients(arm.design) for arm in design.arms]
-    engine = ArmsEngine(design, design.rules_on(), rough=True)
-    engine.expect(sum(most))
-    tolerances = [
-        uniforms(seed, Use.TOLERANCE, trials, own, index * MAX_SIMULATED_PATIENTS)
-        for index, own in enumerate(most)
-    ]
+    most, accrual = (
+        [most_patients(arm.design) for arm in design.arms],
+        design.arms[0].design.accrual,
+    )
+
+    def numbers(use: Use) -> list[Floats]:
+        return [uniforms(seed, use, trials, own, arm=arm) for arm, own in enumerate(most)]
+
+    tolerances, size_draws = numbers(Use.TOLERANCE), numbers(Use.COHORT_SIZE) if accrual else []
     treated, ended = np.zeros((2, len(plans), count), dtype=int)
     states: list[States] = [*map(ArmStates.of, design.beginning(count).arms, ended)]
     last = [engine.decide(0, design.beginning()).take(treated[0]) for _ in plans]
@@ -55,7 +73,7 @@ def run_trials(
     """Is `last` the arm's decision on the trial as it now stands?"""
 
     def decide(arm: int, some: Ints) -> Decisions:
-        found = engine.decide_distinct(arm, StackedStates.of([each.take(some) for each in states]))
+        found = engine.decide(arm, StackedStates.of([each.take(some) for each in states]))
         last[arm].put(some, found)
         decided[arm, some] = True
         return found
@@ -75,7 +93,8 @@ def run_trials(
         if not len(some := some[going]):
             continue
         dose = found.dose[going]
-        size = plan.next_size(states[arm].take(some), dose)
+        drawn = accrual.sizes(size_draws[arm][treated[arm, some], some]) if accrual else None
+        size = plan.next_size(states[arm].take(some), dose, drawn)
         rate = rates[arm][..., dose].astype(np.float32)
         shown = np.zeros((len(plan.endpoint.tallies) - 1, len(some)), np.int16)
         for member in range(int(size.max())):
@@ -89,4 +108,4 @@ def run_trials(
     for arm in range(len(plans)):  # An arm that has stopped selects on all the trial's data.
         if len(some := (~decided[arm]).nonzero()[0]):
             decide(arm, some)
-    return [Endings.of(*each) for each in zip(states, last, strict=True)]
+    return Escalations(states=states, endings=[*map(Endings.of, states, last)])

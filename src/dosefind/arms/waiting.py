@@ -1,23 +1,22 @@
 """The wait rule across arms: a pending outcome in any arm moves the posterior, and the gates."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from math import prod
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from dosefind.arms.engine import ArmsEngine
-from dosefind.core.arrays import Ints
+from dosefind.core.arrays import Bools, Floats, Ints
 from dosefind.core.decisions import Decisions, Status
+from dosefind.core.states import States
 from dosefind.core.wording import count, listed
 from dosefind.design.arms import ArmsDesign
 from dosefind.engine.advice import Advice
 from dosefind.engine.observed import Observed, Pending
-from dosefind.engine.pending import MAX_LISTED, Ways, resolved
+from dosefind.engine.pending import BLOCK, MAX_LISTED, Ways, resolved
 from dosefind.engine.pending_analysis import PendingAnalysis, Possibility
-from dosefind.numerics.blocks import blocks
 from dosefind.policies.arms import ArmsPolicy, StackedStates
 
 MAX_RESOLUTIONS = 1 << 14
@@ -40,37 +39,68 @@ class JointPossibility:
         return [each.to_dict() for each in self.arms]
 
 
-class _Resolutions:
-    """The ways in which some pending outcomes could resolve, from no event to a DLT in everyone."""
+class Resolutions:
+    """The ways in which some pending outcomes could resolve, in each of a batch of trials.
+
+    They are numbered from no event to a DLT in everyone.
+    """
 
     def __init__(
-        self, policy: ArmsPolicy, observed: Sequence[Observed], awaited: Sequence[Pending]
+        self,
+        design: ArmsDesign,
+        policy: ArmsPolicy,
+        states: Sequence[States],
+        awaited: Sequence[Pending],
     ) -> None:
+        self._most = MAX_LISTED if design.cost.monte_carlo else MAX_RESOLUTIONS
         self._arms = [
-            (rules.alone.plan, each.state, pending, Ways(rules.alone.plan, each.state, pending))
-            for rules, each, pending in zip(policy.rules, observed, awaited, strict=True)
+            (rules.alone.plan, own, pending, Ways(rules.alone.plan, own, pending))
+            for rules, own, pending in zip(policy.rules, states, awaited, strict=True)
         ]
-        self.count = prod(int(ways.count[0]) for *_, ways in self._arms)
+        self.count: Floats = np.prod([ways.count for *_, ways in self._arms], axis=0)
         self.patients = [int(pending.by_dose.sum()) for pending in awaited]
 
-    def numbered(self, numbers: Ints) -> list[Ints]:
+    def numbered(self, trials: Ints, numbers: Ints) -> list[Ints]:
+        """Each arm's events, in one resolution of each of these trials."""
         events = []
         for *_, ways in self._arms:
-            numbers, own = np.divmod(numbers, int(ways.count[0]))
-            events.append(ways.numbered(np.zeros_like(own), own))
+            numbers, own = np.divmod(numbers, ways.count.take(trials).astype(int))
+            events.append(ways.numbered(trials, own))
         return events
 
-    def extremes(self) -> list[Ints]:
-        return [ways.with_dlts(ways.sizes * np.arange(2)) for *_, ways in self._arms]
+    def extremes(self, trials: Ints, has_dlts: Ints) -> list[Ints]:
+        return [ways.with_dlts(ways.sizes[:, trials] * has_dlts) for *_, ways in self._arms]
 
-    def states(self, events: Sequence[Ints]) -> StackedStates:
-        same = np.zeros(events[0].shape[-1], dtype=int)
+    def states(self, trials: Ints, events: Sequence[Ints]) -> StackedStates:
         return StackedStates.of(
             [
-                resolved(plan, state.take(same), pending.take(same), own)
+                resolved(plan, state.take(trials), pending.take(trials), own)
                 for (plan, state, pending, _), own in zip(self._arms, events, strict=True)
             ]
         )
+
+    def stands(self, decide: Callable[[StackedStates], Decisions], known: Decisions) -> Bools:
+        """Does every resolution give each trial its known action, dose and conclusion?
+
+        The two extremes settle most cases. The rules are not monotone, so agreement needs the rest.
+        """
+        holds, codes = self.count <= self._most, _codes(known)
+
+        def check(trials: Ints, events: Sequence[Ints]) -> None:
+            then = decide(self.states(trials, events))
+            holds[trials[(_codes(then) != codes[:, trials]).any(axis=0)]] = False
+
+        if len(trials := np.flatnonzero(holds & (self.count > 1)).repeat(2)):
+            check(trials, self.extremes(trials, np.arange(len(trials)) % 2))
+        between = np.where(holds, np.maximum(self.count - 2, 0), 0).astype(int)
+        ends = between.cumsum()
+        for first in range(0, int(between.sum()), BLOCK):
+            places = np.arange(first, min(first + BLOCK, ends[-1]))
+            trials = ends.searchsorted(places, side="right")
+            places, trials = places[holds[trials]], trials[holds[trials]]
+            if len(trials):
+                check(trials, self.numbered(trials, 1 + places - (ends - between)[trials]))
+        return holds
 
 
 class Waiting:
@@ -78,53 +108,52 @@ class Waiting:
         self, design: ArmsDesign, policy: ArmsPolicy, observed: Sequence[Observed]
     ) -> None:
         self._design, self._policy, self._observed = design, policy, observed
-        self._most = MAX_LISTED if design.cost.monte_carlo else MAX_RESOLUTIONS
 
     @cached_property
-    def _engine(self) -> ArmsEngine:
+    def engine(self) -> ArmsEngine:
         return ArmsEngine(self._design, self._policy)
 
-    @cached_property
-    def _main(self) -> _Resolutions:
-        return _Resolutions(self._policy, self._observed, [each.pending for each in self._observed])
+    def _resolutions(self, awaited: Sequence[Pending]) -> Resolutions:
+        states = [each.state for each in self._observed]
+        return Resolutions(self._design, self._policy, states, awaited)
 
     @cached_property
-    def everyone(self) -> _Resolutions:
+    def _main(self) -> Resolutions:
+        return self._resolutions([each.pending for each in self._observed])
+
+    @cached_property
+    def everyone(self) -> Resolutions:
         """With the backfill patients, who hold up only a stop."""
-        awaited = [replace(each.pending, by_dose=each.state.awaited) for each in self._observed]
-        return _Resolutions(self._policy, self._observed, awaited)
+        return self._resolutions(
+            [replace(each.pending, by_dose=each.state.awaited) for each in self._observed]
+        )
 
     def stands(self, arm: int, known: Decisions, everyone: bool) -> bool:
         """Does every resolution give this arm the same action, dose and conclusion?"""
         if not any(each.state.awaited.any() for each in self._observed):
             return True
         ways = self.everyone if everyone else self._main
-
-        def agree(events: Sequence[Ints]) -> bool:
-            then = self._engine.decide(arm, ways.states(events))
-            return bool((_codes(then) == _codes(known)).all())
-
-        if ways.count == 1 or ways.count > self._most:
-            return ways.count == 1
-        between = np.arange(1, ways.count - 1)
-        parts = (ways.numbered(between[part]) for part in blocks(len(between), 1, 1 << 11))
-        return agree(ways.extremes()) and all(map(agree, parts))
+        return bool(ways.stands(partial(self.engine.decide, arm), known)[0])
 
     @property
     def complete(self) -> bool:
         """Is every resolution among the possibilities? If not, they are the two extremes."""
-        return self.everyone.count <= MAX_LISTED // (4 if self._design.cost.monte_carlo else 1)
+        return bool(
+            self.everyone.count[0] <= MAX_LISTED // (4 if self._design.cost.monte_carlo else 1)
+        )
 
     @cached_property
     def possibilities(self) -> tuple[JointPossibility, ...]:
         ways = self.everyone
-        if ways.count == 1:
+        if ways.count[0] == 1:
             return ()
-        events = ways.numbered(np.arange(ways.count)) if self.complete else ways.extremes()
+        numbers = np.arange(int(ways.count[0]) if self.complete else 2)
+        same = np.zeros_like(numbers)
+        events = (ways.numbered if self.complete else ways.extremes)(same, numbers)
         order = sum(own[0].sum(axis=0) for own in events).argsort(kind="stable")  # type: ignore[union-attr]
-        after, columns = ways.states([own[..., order] for own in events]), []
+        after, columns = ways.states(same, [own[..., order] for own in events]), []
         for index, (each, states) in enumerate(zip(self._observed, after.arms, strict=True)):
-            decisions, last = self._engine.decide(index, after), int(each.state.last_dose[0])
+            decisions, last = self.engine.decide(index, after), int(each.state.last_dose[0])
             further = (states.tallies - each.state.tallies).transpose(2, 0, 1).tolist()
             columns.append(
                 [

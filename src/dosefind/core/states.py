@@ -187,13 +187,13 @@ class States(Batched):
         clash can only leave two equal states apart.
         """
         counts, last = self.tallies.reshape(-1, len(self)), 2 * self.current + self.toxic_cohort
-        hashes, last_bits = _hashes(counts), (2 * len(self.dlts)).bit_length()
+        hashes, last_bits = hashed(counts), (2 * len(self.dlts)).bit_length()
         optional = [self.pending, self.off_study, self.moderate_so_far, self.last_given]
         optional += [self.backfill, self.backfill_pending, self.backfill_off_study]
         optional += [] if self.unpaired is None else [*self.unpaired]
         if others := [each for each in optional if each is not None]:
             rest = np.vstack(others, dtype=counts.dtype)
-            last = last << 8 | (_hashes(rest) >> 56).view(np.int64)
+            last = last << 8 | (hashed(rest) >> 56).view(np.int64)
             counts, last_bits = np.vstack([counts, rest]), last_bits + 8
         # One sort of plain integers: the hash, then `last`, then the trial's own index.
         index_bits = len(self).bit_length()
@@ -213,7 +213,8 @@ def total(by_dose: Ints) -> Ints:
     return np.asarray(by_dose.sum(axis=0, dtype=by_dose.dtype))
 
 
-def _hashes(counts: Ints) -> NDArray[np.uint64]:
+def hashed(counts: Ints) -> NDArray[np.uint64]:
+    """A hash of each column of (counts, trials)."""
     return np.asarray(np.einsum("c,ct->t", _multipliers(len(counts)), counts)).view(np.uint64)
 
 

@@ -71,7 +71,8 @@ class ArmTable(Settings):
     ] = ()
     as_intense_as: Annotated[tuple[Text, ...], Field(max_length=MAX_ARMS), _AS_LIST] = ()
     pace: Annotated[Positive, require(lambda v: 0.01 <= v <= 100, "{} is outside 0.01 to 100.")] = 1
-    """In a simulation: how fast its patients come, beside those of other arms."""
+    """In a simulation: how fast its patients come, beside those of other arms.
+    It divides `accrual.gap`."""
     start: Any = None
     cohort_size: Any = None
     run_in: Any = None

@@ -17,6 +17,7 @@ from dosefind.core.stack import ArmDoses, Stack
 from dosefind.core.wording import listed
 from dosefind.design.arm_table import MAX_ARMS, OVERRIDES, ArmTable
 from dosefind.design.build import HOMES, check_models, check_settings
+from dosefind.design.calendar import is_timed
 from dosefind.design.checked import CheckedSettings
 from dosefind.design.design import Design
 from dosefind.design.faults import Faults
@@ -34,7 +35,7 @@ from dosefind.rules.step_limits import first_unreachable
 
 SERVED = (
     *("format", "name", "doses", "unit", "drug", "target", "interval", *OVERRIDES),
-    *("model", "select", "followup", "backfill", "expansion", "columns", "arm"),
+    *("model", "select", "followup", "backfill", "expansion", "accrual", "columns", "arm"),
 )
 """What a design with arms may hold. Any other key is refused until it works with arms."""
 
@@ -50,6 +51,10 @@ class _ArmTable(ArmTable):
         found = super().settings(shared, ladder)
         if self.expansion and isinstance(found.get("expansion"), dict):
             found["expansion"] = found["expansion"] | self.expansion
+        accrual = found.get("accrual")
+        gap = accrual.get("gap") if isinstance(accrual, dict) else None
+        if self.pace != 1 and isinstance(gap, int | float) and 0 < gap < 1e100:
+            found["accrual"] = found["accrual"] | {"gap": gap / self.pace}
         return found
 
 
@@ -145,6 +150,11 @@ class ArmsDesign(Design):
     @property
     def fits_curve(self) -> bool:
         return True
+
+    @property
+    def is_timed(self) -> bool:
+        """Are its trials simulated in calendar time? All arms share the tables that decide that."""
+        return is_timed(self.arms[0].design)
 
     @cached_property
     def warnings(self) -> tuple[ResultWarning, ...]:

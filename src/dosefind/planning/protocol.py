@@ -74,7 +74,7 @@ class Protocol(Result):
     @property
     def warnings(self) -> tuple[ResultWarning, ...]:
         """What the author should see before the appendix goes into a protocol."""
-        untimed = [_UNTIMED] if self.untimed else []
+        untimed = [UNTIMED] if self.untimed else []
         return tuple(dict.fromkeys([*self.check.warnings, *untimed, *self.simulation.warnings]))
 
     def to_dict(self) -> dict[str, Any]:
@@ -134,7 +134,7 @@ def protocol(
         else whole_number("cohorts", cohorts, 1, MAX_COHORTS)
     )
     paths = pathways(design, cohorts=cohorts)
-    simulated = _simulated(design)
+    simulated = as_simulated(design)
     designs = {"This design": simulated} | {other.name: other for other in _comparators(simulated)}
     comparison = compare(
         designs, given, trials=trials, seed=seed, workers=workers, progress=progress
@@ -159,9 +159,10 @@ def _usual_cohorts(design: Design) -> int:
     return min(max(int(log(USUAL_PATHS + 0.5) / log(outcomes)), 1), USUAL_COHORTS)
 
 
-def _simulated(design: Design) -> Design:
+def as_simulated(design: Design) -> Design:
     """With no rate of arrivals there is no calendar, and each cohort is followed to the end."""
-    if not needs_calendar(design) or (design.accrual and design.accrual.gap):
+    one = design.of_arm(None)
+    if not needs_calendar(one) or (one.accrual and one.accrual.gap):
         return design
     return design.changed(followup=None, backfill=None)
 
@@ -171,7 +172,7 @@ def _comparators(design: Design) -> tuple[Design, ...]:
     return counterparts(design, kinds) if kinds else ()
 
 
-_UNTIMED = ResultWarning(
+UNTIMED = ResultWarning(
     "no-accrual",
     "The design has no accrual.gap, so its operating characteristics are those of a trial that "
     "follows each cohort to the end of the window, with no backfill. One that enrols sooner may "

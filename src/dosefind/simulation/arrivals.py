@@ -36,9 +36,11 @@ class Arrivals:
     The trials are those of the first scenario, then the same ones under the second, and so on.
     """
 
-    def __init__(self, calendar: Calendar, truth: Truth, trials: range, seed: int) -> None:
+    def __init__(
+        self, calendar: Calendar, truth: Truth, trials: range, seed: int, arm: int = 0
+    ) -> None:
         self._calendar, self._accrual = calendar, calendar.accrual
-        self._streams = {use: Stream(seed, use, trials, calendar.patients) for use in Use}
+        self._streams = {use: Stream(seed, use, trials, calendar.patients, arm) for use in Use}
         self._count = len(trials)
         scenario, trial = np.divmod(np.arange(truth.scenarios * len(trials)), len(trials))
         self._rates, self._curve = (

@@ -6,6 +6,7 @@ arrives (Cheung and Chappell 2000). A patient for whom there is no place is back
 open, and otherwise waits or is lost. Everyone who was dosed is followed to the end.
 
 All trials advance in step, a cohort at a time, each on its own day. `trials` are always indices.
+An arm of a trial takes the same steps, in turn with the other arms: see `arms/calendar.py`.
 """
 
 from dataclasses import replace
@@ -29,8 +30,6 @@ from dosefind.simulation.sample_size import most_patients
 from dosefind.simulation.streams import Use
 from dosefind.simulation.truth import Truth
 
-BACKFILL = -1
-"""In place of a cohort's number."""
 NEARLY_ALL = 0.9
 """It is quicker to analyse every trial than to pick out more than this share of them."""
 
@@ -40,38 +39,41 @@ def run_by_calendar(
 ) -> Batch:
     """These trials under each scenario. `keep` asks for the patients too."""
     calendar = Calendar.of(engine.design, most_patients(engine.design))
-    run = _Run(engine, calendar, Arrivals(calendar, truth, trials, seed))
-    going = everyone = np.arange(truth.scenarios * len(trials))
-    cohort = 0
+    clinic = Clinic(engine.design, calendar, truth.scenarios * len(trials))
+    run = Run(engine, clinic, Arrivals(calendar, truth, trials, seed))
+    going = np.arange(len(clinic.everyone))
     while len(going := run.open_cohorts(going)):
         progress(min(run.enrolled.take(going).mean() / calendar.patients, 1))
-        run.fill_cohorts(going, cohort)
+        run.fill_cohorts(going)
         if not calendar.overlaps:
-            run.await_cohorts(going, cohort)
-        cohort += 1
-    places, patients = everyone.reshape(-1, len(trials)), run.clinic.patients() if keep else None
-    run.clinic.retire(everyone, run.clinic.last_day)
-    states = Look(run.clinic, run.clinic.everyone, run.clinic.last_day).states
-    endings = replace(
-        Endings.of(states, run.decide(states), run.clinic.last_day),
-        backfill=run.clinic.backfill,
-        not_evaluable=run.clinic.treated - states.evaluated,
-    )
+            run.await_cohorts(going)
+    places = clinic.everyone.reshape(-1, len(trials))
+    patients = clinic.patients() if keep else None
+    clinic.retire(clinic.everyone, clinic.last_day)
+    states = Look(clinic, clinic.everyone, clinic.last_day).states
+    endings = endings_in(clinic, states, run.decide(states))
     return Batch(endings=endings, places=places, patients=patients, partial=states.partial)
 
 
-class _Run:
-    def __init__(self, engine: Engine, calendar: Calendar, arrivals: Arrivals) -> None:
-        self._engine, self._calendar, self._arrivals = engine, calendar, arrivals
-        self._policy, self._plan, self._accrual = (
-            engine.policy,
-            engine.policy.plan,
-            calendar.accrual,
-        )
+def endings_in(clinic: Clinic, states: States, decisions: Decisions) -> Endings:
+    """`states` have every outcome, and `decisions` are made on them."""
+    return replace(
+        Endings.of(states, decisions, clinic.last_day),
+        backfill=clinic.backfill,
+        not_evaluable=clinic.treated - states.evaluated,
+    )
+
+
+class Run:
+    def __init__(self, engine: Engine, clinic: Clinic, arrivals: Arrivals) -> None:
+        self._engine, self.clinic, self._arrivals = engine, clinic, arrivals
+        self._policy, self._plan = clinic.design.policy, clinic.design.plan
+        self._calendar, self._accrual = clinic.calendar, clinic.calendar.accrual
         trials = len(arrivals.today)
-        self.clinic = Clinic(engine.design, calendar, trials)
         self._dose, self._size, self.enrolled = np.zeros((3, trials), dtype=int)
         """Of each trial's cohort; and the places in all its cohorts so far."""
+        self._due, self._eventful = np.zeros(trials), np.zeros(trials, dtype=bool)
+        """The day of that cohort's last outcome, and whether anyone could be dosed before it."""
         self._allowed = np.zeros(self.clinic.treated.shape, dtype=bool)
         self._allowed_until = np.zeros(trials)
         """Where the policy last allowed backfill, and the day from which it must be asked again."""
@@ -109,18 +111,30 @@ class _Run:
             if len(trials) > NEARLY_ALL * len(self._size):
                 asked = np.zeros(len(self._size), dtype=bool)
                 asked[trials], trials = True, self.clinic.everyone
-            look = self._look(trials)
-            decisions = self.decide(look.states)
-            waits, stops = asked & (decisions.status == int(Status.WAIT)), asked & decisions.stops
-            self._open(trials, look.states, decisions, asked & ~stops & ~waits)
-            awaits = look.pending.any(axis=0)
-            assert not (waits & ~awaits).any(), "A policy may wait only for a pending outcome."
-            stops[late := self._await_responses(look, decisions, stops)] = False
-            unsure = np.flatnonzero(stops & awaits)
-            undecided = self._await_stops(trials.take(unsure), decisions.take(unsure))
-            self._no_place(look, waiting := np.flatnonzero(waits))
-            trials = np.concatenate([trials.take(waiting), trials.take(late), undecided])
+            trials = self._ask(self._look(trials), asked)
         return self._size.nonzero()[0]
+
+    def _ask(self, look: Look, asked: Bools) -> Ints:
+        """Each of these trials opens a cohort, stops or waits. Those to ask again."""
+        trials, decisions = look.trials, self._advice(look)
+        waits, stops = asked & (decisions.status == int(Status.WAIT)), asked & decisions.stops
+        self._open(trials, look.states, decisions, asked & ~stops & ~waits)
+        undecided = self._stop(look, decisions, stops)
+        self._no_place(look, waiting := np.flatnonzero(waits))
+        return np.concatenate([trials.take(waiting), undecided])
+
+    def _advice(self, look: Look) -> Decisions:
+        decisions = self.decide(look.states)
+        in_vain = (decisions.status == int(Status.WAIT)) & ~look.pending.any(axis=0)
+        assert not in_vain.any(), "A policy may wait only for a pending outcome."
+        return decisions
+
+    def _stop(self, look: Look, decisions: Decisions, stops: Bools) -> Ints:
+        """Of the trials that would stop, those to ask again."""
+        stops[late := self._await_responses(look, decisions, stops)] = False
+        unsure = np.flatnonzero(stops & look.pending.any(axis=0))
+        undecided = self._await_stops(look.trials.take(unsure), decisions.take(unsure))
+        return np.concatenate([look.trials.take(late), undecided])
 
     def _open(self, trials: Ints, states: States, decisions: Decisions, goes: Bools) -> None:
         drawn = None
@@ -162,48 +176,61 @@ class _Run:
         """Nobody is dosed today. Unless that is `certain` to last, follow-up alone may end it."""
         if self._calendar.overlaps and self._accrual.when_closed == "lost":
             until = np.where(certain, until, 0)
+        self._close_until(trials, until)
+
+    def _close_until(self, trials: Ints, until: Floats) -> None:
         self._arrivals.close(trials, until)
 
-    def _enrol(self, trials: Ints, cohort: int, dose: Ints) -> None:
-        if len(trials):
-            today = self._arrivals.today.take(trials)
-            self.clinic.enrol(trials, cohort, dose, today, self._arrivals.treat(trials, dose))
-            if cohort == BACKFILL:
-                due = self.clinic.known[len(self.clinic.cohorts) - 1].take(trials)
-                if self._accrual.response_window:
-                    due = np.minimum(due, today + self._accrual.response_window)
-                self._allowed_until[trials] = np.minimum(self._allowed_until.take(trials), due)
-            elif self._plan.backfill:
-                self._allowed_until[trials] = 0
+    def _enrol(self, trials: Ints, dose: Ints, backfill: bool = False) -> Floats:
+        """The patient at the door of each. It gives the days of their outcomes."""
+        today = self._arrivals.today.take(trials)
+        courses = self._arrivals.treat(trials, dose)
+        self.clinic.enrol(trials, dose, today, courses, backfill)
+        known = today + courses.days
+        if backfill:
+            late = self._accrual.response_window
+            due = np.minimum(known, today + late) if late else known
+            self._allowed_until[trials] = np.minimum(self._allowed_until.take(trials), due)
+        elif self._plan.backfill:
+            self._allowed_until[trials] = 0
+        return np.asarray(known)
 
-    def fill_cohorts(self, trials: Ints, cohort: int) -> None:
+    def fill_cohorts(self, trials: Ints) -> None:
         self.enrolled += self._size
+        self.clinic.open_cohort(trials)
         sizes = self._size.take(trials)
         for member in range(sizes.max()):
             some = trials if sizes.min() > member else trials.compress(sizes > member)
-            self._enrol(some, cohort, self._dose.take(some))
+            self._enrol(some, self._dose.take(some))
 
-    def await_cohorts(self, trials: Ints, cohort: int) -> None:
-        """Until each cohort has all its outcomes. A patient who is not evaluable is replaced."""
-        clinic, arrivals, trials = self.clinic, self._arrivals, self._not_full(trials)
-        due = clinic.known[clinic.rows_of(cohort)].max(axis=0)
-        eventful = self._may_dose_before(due)
+    def await_cohorts(self, trials: Ints) -> None:
+        """Until each cohort has all its outcomes."""
+        self._begin_to_follow(trials := self._not_full(trials))
         while len(trials):
-            if self._accrual.loses_patients:
-                short = self._look(trials).in_cohort(cohort) < self._size.take(trials)
-                if len(replacing := trials[short]):
-                    self._enrol(replacing, cohort, self._dose.take(replacing))
-                    due = np.maximum(due, clinic.known[len(clinic.cohorts) - 1])
-                    continue
-            today = arrivals.today.take(trials) + RELATIVE * self._calendar.window
-            trials = trials.compress(due.take(trials) > today)
-            idle, trials = (
-                trials.compress(~eventful.take(trials)),
-                trials.compress(eventful.take(trials)),
-            )
-            arrivals.close(idle, due.take(idle))
-            if len(trials):
-                self._no_place(self._look(trials), np.arange(len(trials)))
+            trials = self._follow(trials)
+
+    def _begin_to_follow(self, trials: Ints) -> None:
+        self._due[trials] = self.clinic.latest_cohort(trials)[0].max(axis=0)
+        self._eventful[trials] = self._may_dose_before(self._due).take(trials)
+
+    def _follow(self, trials: Ints) -> Ints:
+        """One step, in trials whose cohort is filled. Those whose cohort is not over after it.
+
+        A patient who is not evaluable is replaced.
+        """
+        due, eventful = self._due, self._eventful
+        if self._accrual.loses_patients:
+            short = self._look(trials).in_latest_cohort() < self._size.take(trials)
+            if len(some := trials[short]):
+                due[some] = np.maximum(due.take(some), self._enrol(some, self._dose.take(some)))
+                return trials
+        today = self._arrivals.today.take(trials) + RELATIVE * self._calendar.window
+        trials = trials.compress(due.take(trials) > today)
+        idle = trials.compress(~eventful.take(trials))
+        self._arrivals.close(idle, due.take(idle))
+        if len(trials := trials.compress(eventful.take(trials))):
+            self._no_place(self._look(trials), np.arange(len(trials)))
+        return trials
 
     def _may_dose_before(self, days: Floats) -> Bools:
         """Could anyone be replaced or backfilled? If no patient is lost, room only grows."""
@@ -223,8 +250,8 @@ class _Run:
         """In these of the trials looked at, no cohort can take the patient at the door."""
         if len(which) and self._plan.backfill:
             dose = self._backfill_dose(look, which)
-            placed = np.flatnonzero(dose >= 0)
-            self._enrol(look.trials.take(which.take(placed)), BACKFILL, dose.take(placed))
+            if len(placed := np.flatnonzero(dose >= 0)):
+                self._enrol(look.trials.take(which.take(placed)), dose.take(placed), backfill=True)
             which = which.compress(dose < 0)
         if len(which):
             self._close(look.trials.take(which), look.next_event(which))
@@ -241,8 +268,11 @@ class _Run:
         )
         stale = self._allowed_until.take(trials) <= look.due_by.take(which)
         if len(asked := which.compress(stale & has_room.any(axis=0))):
-            states, some = look.states.take(asked), look.trials.take(asked)
-            self._allowed[:, some] = self._policy.open_to_backfill(states, self.decide)
+            some = look.trials.take(asked)
+            self._allowed[:, some] = self._tolerated(look, asked)
             if not self._calendar.overlaps:
                 self._allowed_until[some] = look.next_outcome(asked)
         return backfill.first(has_room & self._allowed.take(trials, axis=1))
+
+    def _tolerated(self, look: Look, which: Ints) -> Bools:
+        return self._policy.open_to_backfill(look.states.take(which), self.decide)

@@ -4,10 +4,11 @@ Patients enter one at a time, in blocks that hold each dose once in a random ord
 known before the next patient, and a dose that is not open just then is passed over.
 """
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import partial
 from itertools import count
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -39,6 +40,10 @@ class Expanded(Batched):
     dlt: Bools
     response: Bools
     """False unless the design uses responses."""
+    tallies: Ints
+    """Of both parts together."""
+    crossed: Bools
+    """(doses, trials): those that crossed their toxicity boundary."""
 
 
 class Expander:
@@ -56,8 +61,7 @@ class Expander:
         fitted = self._policy.uses_posterior
         return patients * (self._engine.seconds(patients) if fitted else 1e-7)
 
-    def _safe(self, tallies: Ints, dose: Ints) -> Bools:
-        """Do the limits allow each trial's dose, on these outcomes?"""
+    def _safe(self, _: Ints, tallies: Ints, dose: Ints) -> Bools:
         states = replace(self.design.plan.beginning(len(dose)), tallies=tallies, current=dose)
         if not self._policy.uses_posterior:
             return np.asarray(self._policy.decide(states, NO_SUMMARIES).dose == dose)
@@ -65,64 +69,88 @@ class Expander:
         return np.asarray(self._engine.decide(states).dose.take(places) == dose)
 
     def run(self, endings: Endings, rates: Floats, trials: range, seed: int) -> Expanded:
-        """`endings` has these trials of one scenario, whose `rates` have the doses last."""
-        rule, ladder, endpoint = self.rule, self.design.ladder, self.design.endpoint
-        rows, arms = np.arange(len(ladder))[:, None], len(rule.doses)
-        planned = rule.planned(ladder, endings.dose) & (endings.dose >= 0)
-        cleared = cleared_by_escalation(ladder, rows == endings.dose, endings.tallies[0])
-        doses = np.sort(np.where(planned, rows, -1), axis=0)[-arms:]
-        tallies = endings.tallies.astype(np.int32)
-        known, dlts = np.zeros((2, *planned.shape), np.int32)
-        crossed, crossed_lower = np.zeros((2, *planned.shape), dtype=bool)
-        places = len(doses) * rule.patients
-        tolerances = uniforms(seed, Use.EXPANSION, trials, places)
-        given, had_dlt = np.full(tolerances.shape, -1, np.int16), np.zeros(tolerances.shape, bool)
-        responded = np.zeros_like(had_dlt)
-        entered = np.zeros(len(trials), dtype=int)
-
-        def standing(dose: Ints, who: Ints, doubtful: Standing) -> Ints:
-            """The limits are asked only about doses that are otherwise `doubtful` or better."""
-            judge = partial(
-                rule.standing,
-                cleared=cleared[dose, who],
-                crossed=crossed[dose, who],
-                crossed_lower=crossed_lower[dose, who],
-                known=known[dose, who],
-                dlts=dlts[dose, who],
-            )
-            safe = np.ones(len(who), dtype=bool)
-            if (asked := judge(safe=safe) >= doubtful).any():
-                safe[asked] = self._safe(tallies.take(who[asked], axis=-1), dose[asked])
-            return judge(safe=safe)
-
-        going = planned.any(axis=0)
-        for block in count():
-            if not going.any():
-                break
-            lots = uniforms(seed, Use.ALLOCATION, trials, len(doses), block * len(doses))
-            before = entered.copy()
-            for offered in np.take_along_axis(doses, lots.argsort(axis=0, kind="stable"), axis=0):
-                who = np.flatnonzero(going & (offered >= 0))
-                who = who[standing(offered[who], who, Standing.OPEN) == Standing.OPEN]
-                dose, place = offered[who], entered[who]
-                shown = endpoint.draw(tolerances[place, who], rates.take(dose, axis=-1))
-                tallies[:, dose, who] += np.array([np.ones(len(who), bool), *shown])
-                known[dose, who] += 1
-                dlts[dose, who] += shown[0]
-                given[place, who], had_dlt[place, who] = dose, shown[0]
-                if self.design.efficacy:
-                    responded[place, who] = shown[1]
-                entered[who] += 1
-                crossed[dose, who] = rule.boundary.crossed(known[dose, who], dlts[dose, who])
-                newly = who[crossed[dose, who]]
-                crossed_lower[:, newly] = any_lower(ladder, crossed[:, newly])
-            going = entered > before
-        final = np.full(planned.shape, int(Standing.NOT_PLANNED))
-        dose, who = planned.nonzero()
-        final[dose, who] = standing(dose, who, Standing.COMPLETE)
-        return Expanded(
-            patients=known, dlts=dlts, standing=final, dose=given, dlt=had_dlt, response=responded
+        return expand(
+            self.design, self._safe, endings, rates, partial(uniforms, seed, trials=trials)
         )
+
+
+def expand(
+    design: Design,
+    is_safe: Callable[[Ints, Ints, Ints], Bools],
+    endings: Endings,
+    rates: Floats,
+    draw: Callable[..., Floats],
+) -> Expanded:
+    """The expansions that follow `endings`, in one scenario whose `rates` have the doses last.
+
+    `is_safe(trials, tallies, dose)` tells whether the limits allow each of those trials its
+    dose, on the outcomes of both parts. `draw` gives the trials' `uniforms`.
+    """
+    rule, ladder, endpoint = design.expansion, design.ladder, design.endpoint
+    assert rule
+    rows, arms = np.arange(len(ladder))[:, None], len(rule.doses)
+    planned = rule.planned(ladder, endings.dose) & (endings.dose >= 0)
+    cleared = cleared_by_escalation(ladder, rows == endings.dose, endings.tallies[0])
+    doses = np.sort(np.where(planned, rows, -1), axis=0)[-arms:]
+    tallies = endings.tallies.astype(np.int32)
+    known, dlts = np.zeros((2, *planned.shape), np.int32)
+    crossed, crossed_lower = np.zeros((2, *planned.shape), dtype=bool)
+    places = len(doses) * rule.patients
+    tolerances = draw(Use.EXPANSION, patients=places)
+    given, had_dlt = np.full(tolerances.shape, -1, np.int16), np.zeros(tolerances.shape, bool)
+    responded = np.zeros_like(had_dlt)
+    entered = np.zeros(len(endings.dose), dtype=int)
+
+    def standing(dose: Ints, who: Ints, doubtful: Standing) -> Ints:
+        """The limits are asked only about doses that are otherwise `doubtful` or better."""
+        judge = partial(
+            rule.standing,
+            cleared=cleared[dose, who],
+            crossed=crossed[dose, who],
+            crossed_lower=crossed_lower[dose, who],
+            known=known[dose, who],
+            dlts=dlts[dose, who],
+        )
+        safe = np.ones(len(who), dtype=bool)
+        if (asked := judge(safe=safe) >= doubtful).any():
+            safe[asked] = is_safe(who[asked], tallies.take(who[asked], axis=-1), dose[asked])
+        return judge(safe=safe)
+
+    going = planned.any(axis=0)
+    for block in count():
+        if not going.any():
+            break
+        lots = draw(Use.ALLOCATION, patients=len(doses), first=block * len(doses))
+        before = entered.copy()
+        for offered in np.take_along_axis(doses, lots.argsort(axis=0, kind="stable"), axis=0):
+            who = np.flatnonzero(going & (offered >= 0))
+            who = who[standing(offered[who], who, Standing.OPEN) == Standing.OPEN]
+            dose, place = offered[who], entered[who]
+            shown = endpoint.draw(tolerances[place, who], rates.take(dose, axis=-1))
+            tallies[:, dose, who] += np.array([np.ones(len(who), bool), *shown])
+            known[dose, who] += 1
+            dlts[dose, who] += shown[0]
+            given[place, who], had_dlt[place, who] = dose, shown[0]
+            if design.efficacy:
+                responded[place, who] = shown[1]
+            entered[who] += 1
+            crossed[dose, who] = rule.boundary.crossed(known[dose, who], dlts[dose, who])
+            newly = who[crossed[dose, who]]
+            crossed_lower[:, newly] = any_lower(ladder, crossed[:, newly])
+        going = entered > before
+    final = np.full(planned.shape, int(Standing.NOT_PLANNED))
+    dose, who = planned.nonzero()
+    final[dose, who] = standing(dose, who, Standing.COMPLETE)
+    return Expanded(
+        patients=known,
+        dlts=dlts,
+        standing=final,
+        dose=given,
+        dlt=had_dlt,
+        response=responded,
+        tallies=tallies,
+        crossed=crossed,
+    )
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -180,6 +208,12 @@ def _figures(endings: Endings, found: Expanded, truth: Truth) -> dict[str, Float
     return {name: values.astype(float) for name, values in figures.items()}
 
 
+def expansion_sums(endings: Endings, found: Expanded, truth: Truth) -> dict[str, Floats]:
+    """The sum of each figure over the trials, stacked on the sum of its squares."""
+    figures = _figures(endings, found, truth).items()
+    return {name: np.array([v.sum(-1), (v * v).sum(-1)]) for name, v in figures}
+
+
 def _sum_piece(
     engine: Engine,
     expander: Expander,
@@ -189,7 +223,7 @@ def _sum_piece(
     _: int | None,
     progress: Progress,
 ) -> list[dict[str, Floats]]:
-    """For each scenario: the sum of each figure, stacked on the sum of its squares."""
+    """For each scenario."""
     truth, sums = truth.take(piece.scenarios), []
     batch = run_trials(engine, truth, piece.trials, seed)
     for scenario in range(truth.scenarios):
@@ -198,8 +232,7 @@ def _sum_piece(
         found = expander.run(
             endings, one.rates_for(engine.design.endpoint)[..., 0], piece.trials, seed
         )
-        figures = _figures(endings, found, one).items()
-        sums.append({name: np.array([v.sum(-1), (v * v).sum(-1)]) for name, v in figures})
+        sums.append(expansion_sums(endings, found, one))
     return sums
 
 
@@ -209,6 +242,22 @@ class ExpansionCharacteristics(ExpansionMetrics):
 
     trials: int
     standard_errors: ExpansionMetrics
+
+    @classmethod
+    def of(cls, parts: Sequence[dict[str, Floats]], trials: int) -> Self:
+        """From the `expansion_sums` of all the pieces of one scenario."""
+        total: dict[str, Any] = {name: sum(part[name] for part in parts) for name in parts[0]}
+        means = {name: values[0] / trials for name, values in total.items()}
+        errors = {
+            name: np.sqrt(np.maximum(values[1] / trials - means[name] ** 2, 0) / trials)
+            for name, values in total.items()
+        }
+        return cls(
+            responses=means.pop("responses", None),
+            **means,
+            trials=trials,
+            standard_errors=ExpansionMetrics(responses=errors.pop("responses", None), **errors),
+        )
 
     def to_dict(self) -> dict[str, object]:
         figures = {field.name: getattr(self, field.name) for field in fields(ExpansionMetrics)}
@@ -234,24 +283,10 @@ def simulate_expansion(
 
         workers = cpu_count()
     work = pieces(design, truth.scenarios, trials, patients=True)
-    sums: list[dict[str, Floats]] = [{} for _ in range(truth.scenarios)]
+    sums: list[list[dict[str, Floats]]] = [[] for _ in range(truth.scenarios)]
     with Workers(workers) as pool:
         done = dict(pool.run(partial(_sum_piece, engine, expander, truth, seed), work, progress))
     for place, piece in enumerate(work):
-        for total, part in zip(sums[piece.scenarios], done[place], strict=True):
-            total.update({name: total.get(name, 0) + values for name, values in part.items()})
-
-    def characteristics(total: dict[str, Floats]) -> ExpansionCharacteristics:
-        means: dict[str, Any] = {name: values[0] / trials for name, values in total.items()}
-        errors: dict[str, Any] = {
-            name: np.sqrt(np.maximum(values[1] / trials - means[name] ** 2, 0) / trials)
-            for name, values in total.items()
-        }
-        return ExpansionCharacteristics(
-            responses=means.pop("responses", None),
-            **means,
-            trials=trials,
-            standard_errors=ExpansionMetrics(responses=errors.pop("responses", None), **errors),
-        )
-
-    return tuple(map(characteristics, sums))
+        for parts, part in zip(sums[piece.scenarios], done[place], strict=True):
+            parts.append(part)
+    return tuple(ExpansionCharacteristics.of(parts, trials) for parts in sums)

@@ -14,7 +14,7 @@ from dosefind.core.counts import Partial
 from dosefind.core.ladder import RELATIVE
 from dosefind.core.states import States, at, is_toxic
 from dosefind.engine.observed import Pending
-from dosefind.simulation.clinic import Clinic
+from dosefind.simulation.clinic import BACKFILL, Clinic, StaggeredClinic
 
 
 class Look:
@@ -31,7 +31,7 @@ class Look:
         self._responses = None if clinic.responded is None else self._of(clinic.responded)
 
     def _of(self, values: np.ndarray) -> np.ndarray:
-        return values if self.trials is self._clinic.everyone else values.take(self.trials, -1)
+        return self._clinic.of(values, self.trials)
 
     def _next(self, days: Floats, which: Ints) -> Floats:
         days = days.take(which, axis=1)
@@ -86,11 +86,10 @@ class Look:
     def responded(self) -> Bools | None:
         return None if self._responses is None else self._responses <= self.due_by
 
-    def in_cohort(self, cohort: int) -> Ints:
+    def in_latest_cohort(self) -> Ints:
         """Its patients who are evaluated or pending."""
-        clinic, rows = self._clinic, self._clinic.rows_of(cohort)
-        counts = self._of(clinic.shown[rows, 0]) | (self._of(clinic.known[rows]) > self.due_by)
-        return np.asarray(counts.sum(axis=0))
+        known, evaluated = self._clinic.latest_cohort(self.trials)
+        return np.asarray((evaluated | (known > self.due_by)).sum(axis=0))
 
     @cached_property
     def states(self) -> States:
@@ -117,12 +116,14 @@ class Look:
         if design.efficacy:
             states = self._with_late_responses(states)
         if design.backfill:
-            extra = np.array(clinic.cohorts[self._rows], dtype=int) < 0
-            unevaluable = _count(awaited[extra] & ~shown[extra, 0, None]) if losses else 0
+            marks = clinic.cohorts_in(self._rows, self.trials) == BACKFILL
+            extra = marks.any(axis=1)
+            awaited = awaited[extra] & marks[extra, None]
+            unevaluable = _count(awaited & ~shown[extra, 0, None]) if losses else 0
             backfill = self._of(clinic.evaluable_backfill) + unevaluable
-            states = replace(states, backfill=backfill, backfill_pending=_count(awaited[extra]))
+            states = replace(states, backfill=backfill, backfill_pending=_count(awaited))
             if left is not None:
-                gone = _count(at_dose[extra] & left[extra, None])
+                gone = _count(at_dose[extra] & (left & marks)[extra, None])
                 states = replace(states, backfill_off_study=gone)
         if losses:
             states = states.counted_from_tested(design.ladder, design.ladder.rows[design.start])
@@ -140,10 +141,10 @@ class Look:
         days = until - self._of(clinic.start[self._rows])
         days *= counted
         days, dose = days[::-1], dose[::-1]
-        if left is not None:
+        if left is not None or isinstance(clinic, StaggeredClinic):  # Any row may have some.
             slots = (~counted[::-1]).argsort(axis=0, kind="stable")[: _count(counted).max()]
             cells = slots, np.arange(slots.shape[1])
-            days, dose, left = days[cells], dose[cells], left[::-1][cells]
+            days, dose, left = days[cells], dose[cells], None if left is None else left[::-1][cells]
         onsets = np.zeros((0, len(self.trials)))
         if followup.weight == "adaptive":
             known, start, dlt = (
@@ -160,7 +161,7 @@ class Look:
         clinic, rows = self._clinic, slice(self._clinic.settled, self._rows.stop)
         pending, shown = self._of(clinic.known[rows]) > self.due_by, self._of(clinic.shown[rows])
         evaluated = shown[:, 0] & ~pending
-        number = np.array(clinic.cohorts[rows], np.int16)[:, None] + np.int16(1)
+        number = clinic.cohorts_in(rows, self.trials) + np.int16(1)
         number = number * (self._of(clinic.dose[rows]) == current.astype(np.int16))
         last = (number * (evaluated | pending if with_pending else evaluated)).max(0, initial=0)
         members = (number == last) & (last > 0)

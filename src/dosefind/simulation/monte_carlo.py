@@ -65,6 +65,11 @@ def pieces(
         # The larger a piece, the more its trials share states. All its sums are whole numbers, so
         # here the cuts may depend on the workers.
         room = min(128 * BLOCK, 16_000_000 // (most + 4 * doses), -(-scenarios * trials // workers))
+    return cut(scenarios, trials, room)
+
+
+def cut(scenarios: int, trials: int, room: int) -> list[Piece]:
+    """Pieces of about `room` trials, over all their scenarios."""
     length = min(trials, -(-room // BLOCK) * BLOCK)
     width = max(room // length, 1) if length == trials else 1
     return [

@@ -135,8 +135,7 @@ def amend(
         sides = {"advice_before": before, "advice_after": after}
         entry = entry.model_copy(update={k: advised(each) for k, each in sides.items() if each})
     if changes:
-        compare = counterpart("study.arms:before_and_after") if has_arms else before_and_after
-        compared, trials = compare(old, design, scenarios, warnings)
+        compared, trials = before_and_after(old, design, scenarios, warnings)
         entry = entry.model_copy(update={"characteristics": compared, "trials": trials})
     entry = history.record.next_place(entry)
     if not preview:

@@ -1,13 +1,12 @@
 """A study whose design has arms: a decision for each, and an arm that comes by amendment."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
 import dosefind
 from dosefind.arms.recommend import ArmsRecommendation, recommend
-from dosefind.arms.simulate import check_simulable, scenarios_or_generated
 from dosefind.core.arm_states import ENDINGS, Ended
 from dosefind.core.errors import InputError, ResultWarning
 from dosefind.core.ladder import Dose
@@ -18,15 +17,10 @@ from dosefind.design.arms import ArmsDesign
 from dosefind.design.design import Design
 from dosefind.files.listings.arms import ArmsTrial, by_arm, stated_by_arm
 from dosefind.files.listings.doses import parse_dose
-from dosefind.planning.simulate import simulate
-from dosefind.study.characteristics import behaviour, carried
 from dosefind.study.decision import closing, doses_of, dosing, expanding
-from dosefind.study.entries import Advised, Compared, Decided
+from dosefind.study.entries import Advised, Decided
 from dosefind.study.history import Held, History
 from dosefind.study.inputs import trial_of
-
-TRIALS, SAMPLED_TRIALS = 1000, 200
-"""In each scenario, before and after an amendment."""
 
 
 def current_doses(design: ArmsDesign, current: Any) -> dict[str, Dose]:
@@ -215,55 +209,3 @@ def advice_under(history: History, design: Design) -> tuple[Any, ArmsRecommendat
 
 def _before_last(history: History) -> Held | None:
     return history.meetings[-2] if len(history.meetings) > 1 else None
-
-
-def before_and_after(
-    old: Design, new: Design, scenarios: Any, warnings: list[ResultWarning]
-) -> tuple[tuple[Compared, ...], int | None]:
-    """Each arm that both versions have, on true curves for the new version's arms."""
-    try:
-        if not isinstance(new, ArmsDesign):
-            raise InputError("The new version has no arms.")
-        for each in (new, old):
-            if isinstance(each, ArmsDesign):
-                check_simulable(each)
-        curves = scenarios_or_generated(new, scenarios)
-        now = {arm.name: arm.design for arm in new.arms}
-        was: Mapping[str, Design] = {new.arms[0].name: old}
-        was = {arm.name: arm.design for arm in old.arms} if isinstance(old, ArmsDesign) else was
-        if not was.keys() <= now.keys():
-            raise InputError("The new version lacks an arm of the old.")
-        rates = {n: carried([c.arms[n] for c in curves], now[n], own) for n, own in was.items()}
-        given: Any = [
-            dict(zip(rates, each, strict=True)) for each in zip(*rates.values(), strict=True)
-        ]
-        trials = SAMPLED_TRIALS if old.cost.monte_carlo or new.cost.monte_carlo else TRIALS
-        first: Any = simulate(
-            old, given if old.has_arms else rates[new.arms[0].name], trials=trials
-        )
-        second: Any = simulate(new, curves, trials=trials)
-    except InputError as error:
-        if scenarios is not None:
-            raise
-        message = f"The operating characteristics were not compared. {error}"
-        warnings.append(ResultWarning("not-simulated", message))
-        return (), None
-    if added := [name for name in now if name not in was]:
-        message = f"{listed(added)} is new, so it has no figures to compare. See dosefind simulate."
-        warnings.append(ResultWarning("arm-added", message))
-    compared = (
-        Compared(
-            scenario=f"{name}: {after.name}",
-            doses=now[name].doses,
-            truth=after.truth,
-            before=behaviour(before),
-            now=behaviour(after),
-        )
-        for name in was
-        for before, after in zip(
-            (first.arms[name] if old.has_arms else first).scenarios,
-            second.arms[name].scenarios,
-            strict=True,
-        )
-    )
-    return tuple(compared), trials

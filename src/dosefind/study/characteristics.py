@@ -1,19 +1,23 @@
 """Operating characteristics before and after an amendment, on the same true curves."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from scipy.special import expit, logit
 
 from dosefind.core.errors import InputError, ResultWarning
+from dosefind.core.wording import listed
 from dosefind.design.design import Design
 from dosefind.files.scenarios import Scenario, Scenarios
 from dosefind.planning.simulate import scenarios_or_generated, simulate
-from dosefind.planning.simulation import Characteristics
+from dosefind.planning.simulation import Characteristics, Simulation
 from dosefind.study.entries import Behaviour, Compared
 
 TRIALS = 2_500
 """A probability then has a standard error of at most 0.01."""
+ARMS_TRIALS, SAMPLED_ARMS_TRIALS = 1000, 200
+"""With arms, whose trials take longer."""
 _EDGE = 1e-6
 """Keeps the logit of a rate of 0 or 1 finite."""
 
@@ -23,31 +27,64 @@ def before_and_after(
 ) -> tuple[tuple[Compared, ...], int | None]:
     """Whole trials under each design, and how many. `scenarios` are for the new design's doses.
 
-    If the designs cannot be simulated, a warning says why.
+    With arms, each that both versions have is compared. If the designs cannot be simulated, a
+    warning says why.
     """
-    drawn_on = new if scenarios is not None or _only_adds_combinations(old, new) else old
-    curves = scenarios_or_generated(drawn_on, scenarios)
+    was, now = _by_arm(old, new), _by_arm(new, old)
+    has_arms = old.has_arms or new.has_arms
+    on_new = scenarios is not None or has_arms or _only_adds_combinations(old, new)
+    drawn_on, sources = (new, now) if on_new else (old, was)
+    curves: Any = scenarios_or_generated(drawn_on, scenarios)
     trials = min(TRIALS, old.cost.trials, new.cost.trials)
-    try:
-        before, now = (
-            simulate(design, carried(curves, drawn_on, design), trials=trials).scenarios
-            for design in (old, new)
+    if has_arms:
+        trials = min(
+            trials,
+            SAMPLED_ARMS_TRIALS if old.cost.monte_carlo or new.cost.monte_carlo else ARMS_TRIALS,
         )
+
+    def simulated(design: Design, arms: Mapping[str, Design]) -> Mapping[str, Simulation]:
+        if not arms.keys() <= sources.keys():
+            raise InputError("The new version lacks an arm of the old.")
+        own = {
+            name: carried(
+                [c.arms[name] for c in curves] if drawn_on.has_arms else curves, sources[name], arm
+            )
+            for name, arm in arms.items()
+        }
+        if not design.has_arms:
+            return {name: simulate(design, rates, trials=trials) for name, rates in own.items()}
+        given: Any = {c.name: {name: own[name][i] for name in own} for i, c in enumerate(curves)}
+        found: Any = simulate(design, given, trials=trials)
+        return dict(found.arms)
+
+    try:
+        before, after = simulated(old, was), simulated(new, now)
     except InputError as error:
         message = f"The operating characteristics were not compared. {error}"
         warnings.append(ResultWarning("not-simulated", message))
         return (), None
+    if added := [name for name in now if name not in was]:
+        message = f"{listed(added)} is new, so it has no figures to compare. See dosefind simulate."
+        warnings.append(ResultWarning("arm-added", message))
     compared = (
         Compared(
-            scenario=curve.name,
-            doses=new.doses,
+            scenario=f"{name}: {second.name}" if has_arms else second.name,
+            doses=now[name].doses,
             truth=second.truth,
             before=behaviour(first),
             now=behaviour(second),
         )
-        for curve, first, second in zip(curves, before, now, strict=True)
+        for name in was
+        for first, second in zip(before[name].scenarios, after[name].scenarios, strict=True)
     )
     return tuple(compared), trials
+
+
+def _by_arm(design: Any, other: Any) -> dict[str, Design]:
+    """A design without arms stands for the first arm of the other version, if that has any."""
+    if design.has_arms:
+        return {arm.name: arm.design for arm in design.arms}
+    return {other.arms[0].name if other.has_arms else "": design}
 
 
 def _only_adds_combinations(old: Design, new: Design) -> bool:

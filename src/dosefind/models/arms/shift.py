@@ -24,6 +24,7 @@ from dosefind.models.arms.shift_batch import ShiftTabulator
 from dosefind.models.arms.shift_fit import fit_shifted
 from dosefind.models.arms.shift_grid import Grid, ShiftedCurves
 from dosefind.models.arms.shift_prior import Shift
+from dosefind.models.arms.shift_reuse import BySize, Remembering
 from dosefind.models.blrm import BLRM
 from dosefind.models.blrm_fit import slopes
 from dosefind.models.grid import MAX_CELLS, Tabulator, Tier
@@ -94,7 +95,11 @@ class ShiftBLRM(BLRM, JointModel):
         box, steps = curves.box(tier.reach), curves.steps(patients, tier.fineness)
         if (np.diff(box)[:, 0] / steps).prod() * len(ladder) * (len(cuts) + 3) > MAX_CELLS:
             return None
-        return ShiftTabulator(Grid(curves, box, steps), cuts, tier)
+
+        def for_patients(count: int) -> Tabulator:
+            return ShiftTabulator(Grid(curves, box, curves.steps(count, tier.fineness)), cuts, tier)
+
+        return Remembering(BySize(for_patients, patients), len(cuts))
 
     def prior_variants(self, target: float) -> Variants:
         def each(sds: float = 0, times: float = 1) -> dict[str, object]:

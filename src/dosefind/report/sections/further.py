@@ -23,7 +23,7 @@ MAX_MODELS = 20
 def next_cohort(result: Recommendation) -> Iterator[Block]:
     """A table for each size that the next cohort may have."""
     yield Heading("What the next cohort could lead to")
-    sizes = _allowed_sizes(result)
+    sizes = allowed_sizes(result)
     try:
         trees = [pathways_from(result, 1, first_size=size) for size in sizes]
     except InputError as error:
@@ -48,7 +48,7 @@ def next_cohort(result: Recommendation) -> Iterator[Block]:
         )
 
 
-def _allowed_sizes(result: Recommendation) -> list[int]:
+def allowed_sizes(result: Recommendation) -> list[int]:
     """The advised size, and those of `accrual.cohort_sizes` as the rules would cut them."""
     accrual, state = result.design.accrual, result.observed.state
     dose = result.verdict.trace.decisions.dose

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from dosefind.analysis.expansion import Expanding
@@ -122,7 +123,7 @@ def _in_full(result: ArmsRecommendation, context: Context) -> Iterator[Block]:
     yield from context.since
     for name, arm in result.arms.items():
         yield Heading(f"Arm {name}")
-        yield from arms.of_arm(name, one_arm(arm))
+        yield from arms.of_arm(name, one_arm(arm, Full(partial(_next_cohort, result, name))))
     first = next(iter(result.arms.values()))
     yield Heading("Models" if len(first.models) > 1 else "Model")
     yield from models.statements(first.design)
@@ -148,7 +149,39 @@ def _in_full(result: ArmsRecommendation, context: Context) -> Iterator[Block]:
     yield from arms.rules(result.design)
 
 
-def one_arm(arm: Recommendation) -> Iterator[Block]:
+def _next_cohort(result: ArmsRecommendation, name: str) -> Iterator[Block]:
+    """A table for each size that the arm's next cohort may have."""
+    from dosefind.report.sections.further import allowed_sizes
+
+    arm = result.arms[name]
+    if arm.dose is None or arm.action == "stop":
+        return
+    unchanged = "no other arm has a new outcome"
+    if result.trial.pooled.accounting.pending:
+        unchanged = "no other outcome becomes known, in any arm"
+    unchanged += ", and nobody has a moderate event" if arm.design.uses_grades else ""
+    note = f"The advice is that if {unchanged}. The probabilities are posterior predictive."
+    yield Heading("What the next cohort could lead to")
+    sizes = allowed_sizes(arm)
+    for size in sizes:
+        rows: list[list[Cell]] = [
+            [
+                f"{each.dlts} of {size}",
+                sentence(each.advice.in_words(arm.ladder)),
+                percent(each.probability),
+            ]
+            for each in result.next_cohort(name, size)
+        ]
+        yield Table(
+            ["DLTs", "Advice", "Probability"],
+            rows,
+            f"With {count(size, 'patient')} at {arm.ladder.label(arm.dose)}",
+            name="next cohort" if size == arm.cohort_size else f"next cohort of {size}",
+            notes=[note] if size == sizes[-1] else (),
+        )
+
+
+def one_arm(arm: Recommendation, *next_cohort: Block) -> Iterator[Block]:
     if isinstance(arm, Expanding):
         yield from expansion_tables(arm)
         yield from (expansion.against_boundary(arm), figures.posterior(arm))
@@ -168,6 +201,7 @@ def one_arm(arm: Recommendation) -> Iterator[Block]:
     yield from doses.barred(arm)
     yield from backfill.by_dose(arm)
     yield from doses.stopping_rules(arm)
+    yield from next_cohort
     yield from doses.numerics(arm)
 
 

@@ -24,7 +24,7 @@ from dosefind.report.document import (
 )
 from dosefind.report.labels import dose_heading, dose_name, sentence
 from dosefind.report.provenance import provenance
-from dosefind.report.sections import arms, borrowing, models
+from dosefind.report.sections import arms, borrowing, expansion, models
 from dosefind.report.table import Cell, Table
 from dosefind.report.views.arms import check, simulation
 from dosefind.report.views.arms.pathways import paths_table
@@ -104,8 +104,10 @@ def _sections(result: ArmsProtocol) -> Iterator[Block]:
     paths = result.pathways
     yield Paragraph(paths) if isinstance(paths, str) else paths_table(paths)
     yield Heading("Operating characteristics")
-    if design.followup:
-        yield Paragraph("These are of a trial that follows each cohort to the end of the window.")
+    if result.untimed:
+        yield Paragraph(
+            "These are of a trial that follows each cohort to its end, with no backfill."
+        )
     yield from simulation.in_full(result.simulation)
     yield Heading("References")
     yield from map(Paragraph, references.entries())
@@ -129,6 +131,8 @@ def _rules(design: ArmsDesign, references: References) -> Iterator[Block]:
             f"fewer than {count(arm.design.select.min_patients, 'known outcome')} (not "
             "established)."
         )
+        if arm.design.expansion:
+            yield from arms.of_arm(arm.name, [*expansion.planned(arm.design)][2:])
         words = dict(described(arm.design))
         rows = [
             [sentence(words[each.key].title), words[each.key].words]

@@ -2,8 +2,11 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from dosefind.arms.simulate import ArmsSimulation
 from dosefind.core.wording import fixed, listed, percent
+from dosefind.design.accrual import MONTH
 from dosefind.report.document import (
     Block,
     Brief,
@@ -15,7 +18,7 @@ from dosefind.report.document import (
     Sheets,
 )
 from dosefind.report.provenance import provenance
-from dosefind.report.sections import arms, characteristics
+from dosefind.report.sections import arms, characteristics, simulated_expansion
 from dosefind.report.table import Cell, Table
 from dosefind.report.views.simulation import scenario_sources
 
@@ -26,7 +29,7 @@ def document(result: ArmsSimulation) -> Document:
     brief: list[Block] = [Paragraph(method(result), quiet=True), whole_trial(result)]
     for name, arm in result.arms.items():
         tables = characteristics.by_dose_table(arm), characteristics.summary_table(arm)
-        brief += arms.of_arm(name, tables)
+        brief += arms.of_arm(name, [*tables, *simulated_expansion.in_brief(arm)])
     trials = [("Trials", f"{result.trials:,} in each scenario")]
     blocks: list[Block] = [
         *([Callout("Note", notes, "note")] if notes else []),
@@ -39,35 +42,57 @@ def document(result: ArmsSimulation) -> Document:
 
 
 def method(result: ArmsSimulation) -> str:
-    paces = listed(f"{arm.table.pace:g} for {arm.name}" for arm in result.design.arms)
-    unequal = len({arm.table.pace for arm in result.design.arms}) > 1
-    return (
-        f"Monte Carlo: {result.trials:,} trials in each scenario, with seed {result.seed}. The "
-        "arms take turns to treat a cohort, as patients come to them "
+    design = result.design
+    paces = listed(f"{arm.table.pace:g} for {arm.name}" for arm in design.arms)
+    unequal = len({arm.table.pace for arm in design.arms}) > 1
+    course = (
+        "The arms take turns to treat a cohort, as patients come to them "
         f"{f'at the relative rates {paces}' if unequal else 'equally fast'}, and each decision "
-        "has every earlier outcome of every arm. The trial ends when no arm can go on, and each "
-        "arm then selects on all the data."
+        "has every earlier outcome of every arm."
+    )
+    if design.is_timed:
+        course = (
+            "Each arm has its own arrivals from day 0, and each decision has what every arm knows "
+            "on that day. An arm that is advised to wait is analysed again after the next outcome "
+            "in any arm."
+        )
+    expansion = " The arms then expand one after another, in their order."
+    return (
+        f"Monte Carlo: {result.trials:,} trials in each scenario, with seed {result.seed}. "
+        f"{course} A stop is final. Once no arm can go on, each selects on all the data."
+        f"{expansion if design.arms[0].design.expansion else ''}"
     )
 
 
 def whole_trial(result: ArmsSimulation) -> Table:
-    rows: list[list[Cell]] = [
-        [each.name, percent(correct), percent(overdose), fixed(patients, 1), fixed(dlts, 1)]
-        for each, (correct, overdose, patients, dlts) in zip(
-            result.given, result.whole[0].T.tolist(), strict=True
-        )
-    ]
-    note = (
+    correct, overdose, patients, dlts, days = result.whole[0]
+    means = {"Patients": patients, "DLTs": dlts}
+    notes = [
         "The true MTD of an arm is judged by its own curve, even where a gate keeps the arm below "
         f"it. The standard error of a probability is at most {percent(result.whole[1, :2].max())}."
-    )
+    ]
+    if result.design.is_timed:
+        means["Months"] = days / MONTH
+    if result.design.arms[0].design.expansion:
+        sizes = [[each.sample_size for each in arm.expansion] for arm in result.arms.values()]
+        means["In expansions"] = np.sum(sizes, axis=0)
+        notes.append("The last column has the expansions' patients. The others leave them out.")
+    rows: list[list[Cell]] = [
+        [
+            each.name,
+            percent(correct[i]),
+            percent(overdose[i]),
+            *(fixed(v[i], 1) for v in means.values()),
+        ]
+        for i, each in enumerate(result.given[: characteristics.MAX_SHOWN])
+    ]
     return Table(
-        ["Scenario", "Correct in every arm", "An overdose in any", "Patients", "DLTs"],
-        rows[: characteristics.MAX_SHOWN],
+        ["Scenario", "Correct in every arm", "An overdose in any", *means],
+        rows,
         "The whole trial",
         name="whole trial",
-        groups=["", "Selection", "Selection", "Mean", "Mean"],
-        notes=[note],
+        groups=["", "Selection", "Selection", *["Mean"] * len(means)],
+        notes=notes,
     )
 
 
