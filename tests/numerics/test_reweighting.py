@@ -24,7 +24,8 @@ def test_sums_are_those_of_the_weighted_nodes(route, dtype, rounding, following)
     def factors(trials):
         return [np.array([np.ones(150), -weights])[:, trials]]
 
-    nodes = Nodes(logs, log_prior, [p, p <= 0.3], dtype, 40, sample=route == "under a ceiling")
+    tails = p <= np.array([[0.3], [0.5]])  # In some blocks of a sample, always or never true.
+    nodes = Nodes(logs, log_prior, [p, tails], dtype, 40, sample=route == "under a ceiling")
     sums = nodes.reweigh(
         [dlts, others],
         factors if following else None,
@@ -33,7 +34,7 @@ def test_sums_are_those_of_the_weighted_nodes(route, dtype, rounding, following)
     )
     allowed = sums.clipped + rounding
     assert sums.clipped.max() < 1e-4
-    assert (np.abs(sums.means - np.array([p, p <= 0.3]) @ masses) <= allowed).all()
+    assert (np.abs(sums.means - np.array([p, *tails]) @ masses) <= allowed).all()
     assert (np.abs(sums.shift + np.log(sums.total) - logsumexp(log_masses, 0)) <= allowed).all()
     if route == "under a ceiling":
         assert_allclose(sums.squares / sums.total**2, np.square(masses).sum(axis=0), rtol=rounding)

@@ -3,13 +3,13 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy.special import ndtr
+from scipy.special import expit, logit, ndtr
 
 from dosefind import load_design, recommend
 from dosefind.core.counts import Counts, InFollowUp
 from dosefind.core.states import States
 from dosefind.engine.batch import Engine
-from dosefind.models.sampled.surface import Surface
+from dosefind.models.sampled.surface import Surface, Term
 from dosefind.models.sampled.symmetry import Symmetry
 from dosefind.models.sampled.thinning import Points, thinned
 from tests.models.sampled.support import APART, cohorts, example
@@ -52,6 +52,21 @@ def test_doses_tie_only_while_the_priors_and_the_outcomes_are_alike():
     assert tied(design, [0, 1, 3]) == tied(design, [0], [(1, 0.5), (3, 0.5)]) == mirrored
     assert tied(design, [0, 1]) == tied(design, [0], [(1, 0.5), (3, 0.6)]) == apart
     assert tied(like_drugs(sd=[1, 0.6]), [0]) == tied(like_drugs(reference_dose=5), [0]) == apart
+
+
+@pytest.mark.parametrize("interacting", [False, True])
+@pytest.mark.parametrize("amounts", [[[1, 0], [2, 0]], [[1, 0], [0, 30], [1, 30], [4, 10]]])
+def test_a_surface_gives_the_risks_of_its_equation(amounts, interacting):
+    amounts, theta = np.array(amounts, float), np.random.default_rng(0).normal(size=(5, 50))
+    ratios = amounts.T[..., None] / np.array([2, 20])[:, None, None]
+    odds = np.exp(theta[[0, 2], None]) * ratios ** np.exp(theta[[1, 3], None])
+    x = ratios.prod(axis=0)
+    logits = logit(1 - (1 / (1 + odds)).prod(axis=0)) + interacting * theta[4] * 2 * x / (1 + x)
+    terms = (Term(drugs=(0, 1), saturating=True),) * interacting
+    sites, risks = Surface(references=(2, 20), terms=terms).at(amounts), np.empty(logits.shape)
+    sites.risks(theta, out=risks)
+    assert_allclose(risks, expit(logits), rtol=0, atol=1e-12)
+    assert_allclose(expit(sites.logits(theta)), expit(logits), rtol=0, atol=1e-12)
 
 
 def test_thinning_keeps_probabilities_better_than_a_random_choice():

@@ -34,6 +34,21 @@ def test_pathways_agree_with_the_exact_model():
     assert_allclose(*chances, rtol=0, atol=2 / np.sqrt(12_000))
 
 
+def test_a_check_shows_the_decisions_of_the_exact_model():
+    found, expected = (dosefind.check(each).to_dict() for each in twins())
+    for key in ("first_cohort", "without_dlts"):
+        assert found[key] == expected[key]
+
+
+def test_sensitivity_shows_the_advice_with_nothing_borrowed():
+    """That is a BLRM on the trial's own prior. The error is at most 0.007."""
+    data, exact = "1NNN 2NNN 3NTN", twins()[1]
+    variants = dosefind.sensitivity(example("history", nonexchangeable=APART), data).to_dict()
+    (alone,) = (each for each in variants["variants"] if each["name"].startswith("Nothing"))
+    expected = dosefind.recommend(exact, data).posterior.mean
+    assert_allclose(alone["mean"], expected, rtol=0, atol=0.007)
+
+
 @pytest.mark.parametrize("name", ["combination", "history"])
 def test_another_route_verifies_the_examples(name):
     result = dosefind.verify(EXAMPLES / name / "design.toml", EXAMPLES / name / "patients.csv")
