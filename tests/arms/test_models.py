@@ -198,9 +198,10 @@ def test_reweighted_arms_are_within_their_claimed_error_of_the_live_fit(exchange
     (model,), stack, cuts = design.models, design.stack, logit(np.array([0.35]))
     tallies = np.array([[3, 3, 6, 9, 9, 3, 0, 0], [0, 0, 0, 1, 4, 2, 0, 0]])[..., None]
     partial = Partial(rows=np.array([[3], [5]]), weights=np.array([[0.9], [0.5]]))
-    moments = model.tabulator(stack, cuts, 40, TIERS[-1])(tallies, partial)
     fit = model.fit(stack, Counts(tallies=tallies[..., 0], partial=partial.of_trial(0)))
     below = fit.cdf(np.tile(cuts, (8, 1))).below
-    assert moments.error[0] < 0.05
-    assert moments.mean[:, 0] == pytest.approx(fit.mean, abs=moments.error[0] + fit.error)
-    assert pytest.approx(below, abs=moments.error[0] + fit.error) == moments.below[..., 0].T
+    for tier in model.cost.simulation_tiers[1:]:  # The last is also that of other batches.
+        moments = model.tabulator(stack, cuts, 40, tier)(tallies, partial)
+        assert moments.error[0] < 0.05
+        assert moments.mean[:, 0] == pytest.approx(fit.mean, abs=moments.error[0] + fit.error)
+        assert pytest.approx(below, abs=moments.error[0] + fit.error) == moments.below[..., 0].T

@@ -76,7 +76,7 @@ def test_thinning_keeps_probabilities_better_than_a_random_choice():
     masses = np.exp(-np.square(parameters).sum(axis=0) * (1 - 1 / 1.5**2) / 2)
     points = Points(parameters=parameters, masses=masses / masses.sum())
     sites = Surface(references=(1.0,)).at(np.array([[0.5], [1.0], [2.0]]))
-    (few,), cuts = thinned(points, sites, (4000,)), np.linspace(-2, 2, 21)
+    (few,), cuts = thinned(points, sites.logits, (4000,)), np.linspace(-2, 2, 21)
     assert len(few.masses) <= 4000
     assert_allclose((few.parameters[0] <= cuts[:, None]) @ few.masses, ndtr(cuts), atol=0.005)
 

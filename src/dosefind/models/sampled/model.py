@@ -38,7 +38,7 @@ class Sampled(Model):
         trials=1000,
         pathways=2000,
         paths_checked=5,
-        simulation_tiers=(*SIMULATION_TIERS, TIERS[-1]),  # The last serves several arms.
+        simulation_tiers=SIMULATION_TIERS,
     )
 
     history: History | None = None

@@ -72,9 +72,12 @@ class Simulated:
         return ReweightedSample(logits, points.masses, cuts)
 
     def __call__(self, tallies: Ints, partial: Partial | None) -> Moments:
-        moments = self._tabulate(tallies, partial)
-        known = moments.error < 1
-        return replace(moments, error=np.where(known, EVENNESS * moments.error, moments.error))
+        return evened(self._tabulate(tallies, partial))
+
+
+def evened(moments: Moments) -> Moments:
+    known = moments.error < 1
+    return replace(moments, error=np.where(known, EVENNESS * moments.error, moments.error))
 
 
 @lru_cache(2)
@@ -83,4 +86,4 @@ def _thinned(
 ) -> list[Points]:
     sample = prior_sample.__wrapped__(hierarchy, LARGE)  # Too large to remember.
     points = Points(parameters=sample.values[: hierarchy.surface.size], masses=sample.masses)
-    return thinned(points, hierarchy.surface.at(np.array(amounts)), sizes)
+    return thinned(points, hierarchy.surface.at(np.array(amounts)).logits, sizes)

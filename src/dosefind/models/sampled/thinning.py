@@ -5,12 +5,12 @@ taken at even steps of their cumulative mass (Gerber and Chopin 2015). So every 
 share of the mass almost exactly, where a random choice would keep it only on average.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from dosefind.core.arrays import Floats, Ints
-from dosefind.models.sampled.surface import Sites
 from dosefind.numerics.blocks import blocks
 
 AXES, BITS = 4, 8
@@ -28,9 +28,11 @@ class Points:
     masses: Floats
 
 
-def thinned(points: Points, sites: Sites, sizes: tuple[int, ...]) -> list[Points]:
-    """A sample of at most each size."""
-    order = _along_curve(points, sites)
+def thinned(
+    points: Points, logits: Callable[[Floats], Floats], sizes: tuple[int, ...]
+) -> list[Points]:
+    """A sample of at most each size. `logits` gives the surfaces of some parameters."""
+    order = _along_curve(points, logits)
     masses = points.masses[order]
     chances = (1 - FOR_TAILS) * masses + FOR_TAILS / len(masses)
     running, samples = chances.cumsum(), []
@@ -44,12 +46,12 @@ def thinned(points: Points, sites: Sites, sizes: tuple[int, ...]) -> list[Points
     return samples
 
 
-def _along_curve(points: Points, sites: Sites) -> Ints:
+def _along_curve(points: Points, logits: Callable[[Floats], Floats]) -> Ints:
     """The order of the points on Morton's curve, which interleaves the digits of the axes."""
 
     def surfaces(part: slice) -> Floats:
         """Logits, squeezed where they are too far from any usual target to matter."""
-        return np.tanh(sites.logits(points.parameters[:, part]) / 3 + 0.3)
+        return np.tanh(logits(points.parameters[:, part]) / 3 + 0.3)
 
     count = len(points.masses)
     pilot = surfaces(slice(None, None, max(count // PILOT, 1)))
