@@ -163,6 +163,13 @@ def test_every_planning_verb():
     assert appendix.simulation.arms["QD"].scenarios[0].backfill.any()
 
 
+def test_generated_scenarios_have_responses_if_backfill_needs_them(tmp_path):
+    design = DESIGNS["backfill on a response, with losses"]
+    dosefind.write_scenarios(design, dosefind.scenarios(design)[-3:], tmp_path / "s.csv")
+    found = dosefind.simulate(design, tmp_path / "s.csv", trials=20)
+    assert all(each.backfill.any() for each in found.arms["QD"].scenarios)
+
+
 @pytest.mark.parametrize("table", [{"backfill": {}}, {"followup": LATE}])
 def test_a_design_that_needs_a_calendar_says_so(table):
     design = two_arms(SHIFTED, **table)

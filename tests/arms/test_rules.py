@@ -49,6 +49,7 @@ def test_the_gate_explains_itself():
     design = two_arms(APART, bid=BEHIND)
     first = dosefind.recommend(design, "QD: 1NNN").arms["BID"]
     assert "0.5 times what QD has cleared, which is 10" in first.decision.reason
+    assert "Wait behind another arm" in str(first)
     assert [row.eligible for row in first.doses] == [False] * 4
     later = dosefind.recommend(design, "QD: 1NNN 2NNN; BID: 1NNN").arms["BID"]
     assert later.doses[1].excluded_by == ["behind"]

@@ -40,13 +40,16 @@ def scenarios(design: ArmsDesign, *, random: int = 0, seed: int = 1) -> tuple[Ar
             if index == apart:
                 truth = expit(logit(truth) + np.log(odds)).round(generated.DIGITS + 1)
             rest = None if moderate is None else tuple(np.minimum(moderate, 1 - truth).tolist())
-            arms[arm] = replace(curve, name=name, truth=tuple(truth.tolist()), moderate=rest)
+            response = curve.response and tuple(np.take(curve.response, own).tolist())
+            arms[arm] = replace(
+                curve, name=name, truth=tuple(truth.tolist()), moderate=rest, response=response
+            )
         return ArmsScenario.of(name, arms)
 
     with_mtd = [curve for curve in curves if curve.name.startswith("MTD at")]
     middle, usual = with_mtd[len(with_mtd) // 2], len(curves) - random
     apart = [
-        scenario(f"{middle.name}; {name} {how} toxic", middle, index, odds)
+        scenario(f"{name} {how} toxic", middle, index, odds)
         for index, name in enumerate(design.stack.names[1:], 1)
         for how, odds in (("more", ODDS_RATIO), ("less", 1 / ODDS_RATIO))
     ]
@@ -68,6 +71,8 @@ def _on_common_scale(design: ArmsDesign) -> Design:
         settings["start"] = plain(dose_of(design.stack.amounts[0].tolist()))
     if any(arm.design.uses_grades for arm in design.arms):
         settings["run_in"] = {"size": 1, "until_moderate": 1}
+    if design.arms[0].design.uses_responses:
+        settings["backfill"] = {"needs_response": True}
     return Design(settings, source=design.source)
 
 

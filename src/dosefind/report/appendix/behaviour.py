@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import groupby
 
 from dosefind.core.wording import count, listed, setting
 from dosefind.planning.comparison import Comparison
@@ -80,10 +79,7 @@ def operating(result: Protocol) -> Iterator[Block]:
             "cohort to the end of the DLT window. They do not show the effect of backfill or of "
             "deciding on partial follow-up, which can put more patients at doses that are too high."
         )
-    # Under each heading the tables come first: a page-high plot would leave the page before empty.
-    blocks = characteristics.blocks(result.simulation)
-    for _, run in groupby(blocks, lambda block: isinstance(block, Heading)):
-        yield from sorted(run, key=lambda block: isinstance(block, Plot))
+    yield from characteristics.tables_first(characteristics.blocks(result.simulation))
     for warning in result.simulation.warnings:
         if warning.code == "sampled-model":
             yield Paragraph(warning.message, quiet=True)

@@ -1,7 +1,8 @@
 """Operating characteristics as tables and plots, for any document that shows them."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from itertools import groupby
 
 import numpy as np
 
@@ -322,6 +323,12 @@ def blocks(result: Simulation) -> Iterator[Block]:
     if (result.estimates.sizes.max(axis=0) < 0.99).any():
         yield size_plot(result)
     yield from simulated_expansion.blocks(result)
+
+
+def tables_first(found: Iterable[Block]) -> Iterator[Block]:
+    """Under each heading, since a page-high plot would leave the page before it empty."""
+    for _, run in groupby(found, lambda block: isinstance(block, Heading)):
+        yield from sorted(run, key=lambda block: isinstance(block, Plot))
 
 
 def sheets(result: Simulation) -> Iterator[Table]:

@@ -119,4 +119,9 @@ def planned(design: Design) -> Iterator[Block]:
     if design.expansion:
         yield Heading("The expansion")
         yield Paragraph(design.expansion.clauses(design.plan)[0].text)
-        yield from monitoring.section(monitoring_of(design.expansion))
+        yield from boundary_of(design)
+
+
+def boundary_of(design: Design) -> Iterator[Block]:
+    assert design.expansion
+    yield from monitoring.section(monitoring_of(design.expansion))

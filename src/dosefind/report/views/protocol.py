@@ -158,6 +158,15 @@ def _facts(design: Design) -> Facts:
     return Facts([(label, value.strip()) for label, value in pairs])
 
 
+def _caption(table: Table) -> str:
+    caption = table.caption or table.name
+    return _CAPTIONS.get(caption, caption)
+
+
+def captioned(block: Block) -> Block:
+    return replace(block, caption=_caption(block)) if isinstance(block, Table) else block
+
+
 def numbered(blocks: Iterable[Block]) -> Iterator[Block]:
     """With a number on each heading, table and figure, by which the protocol can refer to it."""
     section = part = tables = figures = 0
@@ -168,9 +177,7 @@ def numbered(blocks: Iterable[Block]) -> Iterator[Block]:
             yield replace(block, text=f"{number} {block.text}")
         elif isinstance(block, Table):
             tables += 1
-            caption = block.caption or block.name
-            caption = _CAPTIONS.get(caption, caption)
-            yield replace(block, caption=f"Table {tables}. {caption}", main=False)
+            yield replace(block, caption=f"Table {tables}. {_caption(block)}", main=False)
         elif isinstance(block, Plot):
             figures += 1
             yield replace(block, caption=f"Figure {figures}. {block.caption}")

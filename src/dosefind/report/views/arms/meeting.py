@@ -12,6 +12,7 @@ from dosefind.core.wording import count, fixed, percent, setting
 from dosefind.report.document import (
     Block,
     Brief,
+    Callout,
     Document,
     Full,
     Heading,
@@ -96,7 +97,9 @@ def advice_for(arm: Recommendation) -> Iterator[Block]:
     if isinstance(arm, Expanding):
         yield expansion.advice(arm)
         return
-    yield from advice.advice(arm, ())
+    for block in advice.advice(arm, ()):
+        held = isinstance(block, Callout) and arm.pending_analysis.suspended
+        yield replace(block, title="Wait behind another arm") if held else block  # type: ignore[arg-type]
     yield from backfill.in_brief(arm)
     yield from expansion.opening(arm)
 
@@ -132,8 +135,8 @@ def _in_full(result: ArmsRecommendation, context: Context) -> Iterator[Block]:
     yield from _parameters(result)
     yield from borrowing.history(first.design)
     yield Paragraph(
-        "For what the next cohorts could lead to, and for other priors and outcomes, run dosefind "
-        "pathways and dosefind sensitivity.",
+        "For the next cohorts of all arms together, and for other priors and outcomes, run "
+        "dosefind pathways and dosefind sensitivity.",
         quiet=True,
     )
     yield from context.history or ()
@@ -247,7 +250,8 @@ def _parameters(result: ArmsRecommendation) -> Iterator[Block]:
         for key, symbol in _SYMBOLS.items()
         if (found := model.parameters.get(key))
     ]
-    yield Table(["Model", "Parameter", "Posterior mean", "SD"], rows, name="parameters")
+    table = Table(["Model", "Parameter", "Posterior mean", "SD"], rows, name="parameters")
+    yield table if len(result.design.models) > 1 else table.select(range(1, 4))
     yield from _shifts(result)
 
 

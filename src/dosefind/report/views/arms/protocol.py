@@ -3,8 +3,11 @@
 from collections.abc import Iterator
 
 from dosefind.arms.check import ArmsProtocol
-from dosefind.core.wording import count, percent, setting
-from dosefind.design.arms import ArmsDesign
+from dosefind.arms.simulate import ArmsSimulation
+from dosefind.core.wording import count, listed, percent, setting
+from dosefind.design.accrual import MONTH
+from dosefind.design.arms import Arm, ArmsDesign
+from dosefind.design.calendar import window_of
 from dosefind.design.described import described
 from dosefind.design.in_force import settings_in_force
 from dosefind.report.appendix import model, rules
@@ -22,13 +25,13 @@ from dosefind.report.document import (
     Source,
     warning_boxes,
 )
-from dosefind.report.labels import dose_heading, dose_name, sentence
+from dosefind.report.labels import sentence
 from dosefind.report.provenance import provenance
 from dosefind.report.sections import arms, borrowing, expansion, models
 from dosefind.report.table import Cell, Table
 from dosefind.report.views.arms import check, simulation
 from dosefind.report.views.arms.pathways import paths_table
-from dosefind.report.views.protocol import numbered
+from dosefind.report.views.protocol import captioned, numbered
 from dosefind.report.views.simulation import scenario_sources
 
 
@@ -53,19 +56,46 @@ def document(result: ArmsProtocol) -> Document:
 
 
 def _arms(design: ArmsDesign) -> Table:
+    """A column for each arm. A row that is empty in all is left out."""
+    facts = [_facts(arm) for arm in design.arms]
     rows: list[list[Cell]] = [
-        [
-            arm.name,
-            ", ".join(dose_name(design.stack, dose) for dose in arm.design.doses),
-            arm.design.ladder.label(arm.design.start),
-            arm.design.cohort_size,
-            arm.design.stop.max_patients,
-            ", ".join(behind.arm for behind in arm.table.behind),
-        ]
-        for arm in design.arms
+        [label, *(each[label] for each in facts)]
+        for label in facts[0]
+        if any(each[label] for each in facts)
     ]
-    header = ["Arm", dose_heading(design.stack), "Start", "Cohort", "Most patients", "Behind"]
-    return Table(header, rows, "The arms", name="arms")
+    return Table(["", *design.stack.names], rows, "The arms", name="arms")
+
+
+def _facts(arm: Arm) -> dict[str, str]:
+    own, ladder = arm.design, arm.design.ladder
+    sizes = count(own.cohort_size, "patient")
+    sizes += "".join(f", or {rule.size} {rule.condition(ladder)}" for rule in own.larger_cohorts)
+    ending = own.titration.ending(ladder) if own.titration else "the first DLT"
+    later, window = own.expansion, window_of(own)
+    return {
+        "Doses": ", ".join(ladder.labels),
+        "Starting dose": ladder.label(own.start),
+        "Cohorts": sizes,
+        "Run-in": f"Cohorts of {own.run_in} until {ending}" if own.run_in else "",
+        "Behind": listed(behind.arm for behind in arm.table.behind),
+        "Maximum sample size": count(own.stop.max_patients or 0, "patient"),
+        "DLT window": f"{window:g} days" if window else "",
+        "Backfill": f"Up to {count(own.backfill.cap, 'patient')} at a dose" if own.backfill else "",
+        "Expansion": f"{later.patients} at each of: {later.doses_in_words(ladder)}"
+        if later
+        else "",
+    }
+
+
+def _in_sum(found: ArmsSimulation) -> Paragraph:
+    _, overdose, patients, _, days = found.whole[0]
+    months = f", over a mean of {days.min() / MONTH:.1f} to {days.max() / MONTH:.1f} months"
+    return Paragraph(
+        f"Over the {count(len(days), 'scenario')} of true DLT rates that are set out below, the "
+        f"probability that any arm selects an overdose is at most {percent(overdose.max())}. The "
+        f"escalations treat a mean of {patients.min():.1f} to {patients.max():.1f} patients in "
+        f"all{months if found.design.is_timed else ''}."
+    )
 
 
 def _sections(result: ArmsProtocol) -> Iterator[Block]:
@@ -81,6 +111,7 @@ def _sections(result: ArmsProtocol) -> Iterator[Block]:
         "is on target, and a higher one is overdosing."
     )
     yield _arms(design)
+    yield _in_sum(result.simulation)
     yield Heading("Model")
     yield Paragraph(
         "d stands for a dose in an arm. There p(d) is the probability of a DLT, n(d) is the number "
@@ -96,7 +127,7 @@ def _sections(result: ArmsProtocol) -> Iterator[Block]:
     yield Paragraph(check.METHOD)
     for name, arm in result.check.arms.items():
         yield Heading(f"Arm {name}", 2)
-        yield from arms.of_arm(name, check.of_one(arm))
+        yield from arms.of_arm(name, map(captioned, check.of_one(arm)))
         yield from (Paragraph(flag.finding, lead="Note.") for flag in arm.flags)
     yield Heading("Hypothetical data")
     yield _cases(result)
@@ -131,8 +162,6 @@ def _rules(design: ArmsDesign, references: References) -> Iterator[Block]:
             f"fewer than {count(arm.design.select.min_patients, 'known outcome')} (not "
             "established)."
         )
-        if arm.design.expansion:
-            yield from arms.of_arm(arm.name, [*expansion.planned(arm.design)][2:])
         words = dict(described(arm.design))
         rows = [
             [sentence(words[each.key].title), words[each.key].words]
@@ -140,6 +169,14 @@ def _rules(design: ArmsDesign, references: References) -> Iterator[Block]:
         ]
         caption = f"Every setting behind the rules of {arm.name}"
         yield Table(["Setting", "Value"], rows, caption, name=f"{arm.name} settings")
+    sharing: dict[tuple[object, ...], list[Arm]] = {}
+    for arm in design.arms:
+        if rule := arm.design.expansion:
+            sharing.setdefault((rule.patients, rule.toxicity), []).append(arm)
+    for alike in sharing.values():
+        names = listed(arm.name for arm in alike)
+        yield Heading(f"The toxicity boundary of the expansion in {names}", 2)
+        yield from arms.of_arm(names, expansion.boundary_of(alike[0].design))
 
 
 def _cases(result: ArmsProtocol) -> Table:

@@ -101,7 +101,7 @@ def in_full(result: ArmsSimulation) -> Iterator[Block]:
     yield whole_trial(result)
     for name, arm in result.arms.items():
         yield Heading(f"Operating characteristics of {name}")
-        yield from arms.of_arm(name, characteristics.blocks(arm))
+        yield from arms.of_arm(name, characteristics.tables_first(characteristics.blocks(arm)))
 
 
 def sheets(result: ArmsSimulation) -> Iterator[Table]:
