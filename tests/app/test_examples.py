@@ -45,7 +45,9 @@ def test_a_template_takes_its_first_cohort(name):
     assert f"{size} treated = 0 evaluated" in Answer("advice", draft=draft, patients=patients).html
 
 
-@pytest.mark.parametrize("name", ["two-schedules", "efficacy", "expansion", "first-in-human"])
+@pytest.mark.parametrize(
+    "name", ["two-schedules", "schedules-in-full", "efficacy", "expansion", "first-in-human"]
+)
 def test_the_scenarios_of_an_example_can_be_edited(name):
     folder = EXAMPLES[0].parent.with_name(name)
     inputs = opening(folder / "design.toml")()["inputs"]

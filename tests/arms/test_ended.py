@@ -73,7 +73,7 @@ def test_no_ended_arm_gets_a_cohort_or_backfill(how):
         assert (arm.action in ("stop", "wait"), arm.decision.backfill) == (True, ())
         assert not arm.expansion or how == "stopped"
         assert arm.dose is None or how.startswith("stopped")
-        assert "reopen" in str(result) or "has closed" in str(result) or arm.action == "wait"
+        assert any(words in str(arm) for words in ("reopen", "has closed", "No further cohort"))
 
 
 def test_a_closed_arm_has_no_expansion_places(listing):  # noqa: F811

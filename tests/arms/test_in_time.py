@@ -170,6 +170,18 @@ def test_generated_scenarios_have_responses_if_backfill_needs_them(tmp_path):
     assert all(each.backfill.any() for each in found.arms["QD"].scenarios)
 
 
+@pytest.mark.parametrize(
+    ("design", "message"),
+    [
+        (two_arms(qd={"pace": 0.01}, bid=LINKED | {"pace": 50}, accrual=LOST), "paces closer"),
+        (two_arms(BLRM, accrual=WAIT) | {"arm": [{"name": n} for n in "ABCDEF"]}, "limit of 5"),
+    ],
+)
+def test_what_would_take_too_long_is_refused(design, message):
+    with pytest.raises(dosefind.InputError, match=message):
+        dosefind.simulate(design)
+
+
 @pytest.mark.parametrize("table", [{"backfill": {}}, {"followup": LATE}])
 def test_a_design_that_needs_a_calendar_says_so(table):
     design = two_arms(SHIFTED, **table)

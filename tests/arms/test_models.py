@@ -135,6 +135,23 @@ def test_a_batch_is_within_its_claimed_error_of_the_live_fit(shift):
     assert np.median(found[0].error) < 0.01
 
 
+def test_a_large_batch_is_as_accurate_on_smaller_grids_and_from_memory(monkeypatch):
+    monkeypatch.setattr("dosefind.models.arms.shift_reuse.MEMORY", 50_000)  # So that slots clash.
+    design, rng = dosefind.load_design(two_arms()), np.random.default_rng(2)
+    (model,), stack, cuts = design.models, design.stack, logit(np.array([0.16, 0.35]))
+    n = rng.integers(0, np.arange(400) // 25 + 2, (8, 400))
+    tallies = np.array([n, rng.binomial(n, rng.uniform(0, 0.5, 400))])
+    tabulate, order = model.tabulator(stack, cuts, 130, TIERS[0]), rng.permutation(400)
+    first, again = tabulate(tallies, None), tabulate(tallies[..., order], None)
+    assert (np.abs(again.mean - first.mean[:, order]) <= again.error + first.error[order]).all()
+    for place in range(0, 400, 16):
+        fit = model.fit(stack, Counts(tallies=tallies[..., order[place]]), 1)
+        below, error = fit.cdf(np.tile(cuts, (8, 1))).below, again.error[place] + fit.error
+        assert again.mean[:, place] == pytest.approx(fit.mean, abs=error)
+        assert pytest.approx(below, abs=error) == again.below[..., place].T
+        assert again.log_evidence[place] == pytest.approx(fit.log_evidence, abs=error)
+
+
 def test_the_weight_of_tolerating_one_level_less_is_the_ratio_of_two_integrals():
     result = dosefind.recommend(two_arms(CRM | {"shift": {"BID": [0, 1]}}), DATA)
     s = np.array(CRM["skeleton"])

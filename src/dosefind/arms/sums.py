@@ -13,10 +13,11 @@ from dosefind.arms.trials import Escalations, run_in_turns
 from dosefind.core.arm_states import ArmStates, ended_in
 from dosefind.core.arrays import Bools, Floats, Ints
 from dosefind.core.decisions import Conclusion
+from dosefind.core.errors import InputError
 from dosefind.core.progress import Progress, part_of
 from dosefind.core.states import States
 from dosefind.design.arms import ArmsDesign
-from dosefind.design.calendar import Calendar
+from dosefind.design.calendar import MAX_ARRIVALS, Calendar
 from dosefind.numerics.threads import one_thread
 from dosefind.planning.comparison import measures
 from dosefind.policies.arms import StackedStates
@@ -29,6 +30,8 @@ from dosefind.simulation.truth import Truth
 WHOLE_TRIAL = ("all_correct", "any_overdose_selected", "sample_size", "total_dlts", "days")
 MAX_PLACES = 2_000_000
 """For patients, in all the trials of a piece. It then takes about 200 MB."""
+MAX_ARMS_IN_TIME = 5
+"""The wait rule tries every outcome of the others' cohorts, so each arm about trebles the work."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,25 +46,51 @@ class ArmsSums:
     by_trial: Floats
 
 
-def _places(design: ArmsDesign) -> Iterator[tuple[int, int]]:
-    """For each arm, roughly the most patients that its escalation treats, and that come to it."""
-    for arm in design.arms:
-        most = most_patients(arm.design)
-        calendar = Calendar.of(arm.design, most) if design.is_timed else None
-        yield (calendar.treated, calendar.arrivals) if calendar else (most, most)
+def _most_treated(design: ArmsDesign) -> int:
+    """Roughly, in all the escalations of one trial."""
+    if design.is_timed:
+        return sum(each.treated for each in _calendars(design))
+    return sum(most_patients(arm.design) for arm in design.arms)
+
+
+def _calendars(design: ArmsDesign) -> list[Calendar]:
+    return [Calendar.of(arm.design, most_patients(arm.design)) for arm in design.arms]
+
+
+def _arrivals(design: ArmsDesign) -> Iterator[int]:
+    """Roughly the most in each arm. One that is behind another loses some while it waits."""
+    calendars = _calendars(design)
+    days = [each.treated * (each.accrual.gap or 0) for each in calendars]
+    for arm, calendar, own in zip(design.arms, calendars, days, strict=True):
+        waits = bool(arm.table.behind) and calendar.accrual.when_closed == "lost"
+        lost = waits * (sum(days) - own) / (calendar.accrual.gap or 1)
+        if calendar.arrivals + lost > MAX_ARRIVALS:
+            raise InputError(
+                f"{design.source}, arm.pace: about {lost:,.0f} patients could come to {arm.name} "
+                f"while it waits behind another arm, and the limit is {MAX_ARRIVALS:,} in all. "
+                "Bring the arms' paces closer."
+            )
+        yield calendar.arrivals + round(lost)
 
 
 def room_for(design: ArmsDesign) -> int:
     """The trials in a piece. A design that cannot be simulated is refused here."""
-    places = sum(arrivals for _, arrivals in _places(design))
+    _most_treated(design)
     if not design.is_timed:
         return 8 * BLOCK
-    return BLOCK if design.cost.monte_carlo else min(16 * BLOCK, MAX_PLACES // places)
+    if len(design.arms) > MAX_ARMS_IN_TIME:
+        raise InputError(
+            f"{design.source}, accrual.gap: {len(design.arms)} arms pass the limit of "
+            f"{MAX_ARMS_IN_TIME} for calendar time. Simulate a copy of the design with fewer, or "
+            "without [accrual], [backfill] and [followup]."
+        )
+    room = min(16 * BLOCK, MAX_PLACES // sum(_arrivals(design)))
+    return min(room, BLOCK) if design.cost.monte_carlo else room
 
 
 def engine_for(design: ArmsDesign) -> ArmsEngine:
     engine = ArmsEngine(design, design.rules_on(), rough=True)
-    engine.expect(sum(treated for treated, _ in _places(design)))
+    engine.expect(_most_treated(design))
     return engine
 
 
@@ -140,7 +169,7 @@ def expand_in_turn(
     states, found = list(ended.states), []
     rules = filter(None, (arm.design.expansion for arm in design.arms))
     later = sum(rule.patients * len(rule.doses) for rule in rules)
-    engine.expect(sum(treated for treated, _ in _places(design)) + later)
+    engine.expect(_most_treated(design) + later)
 
     def is_safe(policy: ArmSafety, who: Ints, tallies: Ints, dose: Ints) -> Bools:
         arms: list[States] = [each.take(who) for each in states]

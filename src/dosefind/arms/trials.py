@@ -88,7 +88,7 @@ def run_in_turns(
         found, plan = decide(arm, some), plans[arm]
         if len(stops := found.stops.nonzero()[0]):
             ended[arm, some[stops]] = ended_by(found.take(stops))
-            decided[:, some[stops]] = False
+            decided[:, some[ended[arm, some] == int(Ended.TOO_TOXIC)]] = False  # It bars more now.
         going = ~found.stops & (found.status != Status.WAIT)
         if not len(some := some[going]):
             continue

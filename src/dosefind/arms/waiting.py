@@ -90,8 +90,9 @@ class Resolutions:
             then = decide(self.states(trials, events))
             holds[trials[(_codes(then) != codes[:, trials]).any(axis=0)]] = False
 
-        if len(trials := np.flatnonzero(holds & (self.count > 1)).repeat(2)):
-            check(trials, self.extremes(trials, np.arange(len(trials)) % 2))
+        for has_dlts in (1, 0):
+            if len(trials := np.flatnonzero(holds & (self.count > 1))):
+                check(trials, self.extremes(trials, np.full(len(trials), has_dlts)))
         between = np.where(holds, np.maximum(self.count - 2, 0), 0).astype(int)
         ends = between.cumsum()
         for first in range(0, int(between.sum()), BLOCK):

@@ -21,7 +21,9 @@ ORDER, LOWER_ORDER = 12, 8
 """Where a shift is interpolated, the change from one order to the other measures its error."""
 THINNED = 4
 """The first look takes every so many nodes in each direction."""
-BLOCK_CELLS = 1 << 17
+BEYOND = 2
+"""Nodes that a window has past those of the first look. Any mass at its rim adds to the error."""
+BLOCK_CELLS = 1 << 16
 
 
 class ShiftTabulator:
@@ -87,9 +89,10 @@ class ShiftTabulator:
             ends = []
             for profile in (np.einsum("tsa->ts", masses), np.einsum("tsa->ta", masses)):
                 kept = profile >= profile.sum(axis=1, keepdims=True) * self._tier.error / 20
-                ends += [kept.argmax(axis=1) - 1, kept.shape[1] - kept[:, ::-1].argmax(axis=1)]
+                ends += [kept.argmax(axis=1), kept.shape[1] - 1 - kept[:, ::-1].argmax(axis=1)]
             found.append(ends)
-        return np.asarray(np.maximum(THINNED * np.concatenate(found, axis=1), 0))
+        beyond = BEYOND * np.array([[-1], [1], [-1], [1]])
+        return np.asarray(np.maximum(THINNED * np.concatenate(found, axis=1) + beyond, 0))
 
     def __call__(self, tallies: Ints, partial: Partial | None) -> Moments:
         rows, trials = tallies.shape[1:]

@@ -73,7 +73,7 @@ def allocation(result: Simulation, most: int) -> Figure:
     ladder, shown = result.design.ladder, result.scenarios[:most]
     titles = [each.name for each in shown]
     figure, axes = scenario_panels(titles, dose_names(ladder), dose_heading(ladder), "Patients")
-    top = 1.05 * max(each.patients.max() for each in shown)
+    top = 1.05 * (max(each.patients.max() for each in shown) or 1)  # An arm may never open.
     for ax, each in zip(axes, shown, strict=True):
         _by_band(ax, each, each.patients)
         bars(ax, each.dlts, colours.INK, width=0.26)

@@ -8,6 +8,7 @@ from typing import Any
 from dosefind.analysis.expansion import Expanding
 from dosefind.analysis.recommendation import Recommendation
 from dosefind.arms.recommend import ArmsRecommendation
+from dosefind.core.arm_states import ended_in
 from dosefind.core.wording import count, fixed, percent, setting
 from dosefind.report.document import (
     Block,
@@ -97,11 +98,18 @@ def advice_for(arm: Recommendation) -> Iterator[Block]:
     if isinstance(arm, Expanding):
         yield expansion.advice(arm)
         return
+    title = _title_of_wait(arm)
     for block in advice.advice(arm, ()):
-        held = isinstance(block, Callout) and arm.pending_analysis.suspended
-        yield replace(block, title="Wait behind another arm") if held else block  # type: ignore[arg-type]
+        yield replace(block, title=title) if title and isinstance(block, Callout) else block
     yield from backfill.in_brief(arm)
     yield from expansion.opening(arm)
+
+
+def _title_of_wait(arm: Recommendation) -> str | None:
+    """Where it is not just a next cohort that waits for outcomes."""
+    if arm.action == "wait" and ended_in(arm.observed.state)[0]:
+        return "No further cohort. The selection waits for the pending outcomes"
+    return "Wait behind another arm" if arm.pending_analysis.suspended else None
 
 
 def expansion_tables(arm: Recommendation) -> Iterator[Block]:
