@@ -54,7 +54,7 @@ def before_and_after(
         if not design.has_arms:
             return {name: simulate(design, rates, trials=trials) for name, rates in own.items()}
         given: Any = {c.name: {name: own[name][i] for name in own} for i, c in enumerate(curves)}
-        found: Any = simulate(design, given, trials=trials)
+        found: Any = simulate(_escalations(design), given, trials=trials)
         return dict(found.arms)
 
     try:
@@ -78,6 +78,12 @@ def before_and_after(
         for first, second in zip(before[name].scenarios, after[name].scenarios, strict=True)
     )
     return tuple(compared), trials
+
+
+def _escalations(design: Design) -> Design:
+    """The arms without their expansions, which take long and are not compared."""
+    arms = [{k: v for k, v in arm.items() if k != "expansion"} for arm in design.to_dict()["arm"]]
+    return design.changed(arm=arms, expansion=None)
 
 
 def _by_arm(design: Any, other: Any) -> dict[str, Design]:
