@@ -16,7 +16,7 @@ from dosefind.study.entries import Behaviour, Compared
 
 TRIALS = 2_500
 """A probability then has a standard error of at most 0.01."""
-ARMS_TRIALS, SAMPLED_ARMS_TRIALS = 1000, 200
+ARMS_TRIALS, TIMED_ARMS_TRIALS, SAMPLED_ARMS_TRIALS = 1000, 400, 200
 """With arms, whose trials take longer."""
 _EDGE = 1e-6
 """Keeps the logit of a rate of 0 or 1 finite."""
@@ -35,12 +35,7 @@ def before_and_after(
     on_new = scenarios is not None or has_arms or _only_adds_combinations(old, new)
     drawn_on, sources = (new, now) if on_new else (old, was)
     curves: Any = scenarios_or_generated(drawn_on, scenarios)
-    trials = min(TRIALS, old.cost.trials, new.cost.trials)
-    if has_arms:
-        trials = min(
-            trials,
-            SAMPLED_ARMS_TRIALS if old.cost.monte_carlo or new.cost.monte_carlo else ARMS_TRIALS,
-        )
+    trials = min(map(_trials, (old, new)))
 
     def simulated(design: Design, arms: Mapping[str, Design]) -> Mapping[str, Simulation]:
         if not arms.keys() <= sources.keys():
@@ -78,6 +73,14 @@ def before_and_after(
         for first, second in zip(before[name].scenarios, after[name].scenarios, strict=True)
     )
     return tuple(compared), trials
+
+
+def _trials(design: Any) -> int:
+    if not design.has_arms:
+        return int(min(TRIALS, design.cost.trials))
+    if design.cost.monte_carlo:
+        return SAMPLED_ARMS_TRIALS
+    return TIMED_ARMS_TRIALS if design.is_timed else ARMS_TRIALS
 
 
 def _escalations(design: Design) -> Design:
