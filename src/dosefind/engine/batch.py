@@ -10,6 +10,7 @@ import pickle
 from collections import Counter
 from contextlib import nullcontext
 from dataclasses import replace
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy.special import expit, logit
@@ -33,6 +34,8 @@ SECONDS_A_STATE, SECONDS_A_DOSE, SECONDS_A_FIT = 3e-7, 4e-8, 2e-3
 """On a desktop core: the rules on one state, and a model that has no grid."""
 MANY_TRIALS, SNUG = 4000, 1.15
 """For so many trials, a grid has room for only this multiple of their patients."""
+_SAMPLED: WeakKeyDictionary[Policy, dict[bytes, Decisions]] = WeakKeyDictionary()
+"""A sampled model's live decisions are slow, and a design's jobs meet the same early states."""
 
 
 class Engine:
@@ -206,7 +209,7 @@ class Engine:
         return self._grids[tier]
 
     def _decide_accurately(self, states: States, trials: Ints, found: Decisions) -> None:
-        known: dict[bytes, Decisions] = {}
+        known = _SAMPLED.setdefault(self.policy, {}) if self.design.cost.monte_carlo else {}
         for trial in trials.tolist():
             state = states.take(np.array([trial]))
             if (key := pickle.dumps(state)) not in known:

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cached_property
+from functools import partial as bind
 from typing import Self
 
 import numpy as np
@@ -87,14 +88,19 @@ def affordable(goal: Goal, ladder: Ladder, cuts: Floats) -> Goal:
 class Anchored:
     """A `Tabulator` for trials that are far from the prior.
 
-    It has two samples, drawn as if the lowest doses had proved toxic or the highest safe.
+    Its samples are drawn as if the lowest doses had proved toxic, or the highest safe. Where a
+    drug is also given alone, a third is drawn as if that had proved safe and adding others toxic.
     """
 
     def __init__(self, hierarchy: Hierarchy, ladder: Ladder, cuts: Floats, goal: Goal) -> None:
         self._hierarchy, self._amounts, self._cuts = hierarchy, ladder.amounts, cuts
-        toxic, safe = (BINARY.nobody(len(ladder)) for _ in range(2))
+        toxic, safe, added = (BINARY.nobody(len(ladder)) for _ in range(3))
         toxic[:, ladder.bottom], safe[0, -1] = [[12], [5]], 15  # 5 DLTs in 12, and none in 15.
-        self._goal, self._anchors = goal, [Counts(tallies=each) for each in (toxic, safe)]
+        anchors, together = [toxic, safe], np.flatnonzero(ladder.amounts.all(axis=1))
+        if len(together) and together[0] not in ladder.bottom:
+            added[0, ladder.bottom], added[:, together[0]] = 6, (12, 6)
+            anchors.append(added)
+        self._goal, self._anchors = goal, [Counts(tallies=each) for each in anchors]
         self._built: dict[int, ReweightedSample] = {}
 
     def _reweighting(self, place: int) -> ReweightedSample:
@@ -111,9 +117,13 @@ class Anchored:
         return self._built[place]
 
     def __call__(self, tallies: Ints, partial: Partial | None) -> Moments:
-        moments = self._reweighting(0)(tallies, partial)
-        retry(moments, TRY_OTHERS, lambda *some: self._reweighting(1)(*some), tallies, partial)
+        moments = self._tried_on(0, tallies, partial)
+        for place in range(1, len(self._anchors)):
+            retry(moments, TRY_OTHERS, bind(self._tried_on, place), tallies, partial)
         return moments
+
+    def _tried_on(self, place: int, tallies: Ints, partial: Partial | None) -> Moments:
+        return self._reweighting(place)(tallies, partial)
 
 
 class OwnSamples:
