@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import betaln, logsumexp
+from scipy.special import betaln, logit, logsumexp
 
 from dosefind.analysis.recommendation import Recommendation
 from dosefind.core.arrays import Floats, Ints
@@ -36,9 +36,10 @@ class Evidence:
     def __init__(self, today: Recommendation, patients: int, models: Sequence[Model] = ()) -> None:
         """For trials of at most so many patients, by default under the toxicity models."""
         self._ladder, self._models = today.ladder, models or today.design.models
+        # No tail is wanted. But with those of the decisions, a sample serves both.
+        cuts = logit(today.policy.needs.cuts if today.design.cost.monte_carlo else ())
         self._grids = [
-            model.tabulator(self._ladder, np.zeros(0), patients, TIERS[-1])
-            for model in self._models
+            model.tabulator(self._ladder, cuts, patients, TIERS[-1]) for model in self._models
         ]
 
     def __call__(self, states: States) -> Floats:

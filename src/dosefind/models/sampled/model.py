@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import ClassVar
 
 import numpy as np
@@ -26,6 +27,13 @@ from dosefind.models.sampled.symmetry import Symmetry
 
 REWEIGHTED = (Goal(size=12_000, most=50_000), Goal(size=120_000, most=200_000))
 """The sample behind each tier of the batch route."""
+
+
+@lru_cache(1)
+def _resampling(hierarchy: Hierarchy, ladder: Ladder, at: tuple[float, ...]) -> Resampling:
+    """The parts of one report share its samples."""
+    cuts = np.array(at)
+    return Resampling(hierarchy, ladder, cuts, affordable(REWEIGHTED[-1], ladder, cuts))
 
 
 class Sampled(Model):
@@ -100,7 +108,7 @@ class Sampled(Model):
         if isinstance(tier, SampleTier):
             tabulate = Simulated(hierarchy, ladder, cuts, tier.step)
         elif tier == TIERS[-1]:
-            tabulate = Resampling(hierarchy, ladder, cuts, affordable(REWEIGHTED[-1], ladder, cuts))
+            tabulate = _resampling(hierarchy, ladder, tuple(cuts.tolist()))
         else:
             sample = prior_sample(hierarchy, affordable(REWEIGHTED[0], ladder, cuts))
             tabulate = ReweightedSample.of(hierarchy, sample, ladder.amounts, cuts)
