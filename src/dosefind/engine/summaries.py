@@ -58,22 +58,29 @@ def combined(
     )
 
 
-def _moments(fit: Fit, cuts: Floats, moderate_cut: float | None) -> Moments:
-    mean, tails = fit.mean, [fit.cdf(cuts)]
-    if moderate_cut:
-        tails.append(fit.moderate.cdf(np.full((len(cuts), 1), logit(moderate_cut))))
-    return Moments(
-        log_evidence=np.array([fit.log_evidence]),
-        mean=mean[:, None],
-        below=np.vstack([tail.below.T for tail in tails])[:, :, None],
-        plugin=lambda: fit.plugin[:, None],
-        error=np.array([max(fit.error, *(tail.error for tail in tails))]),
-    )
+def _moments(
+    posterior: Posterior, cuts: Sequence[float], moderate_cut: float | None = None
+) -> list[Moments]:
+    """Of each model. One that is alone is not asked for its evidence, which may take a sample."""
+    at = logit(cuts) + np.zeros((len(posterior.ladder), 1))
+
+    def of(fit: Fit) -> Moments:
+        mean, tails = fit.mean, [fit.cdf(at)]
+        if moderate_cut:
+            tails.append(fit.moderate.cdf(np.full((len(at), 1), logit(moderate_cut))))
+        return Moments(
+            log_evidence=np.array([fit.log_evidence if len(posterior.fits) > 1 else 0.0]),
+            mean=mean[:, None],
+            below=np.vstack([tail.below.T for tail in tails])[:, :, None],
+            plugin=lambda: fit.plugin[:, None],
+            error=np.array([max(fit.error, *(tail.error for tail in tails))]),
+        )
+
+    return [of(fit) for fit in posterior.fits]
 
 
 def _summaries(posterior: Posterior, cuts: Sequence[float]) -> Summaries:
-    at = logit(cuts) + np.zeros((len(posterior.ladder), 1))
-    moments = [_moments(fit, at, None) for fit in posterior.fits]
+    moments = _moments(posterior, cuts)
     return combined(moments, posterior.prior_weights[:, None], "average", cuts, "mean")
 
 
@@ -90,8 +97,7 @@ class Summariser:
 
     @cached_property
     def _moments(self) -> list[Moments]:
-        at = logit(self._cuts) + np.zeros((len(self._posterior.ladder), 1))
-        return [_moments(fit, at, self._moderate_cut) for fit in self._posterior.fits]
+        return _moments(self._posterior, self._cuts, self._moderate_cut)
 
     def __call__(self, prior: Floats | None = None, combine: Combine | None = None) -> Summaries:
         """A trial for each column of prior model weights."""
