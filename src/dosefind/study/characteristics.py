@@ -1,12 +1,14 @@
 """Operating characteristics before and after an amendment, on the same true curves."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy.special import expit, logit
 
 from dosefind.core.errors import InputError, ResultWarning
+from dosefind.core.progress import Progress, part_of, silent
 from dosefind.core.wording import listed
 from dosefind.design.design import Design
 from dosefind.files.scenarios import Scenario, Scenarios
@@ -23,21 +25,31 @@ _EDGE = 1e-6
 
 
 def before_and_after(
-    old: Design, new: Design, scenarios: Scenarios | None, warnings: list[ResultWarning]
+    old: Design,
+    new: Design,
+    scenarios: Scenarios | None,
+    warnings: list[ResultWarning],
+    workers: int | None = None,
+    progress: Progress = silent,
+    among: Callable[[Sequence[Any]], Sequence[Any]] = list,
 ) -> tuple[tuple[Compared, ...], int | None]:
     """Whole trials under each design, and how many. `scenarios` are for the new design's doses.
 
     With arms, each that both versions have is compared. If the designs cannot be simulated, a
-    warning says why.
+    warning says why. `among` picks the scenarios to use.
     """
     was, now = _by_arm(old, new), _by_arm(new, old)
     has_arms = old.has_arms or new.has_arms
     on_new = scenarios is not None or has_arms or _only_adds_combinations(old, new)
     drawn_on, sources = (new, now) if on_new else (old, was)
-    curves: Any = scenarios_or_generated(drawn_on, scenarios)
+    curves: Any = among(scenarios_or_generated(drawn_on, scenarios))
     trials = min(map(_trials, (old, new)))
 
-    def simulated(design: Design, arms: Mapping[str, Design]) -> Mapping[str, Simulation]:
+    def simulated(
+        design: Design, arms: Mapping[str, Design], done: float
+    ) -> Mapping[str, Simulation]:
+        half = part_of(progress, done, done + 0.5)
+        run = partial(simulate, trials=trials, workers=workers, progress=half)
         if not arms.keys() <= sources.keys():
             raise InputError("The new version lacks an arm of the old.")
         own = {
@@ -47,13 +59,13 @@ def before_and_after(
             for name, arm in arms.items()
         }
         if not design.has_arms:
-            return {name: simulate(design, rates, trials=trials) for name, rates in own.items()}
+            return {name: run(design, rates) for name, rates in own.items()}
         given: Any = {c.name: {name: own[name][i] for name in own} for i, c in enumerate(curves)}
-        found: Any = simulate(_escalations(design), given, trials=trials)
+        found: Any = run(_escalations(design), given)
         return dict(found.arms)
 
     try:
-        before, after = simulated(old, was), simulated(new, now)
+        before, after = simulated(old, was, 0), simulated(new, now, 0.5)
     except InputError as error:
         message = f"The operating characteristics were not compared. {error}"
         warnings.append(ResultWarning("not-simulated", message))
