@@ -10,6 +10,7 @@ from dosefind.analysis.recommendation import Recommendation
 from dosefind.arms.recommend import ArmsRecommendation
 from dosefind.core.arm_states import ended_in
 from dosefind.core.wording import count, fixed, percent, setting
+from dosefind.models.model import Model
 from dosefind.report.document import (
     Block,
     Brief,
@@ -41,7 +42,6 @@ from dosefind.report.table import Cell, Table
 from dosefind.report.views.meeting import BRIEF_ROWS, Context
 
 MAX_POSSIBILITIES = 64
-_SYMBOLS = {"theta": "θ", "alpha": "α", "log_beta": "log β"}
 
 
 def document(result: ArmsRecommendation, context: Context | None = None) -> Document:
@@ -255,7 +255,7 @@ def _parameters(result: ArmsRecommendation) -> Iterator[Block]:
     rows: list[list[Cell]] = [
         [model.name, symbol, fixed(found["mean"], 3), fixed(found["sd"], 3)]
         for model in next(iter(result.arms.values())).models
-        for key, symbol in _SYMBOLS.items()
+        for key, symbol in Model.symbols.items()
         if (found := model.parameters.get(key))
     ]
     table = Table(["Model", "Parameter", "Posterior mean", "SD"], rows, name="parameters")
