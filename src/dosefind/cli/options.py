@@ -5,7 +5,7 @@ import sys
 from dataclasses import dataclass
 from math import isfinite
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TypeAlias
+from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
 from cyclopts import Group, Parameter
 
@@ -53,17 +53,24 @@ class DataOptions:
         """The trial in the file or in `--outcomes`; with neither, one that has no patients yet."""
         from dosefind.files.listings.reader import only_outcomes, read_trial
 
-        if file is not None and self.outcomes is not None:
+        listing = self.listing(design, file)
+        data = only_outcomes(design, listing) if isinstance(listing, str) else listing
+        return read_trial(design, data, **self.of_listing())
+
+    def listing(self, design: "Design", file: Path | None) -> Path | str | None:
+        """The file, or the text of `--outcomes`, which is checked so as never to name a file."""
+        from dosefind.files.listings.reader import only_outcomes
+
+        if self.outcomes is None:
+            return file
+        if file is not None:
             raise InputError(f"Both {file} and --outcomes give the patients. Leave one out.")
-        data = file if self.outcomes is None else only_outcomes(design, self.outcomes)
-        return read_trial(
-            design,
-            data,
-            current=self.current,
-            as_of=self.as_of,
-            sheet=self.sheet,
-            events=self.events,
-        )
+        only_outcomes(design, self.outcomes)
+        return self.outcomes
+
+    def of_listing(self) -> dict[str, Any]:
+        """The options that say how it is read."""
+        return {key: value for key, value in vars(self).items() if key != "outcomes"}
 
 
 @Parameter(name="*", group=Group("Output", sort_key=2))
@@ -114,6 +121,15 @@ class Output:
 
 NO_DATA_OPTIONS = DataOptions()
 TERMINAL = Output()
+
+
+def check_for_study(output: Output, folder: Path, *inputs: Path | None) -> None:
+    """As `Output.check`, and refuse a report within the study's record."""
+    from dosefind.study.record import check_outside
+
+    output.check(*inputs)
+    for path in output.report:
+        check_outside(folder, path)
 
 
 def to_json(data: object) -> str:

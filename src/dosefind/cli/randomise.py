@@ -1,5 +1,7 @@
 """dosefind randomise"""
 
+from functools import partial
+from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
@@ -10,13 +12,13 @@ from dosefind.cli.options import (
     TERMINAL,
     DataFile,
     DataOptions,
-    DesignFile,
     Output,
+    check_for_study,
 )
 
 
 def randomise(
-    design: DesignFile,
+    design: Annotated[Path, Parameter(help="The design file (TOML), or a study's folder.")],
     data: DataFile = None,
     /,
     *,
@@ -40,10 +42,18 @@ def randomise(
 ) -> None:
     """Make the list that allocates expansion patients to doses."""
     output.check(design, data, given.events)
-    loaded = dosefind.load_design(design)
-    trial = given.read(loaded, data) if data or given.outcomes else None
-    output.deliver(
-        dosefind.randomise(
-            loaded, trial, seed=seed, arm=arm, doses=dose or None, patients=patients, strata=stratum
-        )
+    draw = partial(
+        dosefind.randomise,
+        seed=seed,
+        arm=arm,
+        doses=dose or None,
+        patients=patients,
+        strata=stratum,
     )
+    if design.is_dir():
+        check_for_study(output, design)
+        study = dosefind.Study(design)
+        output.deliver(draw(study, given.listing(study.design, data), **given.of_listing()))
+        return
+    loaded = dosefind.load_design(design)
+    output.deliver(draw(loaded, given.read(loaded, data) if data or given.outcomes else None))

@@ -13,7 +13,9 @@ from dosefind.cli.options import (
     DataOptions,
     DesignFile,
     Output,
+    check_for_study,
 )
+from dosefind.cli.progress import progress_bar
 from dosefind.cli.recommend import Level, ShowReplay, with_replay
 from dosefind.cli.verify import FAILED
 from dosefind.core.errors import InputError
@@ -27,20 +29,12 @@ def _flag(help: str) -> Parameter:
     return Parameter(help=help, show_default=False)
 
 
-def _check(output: Output, folder: Path, *inputs: Path | None) -> None:
-    from dosefind.study.record import check_outside
-
-    output.check(*inputs)
-    for path in output.report:
-        check_outside(folder, path)
-
-
 @study.command(sort_key=1)
 def start(folder: Folder, design: DesignFile, /, *, output: Output = TERMINAL) -> None:
     """Begin a record with version 1 of the design, every default written out."""
     from dataclasses import replace
 
-    _check(output, folder, design)
+    check_for_study(output, folder, design)
     log = dosefind.Study.start(folder, design).log()
     output.deliver(replace(log, warnings=dosefind.load_design(design).warnings))
 
@@ -61,23 +55,10 @@ def meet(
     output: Output = TERMINAL,
 ) -> None:
     """Give the next dose, and store the listing, the result and the report."""
-    from dosefind.files.listings.reader import only_outcomes
-
-    _check(output, folder, data, given.events)
+    check_for_study(output, folder, data, given.events)
     record = dosefind.Study(folder)
-    if given.outcomes is not None:
-        if data is not None:
-            raise InputError(f"Both {data} and --outcomes give the patients. Leave one out.")
-        only_outcomes(record.design, given.outcomes)  # It is never a file's name.
-    meeting = record.meet(
-        data or given.outcomes,
-        current=given.current,
-        as_of=given.as_of,
-        level=level,
-        sheet=given.sheet,
-        events=given.events,
-        cut_off=cut_off,
-    )
+    listing = given.listing(record.design, data)
+    meeting = record.meet(listing, level=level, cut_off=cut_off, **given.of_listing())
     try:
         output.deliver(with_replay(meeting, meeting.recommendation) if replay else meeting)
     except InputError as error:
@@ -104,7 +85,7 @@ def decide(
     output: Output = TERMINAL,
 ) -> None:
     """Record the committee's decision at the last meeting."""
-    _check(output, folder)
+    check_for_study(output, folder)
     log = dosefind.Study(folder).decide(
         dose, pause=pause, close=close, cohort_size=cohort_size, reason=reason, replace=replace
     )
@@ -126,22 +107,24 @@ def amend(
     output: Output = TERMINAL,
 ) -> None:
     """Store the next version of the design, and show what it changes."""
-    _check(output, folder, design, scenarios)
+    check_for_study(output, folder, design, scenarios)
     record = dosefind.Study(folder)
-    output.deliver(record.amend(design, reason, scenarios=scenarios, preview=preview))
+    with progress_bar("Simulating") as progress:
+        made = record.amend(design, reason, scenarios=scenarios, preview=preview, progress=progress)
+    output.deliver(made)
 
 
 @study.command(sort_key=5)
 def log(folder: Folder, /, *, output: Output = TERMINAL) -> None:
     """List the meetings, with their advice and decisions, and the amendments."""
-    _check(output, folder)
+    check_for_study(output, folder)
     output.deliver(dosefind.Study(folder).log())
 
 
 @study.command(sort_key=6)
 def verify(folder: Folder, /, *, output: Output = TERMINAL) -> int:
     """Check every checksum, and compute every meeting again. Exit 1 on a difference."""
-    _check(output, folder)
+    check_for_study(output, folder)
     result = dosefind.Study(folder).verify()
     output.deliver(result)
     return 0 if result.passed else FAILED
@@ -150,5 +133,5 @@ def verify(folder: Folder, /, *, output: Output = TERMINAL) -> int:
 @study.command(sort_key=7)
 def report(folder: Folder, /, *, output: Output = TERMINAL) -> None:
     """Write the dose-escalation section of the clinical study report."""
-    _check(output, folder)
+    check_for_study(output, folder)
     output.deliver(dosefind.Study(folder).report())

@@ -1,7 +1,9 @@
 """A randomisation list for the expansion, in permuted blocks of random size."""
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,6 +18,7 @@ from dosefind.core.settings import show
 from dosefind.core.wording import listed
 from dosefind.design.arms import ArmsDesign
 from dosefind.design.design import Design
+from dosefind.files.by_arms import counterpart
 from dosefind.files.design_file import DesignLike, load_design
 from dosefind.files.listings.doses import parse_dose
 from dosefind.files.listings.reader import AsOf, Current, Data, Events
@@ -23,6 +26,14 @@ from dosefind.numerics.monitoring import MAX_MONITORED
 from dosefind.result import Result
 
 MAX_STRATA = 100
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ruling:
+    """A committee's decision, which leaves at most these doses open."""
+
+    doses: tuple[Dose, ...]
+    words: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,8 +90,10 @@ def randomise(
     """Allocate expansion patients equally between doses. A block has each dose once or twice.
 
     Args:
-        design, current, as_of, sheet, events: As in `recommend`.
-        data: The patients so far. The list is for the doses that `recommend` then has open.
+        design: As in `recommend`; or a `Study` or its folder, whose decisions then bind the list.
+        current, as_of, sheet, events: As in `recommend`.
+        data: The patients so far; in a study, by default those of the last meeting. The list is
+            for the doses that `recommend` then has open.
         seed: The same seed gives the same list. It has no default, since whoever knows it can
             foresee every allocation.
         arm: In a design with arms, the one that the list is for. By default, the one that the
@@ -94,14 +107,37 @@ def randomise(
         >>> sum(row.dose == 40 for row in made.allocations), len(made.allocations)
         (20, 40)
     """
-    whole, seed = load_design(design), whole_number("seed", seed, 0, 2**63 - 1)
-    if doses is not None and data is not None:
+    options: dict[str, Any] = {"current": current, "as_of": as_of, "sheet": sheet, "events": events}
+    found, rulings = None, {}
+    if isinstance(design, str | os.PathLike) and os.path.isdir(design):  # noqa: PTH112  (Path's may raise)
+        if doses is not None:
+            raise InputError("doses: a study's record says which doses are open. Leave them out.")
+        found, rulings = counterpart("study.randomisation:standing")(Path(design), data, **options)
+    elif doses is not None and data is not None:
         raise InputError("Both the data and the doses say which doses are open. Leave one out.")
+    elif data is not None:
+        found = recommend(design, data, **options)
+    whole = found.design if found else load_design(design)
+    return draw_list(
+        whole, found, rulings, seed=seed, arm=arm, doses=doses, patients=patients, strata=strata
+    )
+
+
+def draw_list(
+    whole: Design,
+    found: Any,
+    rulings: Mapping[str | None, Ruling],
+    *,
+    seed: int,
+    arm: str | None = None,
+    doses: Sequence[Current] | None = None,
+    patients: int | None = None,
+    strata: Sequence[str] = (),
+) -> Randomisation:
+    """The work of `randomise`. `found` is the result of `recommend`, or None without data."""
+    seed = whole_number("seed", seed, 0, 2**63 - 1)
     advised: dict[str | None, Recommendation] = {}
-    if data is not None:
-        found: Any = recommend(
-            whole, data, current=current, as_of=as_of, sheet=sheet, events=events
-        )
+    if found is not None:
         advised = dict(found.arms) if whole.has_arms else {None: found}
     place_of_arm, arm = _arm(whole, arm, advised)
     design = whole.of_arm(arm)
@@ -114,16 +150,7 @@ def randomise(
     named = all(isinstance(name, str) and name.strip() for name in names)
     if not named or len(set(names)) < len(names) or len(names) > MAX_STRATA:
         raise InputError(f"strata: {show(strata)} cannot be used. Give up to 100 different names.")
-    if advised:
-        today = advised[arm]
-        chosen = [each.dose for each in today.expansion if each.action == "continue"]
-        if len(chosen) < 2:
-            raise InputError(
-                "data: two expansion doses must be open, but the advice is to "
-                f"{today.advice.in_words(today.ladder)}. See dosefind recommend."
-            )
-    else:
-        chosen = _stated(design, doses)
+    chosen = _open(advised[arm], rulings.get(arm)) if advised else _stated(design, doses)
     allocations = [
         Allocation(stratum=name, number=number, block=block, dose=chosen[drawn])
         for place, name in enumerate(
@@ -157,6 +184,21 @@ def _arm(
         fault = "say which arm the list is for" if name is None else f"{show(name)} is not an arm"
         raise InputError(f"arm: {fault}. Give --arm as {listed(names, 'or')}.")
     return names.index(name), name
+
+
+def _open(today: Recommendation, ruling: Ruling | None) -> list[Dose]:
+    """The doses that both the advice and the committee have open."""
+    chosen = [each.dose for each in today.expansion if each.action == "continue"]
+    why = f"the advice is to {today.advice.in_words(today.ladder)}"
+    if ruling:
+        chosen, why = (
+            [dose for dose in chosen if dose in ruling.doses],
+            f"{why}, and {ruling.words}",
+        )
+    if len(chosen) < 2:
+        see = "study log" if ruling else "recommend"
+        raise InputError(f"data: two expansion doses must be open, but {why}. See dosefind {see}.")
+    return chosen
 
 
 def _stated(design: Design, doses: Sequence[Current] | None) -> list[Dose]:

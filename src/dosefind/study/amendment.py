@@ -1,7 +1,7 @@
 """Storing a design: the first version, and each amendment with what it does to the advice."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -16,10 +16,8 @@ from dosefind.design.in_force import entries_of
 from dosefind.design.written_out import written_out
 from dosefind.files.by_arms import counterpart
 from dosefind.files.design_file import DesignLike, load_design, read_settings
-from dosefind.files.scenarios import Scenarios
 from dosefind.files.tables.source import Upload
-from dosefind.study.characteristics import before_and_after
-from dosefind.study.entries import DesignEntry, StoredInput, advice_dict
+from dosefind.study.entries import Compared, DesignEntry, StoredInput, advice_dict
 from dosefind.study.history import DESIGN, History, StudyResult
 from dosefind.study.inputs import advised, analyse, to_store
 
@@ -108,8 +106,13 @@ def design_files(given: DesignLike) -> DesignFiles:
 
 
 def amend(
-    history: History, new: DesignFiles, reason: str, scenarios: Scenarios | None, preview: bool
+    history: History,
+    new: DesignFiles,
+    reason: str,
+    simulate: Callable[..., tuple[tuple[Compared, ...], int | None]],
+    preview: bool,
 ) -> Amendment:
+    """`simulate` is `before_and_after`, with the user's options."""
     old, design, warnings = history.design(), new.design, list(new.warnings)
     changes = differences(old, design)
     has_arms, same_reading = old.has_arms or design.has_arms, _reading(old) == _reading(design)
@@ -134,8 +137,11 @@ def amend(
             before, after = _advice(history, design, warnings)
         sides = {"advice_before": before, "advice_after": after}
         entry = entry.model_copy(update={k: advised(each) for k, each in sides.items() if each})
-    if changes:
-        compared, trials = before_and_after(old, design, scenarios, warnings)
+    if changes and _leave_escalation_alone(changes, design):
+        message = "No rule of the escalation has changed, so the two versions were not simulated."
+        warnings.append(ResultWarning("not-simulated", message))
+    elif changes:
+        compared, trials = simulate(old, design, warnings=warnings)
         entry = entry.model_copy(update={"characteristics": compared, "trials": trials})
     entry = history.record.next_place(entry)
     if not preview:
@@ -150,6 +156,12 @@ def amend(
         warnings=tuple(warnings),
         _entry=entry,
     )
+
+
+def _leave_escalation_alone(changes: tuple[Difference, ...], design: Design) -> bool:
+    """[accrual] is only an assumption. With arms, one's expansion informs another's escalation."""
+    tables = {"accrual"} if design.has_arms else {"accrual", "expansion"}
+    return all(each.key.split(".")[0] in tables for each in changes)
 
 
 def _reading(design: Design) -> object:

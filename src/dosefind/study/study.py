@@ -2,9 +2,12 @@
 
 import os
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
+from dosefind.core.arguments import whole_number
 from dosefind.core.errors import InputError
+from dosefind.core.progress import Progress
 from dosefind.core.settings import show
 from dosefind.design.design import Design
 from dosefind.files.design_file import DesignLike
@@ -12,8 +15,10 @@ from dosefind.files.listings.dates import read_as_of
 from dosefind.files.listings.reader import AsOf, Current, Data, Events
 from dosefind.files.listings.steps import UNDATABLE
 from dosefind.files.scenarios import Scenarios
+from dosefind.simulation.workers import checked_progress
 from dosefind.study import amendment, decision, meeting
 from dosefind.study.amendment import Amendment
+from dosefind.study.characteristics import before_and_after
 from dosefind.study.checking import StudyCheck, check_study
 from dosefind.study.entries import DesignEntry
 from dosefind.study.history import History, no_study
@@ -48,6 +53,10 @@ class Study:
 
     def __repr__(self) -> str:
         return f"Study({str(self.folder)!r})"
+
+    def __fspath__(self) -> str:
+        """A study stands for its folder, as in `randomise`."""
+        return str(self.folder)
 
     @classmethod
     def start(cls, folder: str | os.PathLike[str], design: DesignLike) -> "Study":
@@ -154,6 +163,8 @@ class Study:
         *,
         scenarios: Scenarios | None = None,
         preview: bool = False,
+        workers: int | None = None,
+        progress: Progress | None = None,
     ) -> Amendment:
         """Store the next version of the design, and show what it changes.
 
@@ -165,14 +176,21 @@ class Study:
             scenarios: True DLT rates at its doses, on which to simulate both versions. By default
                 they are generated.
             preview: Show the same, and store nothing.
+            workers, progress: As in `simulate`.
         """
+        simulate = partial(
+            before_and_after,
+            scenarios=scenarios,
+            workers=None if workers is None else whole_number("workers", workers, 1, 1024),
+            progress=checked_progress(progress),
+        )
         new, why = amendment.design_files(design), decision.checked_reason(reason)
         if preview:
-            return amendment.amend(self._history(), new, why, scenarios, preview)
+            return amendment.amend(self._history(), new, why, simulate, preview)
         with writing(self.folder):
             history = self._history()
             history.check_open()
-            return amendment.amend(history, new, why, scenarios, preview)
+            return amendment.amend(history, new, why, simulate, preview)
 
     def log(self) -> StudyLog:
         """Every meeting, with its advice and its decision, and every amendment."""

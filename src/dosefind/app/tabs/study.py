@@ -1,5 +1,6 @@
 """The Study tab. Its one folder is named by `dosefind serve`, never by a page."""
 
+from functools import partial
 from pathlib import Path
 
 import dosefind
@@ -115,7 +116,8 @@ def amend(request: Request, reply: Reply) -> None:
 
 def _amend(request: Request, reply: Reply, *, preview: bool) -> None:
     study, design = _unchanged(request), _design_to_store(request)
-    document = study.amend(design, request.action.reason, preview=preview).document()
+    reason, progress = request.action.reason, partial(reply.progress, "Simulating both versions")
+    document = study.amend(design, reason, preview=preview, workers=1, progress=progress).document()
     reply.show("result", body(document))
     reply.records(document, "amendment preview" if preview else "amendment")
 

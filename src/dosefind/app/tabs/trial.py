@@ -20,6 +20,7 @@ from dosefind.app.today import in_study, today
 from dosefind.app.wording import problems_of
 from dosefind.core.errors import InputError
 from dosefind.files.listings.questions import OpenQuestions
+from dosefind.planning.randomise import draw_list
 from dosefind.report.document import (
     Block,
     Callout,
@@ -31,6 +32,8 @@ from dosefind.report.document import (
 )
 from dosefind.report.sections import pending
 from dosefind.report.table import Table
+from dosefind.study.history import History
+from dosefind.study.randomisation import rulings
 
 PREVIOUS = "Previous listing: "
 _PLOTS = ("heat-maps", "posterior", "responses", "contour", "intervals")
@@ -88,9 +91,11 @@ def save_allocations(request: Request, reply: Reply) -> None:
     if not re.fullmatch("[0-9]{1,18}", seed := request.seed.strip()):
         raise InputError("The list needs a seed: a whole number that those who enrol cannot guess.")
     now, strata = today(request).result, [name.strip() for name in request.strata.split(",")]
-    result = dosefind.randomise(
+    folder = request.folder if in_study(request) else None
+    result = draw_list(
         now.design,
-        now.trial,
+        now,
+        rulings(History.of(folder)) if folder else {},
         seed=int(seed),
         arm=request.arm or None,
         strata=[*filter(None, strata)],

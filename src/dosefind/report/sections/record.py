@@ -119,7 +119,8 @@ def characteristics(entry: DesignEntry) -> Iterator[Block]:
         f"Each cell is before → after, from {shown}, run from the first patient. The standard "
         f"error of a probability is at most {percent(0.5 / entry.trials**0.5)}. Both versions "
         "meet the same true curve, interpolated at any dose that it lacks, and each is judged by "
-        "its own doses and target."
+        "its own doses and target. Slow designs get few scenarios and trials; for more, use "
+        "dosefind compare."
     )
     rows: list[list[Cell]] = [
         [
