@@ -37,14 +37,14 @@ def backfill_doses(
 
     def closed_by(row: int) -> str:
         reasons = {
-            "the trial is full": policy.plan.is_full(state)[0],
+            f"the {policy.whole} is full": policy.plan.is_full(state)[0],
             "the known outcomes call for a stop": known.stops[0],
             "it is futile": known.futile is not None and known.futile[row, 0],
             "it is above the next dose": policy.plan.efficacy and not tolerated[row, 0],
             "the DLTs so far rule it out": not tolerated[row, 0],
             "it has no known outcome": not state.evaluated[row, 0],
             f"it has reached the cap of {backfill.cap}": state.evaluable[row, 0] >= backfill.cap,
-            f"the trial has its {backfill.total} backfill patients": backfill.total
+            f"the {policy.whole} has its {backfill.total} backfill patients": backfill.total
             and not backfill.left(state).any(),
             "no response has been seen at or below it": True,
         }

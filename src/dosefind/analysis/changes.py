@@ -190,11 +190,16 @@ def _by_group(trial: Trial, ladder: Ladder, labelled: bool) -> dict[str, _Entry]
     totals: dict[str, _Entry] = {}
     for record in trial.records:
         cohort = f"cohort {trial.cohorts[record.cohort or 0]} at " if labelled else ""
-        who = cohort + ladder.label(record.dose)
+        who = cohort + ladder.label(record.dose) + "".join(f", {mark}" for mark in _marks(record))
         nobody = _Entry(dose=record.dose, outcomes=Counter(), responses=Counter())
         totals.setdefault(who, nobody).outcomes.update(_outcomes(record))
         totals[who].responses.update(_responses(record))
     return totals
+
+
+def _marks(record: Record) -> list[str]:
+    """What sets a patient apart from the cohorts of the escalation."""
+    return ["backfill"] * record.backfill + ["expansion"] * record.expansion
 
 
 def _details(entry: _Entry, other: _Entry) -> list[str]:
@@ -208,7 +213,7 @@ def _details(entry: _Entry, other: _Entry) -> list[str]:
         (ours.backfill, theirs.backfill, "backfill" if ours.backfill else "not backfill"),
         (ours.expansion, theirs.expansion, "expansion" if ours.expansion else "escalation"),
     ]
-    if ours.dlts and theirs.dlts:
+    if (ours.dlts and theirs.dlts) or (ours.off_study and theirs.off_study):
         facts.append((ours.followup, theirs.followup, f"on day {ours.followup or 0:g}"))
     return [text for one, two, text in facts if None not in (one, two) and one != two]
 
@@ -231,11 +236,14 @@ def _in_words(entry: _Entry | None, other: _Entry | None, ladder: Ladder) -> str
         return ""
     n = entry.outcomes
     if entry.record is None:
-        unknown = [f"{n[name]:,} {name}" for name in ("pending", "not evaluable") if n[name]]
+        others = ("pending", "not evaluable", "off study")
+        more = [count(n["moderate event"], "moderate event")] if n["moderate event"] else []
+        more += [f"{n[name]:,} {name}" for name in others if n[name]]
         if responses := entry.responses:
             assessed = responses["yes"] + responses["no"]
-            unknown.append(f"{count(responses['yes'], 'response')} in {assessed:,}")
-        return ", ".join([f"{count(n['DLT'], 'DLT')} in {n['no DLT'] + n['DLT']:,}", *unknown])
+            more.append(f"{count(responses['yes'], 'response')} in {assessed:,}")
+        evaluated = n["no DLT"] + n["moderate event"] + n["DLT"]
+        return ", ".join([f"{count(n['DLT'], 'DLT')} in {evaluated:,}", *more])
     state = next(n.elements())
     if n["pending"] and entry.record.followup is not None:
         state += f" at day {entry.record.followup:g}"
@@ -243,4 +251,5 @@ def _in_words(entry: _Entry | None, other: _Entry | None, ladder: Ladder) -> str
         state += {"yes": ", response", "no": ", no response"}.get(
             response, f", response {response}"
         )
-    return ", ".join([ladder.label(entry.dose), state, *(_details(entry, other) if other else [])])
+    details = dict.fromkeys([*_marks(entry.record), *(_details(entry, other) if other else [])])
+    return ", ".join([ladder.label(entry.dose), state, *details])

@@ -251,7 +251,7 @@ class CountingPolicy(Policy):
         elif status in (Status.NONE_SAFE, Status.TOO_TOXIC):
             reason = f"Stop with no dose, as every dose is barred: {found[0][0].reason}."
         else:
-            cause = f"the trial is full, with {self.enrolled_in_words(state)}"
+            cause = self.full_in_words(state)
             if status == Status.ENOUGH:
                 cause = next(s.present for s in stops if s.key == "enough" and s.met)
             advice = f"and select {labels[row]}" if row >= 0 else "with no dose"

@@ -51,7 +51,8 @@ class Explainer:
             lowest = self._exclusions[ladder.bottom[0]][0]
             yield f"Stop with no dose, as every dose is barred: {lowest.reason}."
         elif row < 0:
-            yield "Stop with no dose: the trial is full, and every dose given is barred."
+            whole = self._policy.whole
+            yield f"Stop with no dose: the {whole} is full, and every dose given is barred."
         elif status == Status.CONTINUE:
             move = _MOVES[action(ladder, int(self._state.last_dose[0]), row)]
             if self._trace.eligible.sum() == 1:
@@ -102,9 +103,9 @@ class Explainer:
         among = "that the rules allow"
         if self._status == Status.ENOUGH:
             met = next(stop for stop in self._stops() if stop.key == "enough" and stop.met)
-            yield f"the trial has enough evidence, with {met.present}."
+            yield f"there is enough evidence, with {met.present}."
         else:
-            yield f"the trial is full, with {self._policy.enrolled_in_words(self._state)}."
+            yield f"{self._policy.full_in_words(self._state)}."
             finals = {"tried": "that were given and are not barred", "any": "that are not barred"}
             among = finals.get(select.final, among)
             if select.final == "tried" and known >= select.well_tried > 1:

@@ -78,6 +78,8 @@ class Policy(ABC):
 
     selection: str
     """What a full trial selects: `selects ...`."""
+    whole = "trial"
+    """What its reasons call the patients that it decides for: a trial, or an arm."""
     reads_pending = False
     """Has it its own rules for pending patients? Then only its stops go through the wait rule."""
 
@@ -196,6 +198,9 @@ class Policy(ABC):
         enrolled = int(self.plan.enrolled(state)[0])
         extra = int(state.given.sum()) - enrolled
         return count(enrolled, "patient") + (f" besides {extra:,} backfilled" if extra else "")
+
+    def full_in_words(self, state: States) -> str:
+        return f"the {self.whole} is full, with {self.enrolled_in_words(state)}"
 
     def full_status(self, state: States) -> Iterator[StopStatus]:
         for clause in self.full_clause():

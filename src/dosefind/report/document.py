@@ -174,8 +174,10 @@ class Source:
     role: str
     name: str
     sha256: str | None = None
-    content: Callable[[], Table] | None = field(default=None, compare=False)
-    """What it held, for an input that was no file and so cannot be fetched again."""
+    content: Callable[..., Table] | None = field(default=None, compare=False)
+    """What it held, for an input that was no file and so cannot be fetched again.
+
+    It is given the ladder, to name the doses by."""
 
 
 @dataclass(frozen=True)

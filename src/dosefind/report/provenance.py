@@ -31,19 +31,22 @@ def data_settings(trial: Trial, ladder: Ladder) -> list[tuple[str, str]]:
     return current + ([("As of", str(trial.reading.as_of))] if trial.reading.as_of else [])
 
 
-def _written_out(trial: Trial, role: str) -> Table:
+def _written_out(trial: Trial, role: str, ladder: Ladder | None) -> Table:
     """The patients, with a row for those who differ in nothing that an analysis uses."""
     totals: dict[tuple[Cell, ...], list[int]] = {}
     for r in trial.records:
         cohort = None if r.cohort is None else trial.cohorts[r.cohort]
         dose = " + ".join(f"{amount:.10g}" for amount in amounts_of(r.dose))
+        if ladder and len(ladder.drugs) > 1:
+            dose = ladder.label(r.dose)
         days = None if r.followup is None else f"{'DLT on ' if r.dlts else ''}day {r.followup:g}"
         start = str(r.start) if r.start else None
         part = "expansion" if r.expansion else None
-        key = (cohort, dose, "yes" if r.backfill else None, part, start, days)
-        counts = (r.evaluated, r.dlts, r.pending, r.not_evaluable, r.off_study, r.moderates)
+        key = (cohort, dose, "yes" if r.backfill else None, part, start, days, r.response)
+        moderates = r.moderates + r.moderate_so_far
+        counts = (r.evaluated, r.dlts, r.pending, r.not_evaluable, r.off_study, moderates)
         totals[key] = [a + b for a, b in zip(totals.get(key, [0] * 6), counts, strict=True)]
-    header = ["Cohort", "Dose", "Backfill", "Part", "First dose", "Follow-up"]
+    header = ["Cohort", "Dose", "Backfill", "Part", "First dose", "Follow-up", "Response"]
     header += ["Evaluated", "DLTs", "Pending", "Not evaluable", "Off study", "Moderate"]
     table = Table(header, [[*key, *counts] for key, counts in totals.items()], f"{role} in full")
     return table.select(
@@ -88,7 +91,8 @@ def provenance(
                 *settings,
             ]
         )
-        yield from (source.content() for source in inputs if source.content)
+        ladder = designs[0].of_arm(None).ladder if designs else None
+        yield from (source.content(ladder) for source in inputs if source.content)
         for place, design in enumerate(() if in_record else designs, 1):
             yield Heading(f"Design {place}" if len(designs) > 1 else "The design in full", 2)
             if design.sha256:

@@ -142,7 +142,7 @@ Levels: TypeAlias = Annotated[
 
 def levels_in_words(levels: int | tuple[int, ...], ladder: Ladder) -> str:
     if isinstance(levels, int):
-        return count(levels, "level") + (" of each drug" if len(ladder.drugs) > 1 else "")
+        return count(levels, "level") + (" of each drug" if len(ladder.given) > 1 else "")
     pairs = zip(levels, ladder.drugs, strict=True)
     return listed(f"{count(most, 'level')} of {drug.name}" for most, drug in pairs)
 

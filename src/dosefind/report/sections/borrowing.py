@@ -8,12 +8,13 @@ from dosefind.analysis.recommendation import ModelRow, Recommendation
 from dosefind.core.ladder import Ladder
 from dosefind.core.wording import count, fixed, listed, percent, setting
 from dosefind.design.design import Design
+from dosefind.models.model import Model
 from dosefind.report.document import Block, Heading, Paragraph
 from dosefind.report.labels import dose_cells, dose_heading, dose_name
 from dosefind.report.sections.doses import advised_rows
 from dosefind.report.table import Cell, Table
 
-_SYMBOLS = {"alpha": "α", "log_beta": "log β", "eta": "η"}
+_SYMBOLS = Model.symbols | {"eta": "η"}
 _SYMBOLS |= {f"tau_{key}": f"τ of {symbol}" for key, symbol in _SYMBOLS.items()}
 
 
