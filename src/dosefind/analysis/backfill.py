@@ -39,6 +39,7 @@ def backfill_doses(
         reasons = {
             f"the {policy.whole} is full": policy.plan.is_full(state)[0],
             "the known outcomes call for a stop": known.stops[0],
+            "it is above the last dose given": not ladder.at_most[row, state.last_dose[0]],
             "it is futile": known.futile is not None and known.futile[row, 0],
             "it is above the next dose": policy.plan.efficacy and not tolerated[row, 0],
             "the DLTs so far rule it out": not tolerated[row, 0],

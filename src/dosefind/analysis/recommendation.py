@@ -1,7 +1,7 @@
 """The result of `recommend`. The decision is made at once, and the rest when asked for."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -20,7 +20,7 @@ from dosefind.core.trial import Trial
 from dosefind.design.design import Design
 from dosefind.engine.advice import WAIT, Advice
 from dosefind.engine.expansion import ExpansionDose, Review
-from dosefind.engine.live import Verdict
+from dosefind.engine.live import Verdict, reach_verdict
 from dosefind.engine.observed import Observed
 from dosefind.engine.pending_analysis import PendingAnalysis, Possibility
 from dosefind.models.averaging import Combine
@@ -210,12 +210,20 @@ class Recommendation(Result):
 
     @cached_property
     def highest_amount(self) -> float | None:
-        """For a BLRM, the most that the rules allow the next cohort, between planned doses too."""
+        """For a BLRM, the most that the rules allow the next cohort, between planned doses too.
+
+        Like the dose itself, it allows for DLTs in the pending patients.
+        """
         if self.action in ("stop", "wait") or not has_curve(self.design):
             return None
-        return highest_amount(
-            self.design, self.policy, self.observed, self.verdict, self.explanation
-        )
+        design, policy, observed = self.design, self.policy, self.observed
+        amount = highest_amount(design, policy, observed, self.verdict, self.explanation)
+        if amount is None or (worst := self.pending_analysis.at_worst()) is None:
+            return amount
+        verdict = reach_verdict(policy, worst)
+        why = policy.explain(worst, verdict.summaries, verdict.trace)
+        lower = highest_amount(design, policy, replace(observed, state=worst), verdict, why)
+        return lower and min(amount, lower)
 
     @cached_property
     def candidates(self) -> tuple[CandidateDose, ...]:

@@ -41,6 +41,8 @@ class ReplayStep(NamedTuple):
     """The dose of the next cohort: none after the last, and several if its patients differed."""
     weights: tuple[float, ...]
     """The posterior probability of each of the design's models."""
+    tied: tuple[Dose, ...] = ()
+    """Doses between which a lot is drawn. Any of them follows the advice."""
 
     @property
     def followed(self) -> bool | None:
@@ -49,7 +51,8 @@ class ReplayStep(NamedTuple):
             return None
         if self.advice.expansion:
             return set(self.given) <= set(self.advice.expansion)
-        return self.advice.action != "stop" and self.given == (self.advice.dose,)
+        advised = [(dose,) for dose in (self.advice.dose, *self.tied)]
+        return self.advice.action != "stop" and self.given in advised
 
     def to_dict(self) -> dict[str, Any]:
         return self._asdict() | {
@@ -58,6 +61,7 @@ class ReplayStep(NamedTuple):
             "advice": self.advice.to_dict(),
             "given": [plain(dose) for dose in self.given],
             "weights": list(self.weights),
+            "tied": [plain(dose) for dose in self.tied],
             "followed": self.followed,
         }
 
@@ -94,7 +98,11 @@ class Replay(Result):
     def to_frame(self) -> "lazy.DataFrame":
         """A row for each step. `action`, `advised` and `conclusion` are the advice."""
         return lazy.DataFrame(
-            {name: value for name, value in step._asdict().items() if name != "advice"}
+            {
+                name: value
+                for name, value in step._asdict().items()
+                if name not in ("advice", "tied")
+            }
             | {"action": step.advice.action, "advised": step.advice.dose}
             | {"conclusion": step.advice.conclusion, "followed": step.followed}
             for step in self.steps
@@ -187,4 +195,5 @@ def step_of(result: Recommendation, rank: int | None, following: list[Record]) -
         reason=result.decision.reason,
         given=tuple(sorted({record.dose for record in following}, key=amounts_of)),
         weights=tuple(map(float, result.posterior.weights)),
+        tied=result.decision.tied,
     )

@@ -7,13 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dosefind.core.decisions import Decisions, Status
+from dosefind.core.states import States
 from dosefind.core.wording import count, listed
 from dosefind.design.design import Design
 from dosefind.engine.advice import Advice
 from dosefind.engine.batch import Engine
 from dosefind.engine.late_responses import awaits_responses, stands_for_responses
 from dosefind.engine.observed import Observed, Pending
-from dosefind.engine.pending import Resolutions, resolutions, stands
+from dosefind.engine.pending import Resolutions, Ways, resolutions, resolved, stands
 from dosefind.policies.policy import Policy
 
 
@@ -68,6 +69,14 @@ class PendingAnalysis:
         if self._goes_on or not observed.pending.by_dose.any():
             return False
         return not stands(self._engine, observed.state, observed.pending, self._known)[0]
+
+    def at_worst(self) -> States | None:
+        """The trial with a DLT in everyone whom the next cohort would wait for; None if nobody."""
+        state, pending, plan = self._observed.state, self._observed.pending, self._policy.plan
+        if self._goes_on or not pending.by_dose.any():
+            return None
+        ways = Ways(plan, state, pending)
+        return resolved(plan, state, pending, ways.with_dlts(ways.sizes))
 
     @cached_property
     def responses_matter(self) -> bool:

@@ -178,7 +178,12 @@ class CountingPolicy(Policy):
         return Move(dose=dose, held_down=dose < free)
 
     def _filling(self, states: States, safe: Bools, move: Move) -> Move:
-        """The last cohort of a run-in is filled at its own dose, unless that is eliminated."""
+        """The last cohort of a run-in is filled at its own dose, unless that is barred.
+
+        Only the design's table gives way. A ceiling can bar it once the trial has gone lower.
+        """
+        if states.last_given is not None:
+            safe = safe & self.passing(self.ceilings, states)
         fills = must_fill(self.plan, states) & at(safe, states.current)
         return replace(
             move,
@@ -240,6 +245,8 @@ class CountingPolicy(Policy):
         found = self.excluded(state, summaries, trace)
         if decisions.stops[0]:  # No cohort follows, so no ceiling bears on the selected dose.
             found = [[each for each in dose if each.key in self.safety] for dose in found]
+        elif must_fill(self.plan, state)[0] and row == state.current[0]:  # The table must wait.
+            found[row] = [each for each in found[row] if each.key != "boundaries"]
         stops = (*self._stops(state, trace), *self.full_status(state))
         if status == Status.START:
             reason = self.start_in_words()

@@ -110,6 +110,8 @@ class Explainer:
             among = finals.get(select.final, among)
             if select.final == "tried" and known >= select.well_tried > 1:
                 among = f"that have at least {select.well_tried} known outcomes and are not barred"
+            elif select.final == "tried" and known and self._some_dose_has_no_outcome:
+                among = "that have a known outcome and are not barred"
         yield f"Of the doses {among}, {select.merit(row, plan, self._summaries)}."
         conclusion = self._trace.decisions.conclusion[0]
         if conclusion == Conclusion.NOT_REACHED:
@@ -119,6 +121,10 @@ class Explainer:
         elif conclusion == Conclusion.NOT_ESTABLISHED:
             yield f"It is not established as the MTD: it has {count(known, 'known outcome')},"
             yield f"and that takes {select.min_patients}."
+
+    @property
+    def _some_dose_has_no_outcome(self) -> bool:
+        return bool(((self._state.given > 0) & (self._state.evaluated == 0)).any())
 
     def _stops(self) -> Iterator[StopStatus]:
         plan, state, summaries, trace = self._plan, self._state, self._summaries, self._trace

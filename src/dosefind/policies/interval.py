@@ -9,7 +9,7 @@ import numpy as np
 
 from dosefind.core.arrays import Bools, Floats, Ints
 from dosefind.core.decisions import NO_SUMMARIES, Conclusion, Decisions, Status, Summaries
-from dosefind.core.order import any_above
+from dosefind.core.order import any_above, no_higher_than
 from dosefind.core.states import States, at
 from dosefind.core.wording import percent, setting
 from dosefind.numerics.isotonic import estimates
@@ -108,6 +108,8 @@ class IntervalPolicy(CountingPolicy):
         if self.reads_pending:
             safe &= self.not_eliminated(replace(states, pending=None))
         is_open = safe & ~self._table.closed(states) & ~self.plan.is_full(states)
+        if states.last_given is not None:  # As in `Untested`.
+            is_open &= no_higher_than(self.ladder, states.last_given)
         # With a dose that is not eliminated, only these can call for a stop.
         if len(unsure := np.flatnonzero(self.ends(states, states.current, safe))):
             some = states.take(unsure)

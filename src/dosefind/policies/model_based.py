@@ -121,15 +121,17 @@ class ModelBased(Policy):
         return None
 
     def _final(self, states: States, choose: Chooser, score: Floats, safe: Floats) -> Choice:
-        """The selection in a full trial, with no ceiling. Well-tried doses come first."""
+        """The selection in a full trial, with no ceiling.
+
+        Well-tried doses come first, then those with any known outcome, then the rest given.
+        """
         if self.select.final == "any":
             return choose(score, safe)
-        if self.select.well_tried == 1:
-            return choose(score, where(states.given > 0, safe, -np.inf))
-        first = choose(score, where(states.evaluated >= self.select.well_tried, safe, -np.inf))
-        if first.row.min() >= 0:
-            return first
-        return first.or_else(choose(score, where(states.given > 0, safe, -np.inf)))
+        best = choose(score, where(states.evaluated >= self.select.well_tried, safe, -np.inf))
+        for patients in (states.evaluated, states.given):
+            if best.row.min() < 0:
+                best = best.or_else(choose(score, where(patients > 0, safe, -np.inf)))
+        return best
 
     def _selectable(self, states: States, ceiling: Floats) -> Bools:
         """An unplanned dose is never advised, unless the trial is at it with nowhere else to go."""

@@ -58,10 +58,11 @@ class Reach(Limit[Setting]):
         self.earlier = [each for each in limits[: limits.index(self)] if isinstance(each, Reach)]
 
     def bases(self, states: States) -> Bools:
+        """A dose that the trial has left is a base only if an outcome is known there."""
         current = np.arange(len(self.ladder))[:, None] == states.current
         if self.plan.relative_to == "current":
             return np.asarray(current)
-        return highest(self.ladder, (states.given > 0) | current)
+        return highest(self.ladder, (states.evaluated > 0) | current)
 
     def reached(self, states: States, events: Events) -> Bools:
         limits = [self, *self.earlier] if self.plan.relative_to == "highest" else [self]
@@ -69,7 +70,7 @@ class Reach(Limit[Setting]):
         again = [limit.within_if_given(events) for limit in limits]
         allowed = self._from_bases(states, *new)
         if any(first is not second for first, second in zip(new, again, strict=True)):
-            allowed = np.where(states.given > 0, self._from_bases(states, *again), allowed)
+            allowed = np.where(states.evaluable > 0, self._from_bases(states, *again), allowed)
         return allowed
 
     def _from_bases(self, states: States, own: Bools, *earlier: Bools) -> Bools:
@@ -107,8 +108,11 @@ class Reach(Limit[Setting]):
             return current_in_words(self.ladder, state)
         rows = self.bases(state)[:, 0].nonzero()[0]
         labels = listed([self.ladder.labels[row] for row in rows], "or")
+        name = self.base_name
+        if (state.given[:, 0] > 0)[~self.ladder.at_most[:, rows].any(axis=1)].any():
+            name = "the highest dose with a known outcome"
         shared = ", the same for every ceiling" if len(rows) > 1 else ""
-        return f"{self.base_name} ({labels}{shared})"
+        return f"{name} ({labels}{shared})"
 
 
 def current_in_words(ladder: Ladder, state: States) -> str:

@@ -78,22 +78,33 @@ def _record(
     rows = {each.arm: history.stored_doses(held.entry, each.arm)[0] for each in decided}
     entry = DecisionEntry(meeting=number, decided=decided, reason=reason)
     history.record.append(history.record.next_place(entry), {})
-    barred = [
-        design.of_arm(each.arm).ladder.label(dose) + (f" in {each.arm}" if each.arm else "")
-        for each in departing
-        for dose in filter(None, (each.dose, *each.expansion, *each.carried_forward))
-        if not rows[each.arm].get(dose, {}).get("eligible", True)
-    ]
+    barred, unassessed = list[str](), list[str]()
+    for each in departing:
+        table, ladder = rows[each.arm], design.of_arm(each.arm).ladder
+        allowed = [dose for dose, row in table.items() if row.get("eligible")]
+        for dose in filter(None, (each.dose, *each.expansion, *each.carried_forward)):
+            label = ladder.label(dose) + (f" in {each.arm}" if each.arm else "")
+            if dose in table and dose not in allowed:
+                barred.append(label)
+            elif not any(_at_most(dose, other) for other in allowed):
+                unassessed.append(label)
     warnings = []
     if barred:
         message = f"At meeting {number} the design's rules barred {listed(barred)}."
         warnings.append(ResultWarning("barred-dose", f"{message} Its report says why."))
+    if unassessed:
+        message = f"Meeting {number} did not assess {listed(unassessed)}, and its rules allowed no"
+        warnings.append(ResultWarning("barred-dose", f"{message} dose that high."))
     if held.entry.design_version != history.version:
         newer = in_words(history.amendments[-1].advice_after)
         message = f"Meeting {number} was advised under version {held.entry.design_version}."
         message += f" Version {history.version} advises to {newer}." if newer else ""
         warnings.append(ResultWarning("amended-since", message))
     return tuple(warnings)
+
+
+def _at_most(dose: Dose, other: Dose) -> bool:
+    return all(a <= b for a, b in zip(amounts_of(dose), amounts_of(other), strict=False))
 
 
 def checked_reason(reason: object) -> str:
@@ -139,7 +150,7 @@ def closing(doses: Sequence[Dose], advice: Advised, design: Design) -> Decided:
     def at_most_selected(dose: Dose) -> bool:
         if advice.dose is None:
             return dose in advice.expansion
-        return all(a <= b for a, b in zip(amounts_of(dose), amounts_of(advice.dose), strict=False))
+        return _at_most(dose, advice.dose)
 
     names = listed(map(design.ladder.label, doses), most=len(doses)) or "no dose"
     ends = advice.action in ("stop", "pause") and not (advice.dose and advice.expansion)
