@@ -1,7 +1,7 @@
 """Storing a design: the first version, and each amendment with what it does to the advice."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -9,6 +9,7 @@ from typing import Any
 from dosefind.analysis.recommendation import Recommendation
 from dosefind.core import lazy
 from dosefind.core.errors import InputError, ResultWarning
+from dosefind.core.progress import Progress
 from dosefind.core.wording import listed
 from dosefind.design.design import Design
 from dosefind.design.differences import Difference, differences
@@ -16,8 +17,10 @@ from dosefind.design.in_force import entries_of
 from dosefind.design.written_out import written_out
 from dosefind.files.by_arms import counterpart
 from dosefind.files.design_file import DesignLike, load_design, read_settings
+from dosefind.files.scenarios import Scenarios
 from dosefind.files.tables.source import Upload
-from dosefind.study.entries import Compared, DesignEntry, StoredInput, advice_dict
+from dosefind.study.characteristics import before_and_after
+from dosefind.study.entries import DesignEntry, StoredInput, advice_dict
 from dosefind.study.history import DESIGN, History, StudyResult
 from dosefind.study.inputs import advised, analyse, to_store
 
@@ -109,10 +112,12 @@ def amend(
     history: History,
     new: DesignFiles,
     reason: str,
-    simulate: Callable[..., tuple[tuple[Compared, ...], int | None]],
+    *,
+    scenarios: Scenarios | None,
     preview: bool,
+    workers: int | None,
+    progress: Progress,
 ) -> Amendment:
-    """`simulate` is `before_and_after`, with the user's options."""
     old, design, warnings = history.design(), new.design, list(new.warnings)
     changes = differences(old, design)
     has_arms, same_reading = old.has_arms or design.has_arms, _reading(old) == _reading(design)
@@ -137,11 +142,15 @@ def amend(
             before, after = _advice(history, design, warnings)
         sides = {"advice_before": before, "advice_after": after}
         entry = entry.model_copy(update={k: advised(each) for k, each in sides.items() if each})
-    if changes and _leave_escalation_alone(changes, design):
+    if changes and all(map(_leaves_escalation_alone, changes)):
         message = "No rule of the escalation has changed, so the two versions were not simulated."
         warnings.append(ResultWarning("not-simulated", message))
     elif changes:
-        compared, trials = simulate(old, design, warnings=warnings)
+        slow = has_arms or old.cost.monte_carlo or design.cost.monte_carlo
+        among = _a_few if slow and scenarios is None else list
+        compared, trials = before_and_after(
+            old, design, scenarios, warnings, workers, progress, among
+        )
         entry = entry.model_copy(update={"characteristics": compared, "trials": trials})
     entry = history.record.next_place(entry)
     if not preview:
@@ -158,10 +167,18 @@ def amend(
     )
 
 
-def _leave_escalation_alone(changes: tuple[Difference, ...], design: Design) -> bool:
-    """[accrual] is only an assumption. With arms, one's expansion informs another's escalation."""
-    tables = {"accrual"} if design.has_arms else {"accrual", "expansion"}
-    return all(each.key.split(".")[0] in tables for each in changes)
+def _leaves_escalation_alone(change: Difference) -> bool:
+    """[accrual] is only an assumption, and [expansion] comes after. A key may begin with an arm."""
+    return not {"accrual", "expansion"}.isdisjoint(change.key.split(".")[:2])
+
+
+def _a_few(curves: Sequence[Any]) -> list[Any]:
+    """Of the generated scenarios: the MTD low, midway and high; the extremes; an arm more toxic."""
+    placed = [c.name for c in curves if c.name.startswith("MTD at") and ";" not in c.name]
+    kept = {placed[0], placed[len(placed) // 2], placed[-1]}
+    return [
+        c for c in curves if c.name in kept or c.name.startswith("All ") or "more toxic" in c.name
+    ]
 
 
 def _reading(design: Design) -> object:

@@ -18,7 +18,6 @@ from dosefind.files.scenarios import Scenarios
 from dosefind.simulation.workers import checked_progress
 from dosefind.study import amendment, decision, meeting
 from dosefind.study.amendment import Amendment
-from dosefind.study.characteristics import before_and_after
 from dosefind.study.checking import StudyCheck, check_study
 from dosefind.study.entries import DesignEntry
 from dosefind.study.history import History, no_study
@@ -178,19 +177,20 @@ class Study:
             preview: Show the same, and store nothing.
             workers, progress: As in `simulate`.
         """
-        simulate = partial(
-            before_and_after,
+        amended = partial(
+            amendment.amend,
+            preview=preview,
             scenarios=scenarios,
             workers=None if workers is None else whole_number("workers", workers, 1, 1024),
             progress=checked_progress(progress),
         )
         new, why = amendment.design_files(design), decision.checked_reason(reason)
         if preview:
-            return amendment.amend(self._history(), new, why, simulate, preview)
+            return amended(self._history(), new, why)
         with writing(self.folder):
             history = self._history()
             history.check_open()
-            return amendment.amend(history, new, why, simulate, preview)
+            return amended(history, new, why)
 
     def log(self) -> StudyLog:
         """Every meeting, with its advice and its decision, and every amendment."""
