@@ -48,3 +48,12 @@ def test_data_from_no_file_are_written_out_with_their_drugs_and_responses(monkey
 def test_a_monotherapy_arm_has_no_other_drug_in_its_reasons():
     result = dosefind.recommend(EXAMPLES / "mono-and-combination" / "design.toml", "mono: 1NNN")
     assert "at most 1 level above" in result.arms["mono"].decision.reason
+
+
+def test_the_reasons_of_an_arm_do_not_speak_of_the_trial():
+    outcomes = "mono: 1NNN 2NNN 3NNN 4NTN 3NNN 3NNN"
+    result = dosefind.recommend(EXAMPLES / "mono-and-combination" / "design.toml", outcomes)
+    assert "the arm is full, with 18 patients" in result.arms["mono"].decision.reason
+    design = dosefind.load_design(EXAMPLES / "mono-and-combination" / "design.toml")
+    design = design.changed(stop={"enough": {"patients_at_dose": 6}})
+    assert "trial" not in dosefind.recommend(design, outcomes).arms["mono"].decision.reason

@@ -39,6 +39,8 @@ _HOW_IT_ENDED = {
 class ArmPolicy(ModelBased):
     """Made afresh for each batch, since it holds the other arms as they stand in that batch."""
 
+    whole = "arm"
+
     def __init__(
         self,
         alone: ModelBased,
@@ -200,8 +202,7 @@ class ArmPolicy(ModelBased):
         found, row = super().explain(state, summaries, trace), trace.decisions.dose[0]
         reason = found.reason
         if not self.plan.is_full(state)[0]:
-            full = f"the trial is full, with {self.enrolled_in_words(state)}"
-            reason = reason.replace(full, "its escalation has ended")
+            reason = reason.replace(self.full_in_words(state), "its escalation has ended")
         if row < 0 and (ended >= Ended.TOO_TOXIC or state.current[0] < 0):
             reason = ""
         return replace(found, reason=f"{reason} {_HOW_IT_ENDED[ended]}".lstrip())
