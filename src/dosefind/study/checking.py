@@ -104,6 +104,9 @@ def _differing_doses(
         for key in (*_EXACT, *_NEAR):
             then, now = rows.get(row.dose, {}).get(key), getattr(row, key)
             near = key in _NEAR and isinstance(then, float) and abs(then - now) <= allowed
+            if key == "eligible" and row.dose == result.dose:
+                # A record may show the dose that fills a run-in as barred by the design's table.
+                near = rows.get(row.dose, {}).get("excluded_by") == ["boundaries"]
             if then != now and not near:
                 yield f"{place}/{RESULT}: {key} at {label} is {then}. Computed again, it is {now}."
                 return
