@@ -185,7 +185,7 @@ def test_changes_name_a_changed_design():
     changes = dosefind.changes(before, now)
     assert codes(changes) == ["design-changed"]
     assert changes.to_dict()["design_changes"] == [
-        {"key": "limits.max_step_up", "before": "1", "now": "2"}
+        {"key": "limits.max_step_up", "before": "1 level", "now": "2 levels"}
     ]
     assert "under another design" in " ".join(str(changes).split())
     assert not dosefind.changes(before, dosefind.recommend(crm(cohort_size=3), "1NNN")).warnings

@@ -1,6 +1,7 @@
 """A randomisation list from a study's record. The patients are invented."""
 
 import json
+from io import BytesIO
 from pathlib import Path
 
 import pandas as pd
@@ -8,7 +9,9 @@ import pytest
 
 import dosefind
 from dosefind import InputError, Study
+from dosefind.app.opening import opening
 from dosefind.cli.main import main
+from tests.app.support import Answer
 from tests.arms.designs import BLRM, two_arms
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "expansion"
@@ -70,3 +73,14 @@ def test_an_arm_that_the_committee_closed_gets_no_list(tmp_path):
     study.decide({"QD": "close", "BID": advised["BID"].dose}, reason="No supply.")
     with pytest.raises(InputError, match="two expansion doses must be open"):
         dosefind.randomise(study, data, seed=1, arm="QD")
+
+
+def test_the_app_follows_the_record_too(study):
+    study.decide([10, 20], reason="Rash at 40 mg.")
+    inputs = opening(EXAMPLE / "design.toml", EXAMPLE / "escalation.csv")()["inputs"]
+    inputs["draft"] = {"name": "design.toml", "text": study.design.to_toml()}
+    answer = Answer("save_allocations", study=study.folder, seed="1", suffix=".xlsx", **inputs)
+    assert answer.problems == []
+    assert set(
+        pd.read_excel(BytesIO(answer.files[0]), "allocations", engine="calamine").iloc[:, -1]
+    ) == {10, 20}
