@@ -21,6 +21,7 @@ def test_an_example_gets_the_advice_of_the_library(data):
     assert answer.problems == []
     # The advice and the tables, as a notebook shows them.
     expected = dosefind.recommend(design, data)._repr_html_().partition('<div class="df-callout')[2]
+    expected = expected.replace("Warning: off-study", "Warning: off study")  # Words, not a code.
     assert len(expected.splitlines()) > 20
     assert set(expected.splitlines()[1:]) <= set(answer.html.splitlines())
     assert "<svg" in answer.html or "<svg" in Answer("plots", **inputs).html
