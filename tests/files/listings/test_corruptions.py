@@ -137,7 +137,7 @@ HARMLESS = {
     "Date of birth": st.dates(date(1950, 1, 1), date(2000, 1, 1)),
     "Biopsy": st.sampled_from(["Done", "Failed", "NE", "pending"]),
     "Comments": st.sampled_from(
-        ["", "No DLT", "Scan pending", "Takes tablets with food", "G1 rash"]
+        ["", "No issues", "Scan pending", "Takes tablets with food", "G1 rash"]
     ),
 }
 

@@ -218,7 +218,7 @@ def test_sas_date_formats(tmp_path, form, per_day):
 
 
 def test_a_transport_file_from_windows(tmp_path):
-    content = transport(tmp_path, {"NOTE": ["cafe", ""]}).replace(b"cafe", b"caf\xe9")
+    content = transport(tmp_path, {"SITE": ["cafe", ""]}).replace(b"cafe", b"caf\xe9")
     assert meaning(Upload("a.xpt", content)) == ({5: (2, 1, 0, 0)}, 5)
 
 

@@ -33,6 +33,8 @@ from dosefind.files.listings.steps import open_listing, select_rows
 
 _HEADERS = ("actarm", "actualarm", "arm", "treatmentarm", "studyarm", "armname")
 """The first of these that a listing has is its column of arms."""
+_HEADERS_OF_SCHEDULES = ("schedule", "dosingschedule", "regimen", "frequency", "exdosfrq")
+"""Without one of those, one of these is, if it holds nothing but the names of arms."""
 _ENDED = re.compile(
     rf"(?:(.{{1,200}}?) +)??({'|'.join(ENDINGS).replace('-', '[-_ ]')})", re.IGNORECASE
 )
@@ -184,6 +186,7 @@ def understand_arms(
     events_file = None if events is None else add_events(listing, events)
     select_rows(listing)
     indices = _arm_of_each_row(design, listing)
+    _check_daily_doses(design, listing, indices)
     if "dlts" not in listing and listing.filled("patient"):
         check_ids(listing)  # No patient is in two arms.
     counted: dict[int, tuple[str, Record]] = {}
@@ -207,6 +210,20 @@ def understand_arms(
     day = next(iter(trials.values())).reading.as_of
     reading = replace(listing.reading(day), events=events_file)
     return ArmsTrial(arms=trials, reading=reading, ended=ended), counted
+
+
+def _check_daily_doses(design: ArmsDesign, listing: Listing, indices: Sequence[int | None]) -> None:
+    """An arm with a `scale` has its doses by administration, and a daily total is a multiple."""
+    for place, role in enumerate(listing.wanted.dose_roles):
+        scaled = {i for i, arm in enumerate(design.stack.arms) if arm.scale[place] != 1}
+        daily = re.search(
+            "total|daily|perday|tdd", key_of(listing.header(role).replace("/", "per"))
+        )
+        rows = [row for row, index in enumerate(indices) if index in scaled]
+        if daily and rows and role not in listing.wanted.named:
+            fault = "may be a day's total, in an arm whose doses the design scales. Give each dose."
+            answer = listing.reading_as(role, listing.where[role], "They are the design's amounts")
+            listing.ask(rows, role, fault, answer)
 
 
 def _only(listing: Listing, wanted: Sequence[bool]) -> Listing:
@@ -241,6 +258,8 @@ def _arm_of_each_row(design: ArmsDesign, listing: Listing) -> list[int | None]:
     wanted = [fold(design.arm_column)] if design.arm_column else _HEADERS
     found = [i for key in wanted for i, header in enumerate(headers) if header == key]
     found = [i for i in found if design.arm_column or i in listing.unread()]
+    if not found and not design.arm_column:
+        found = [i for i in fitting if headers[i] in _HEADERS_OF_SCHEDULES]
     if not found and not design.arm_column and (len(names) == 1 or not len(listing)):
         return [0] * len(listing)  # The listing of the one arm, or of nobody.
     if not found:

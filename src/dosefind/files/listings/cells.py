@@ -84,6 +84,8 @@ def word_of(text: str) -> str:
     word = fold(text)
     if digit := re.fullmatch(r"([01])[.,]0+", word):
         return digit[1]
+    if coded := re.fullmatch(r"\d ?[-–=:,] ?(yes|no)|(yes|no) ?\(\d\)", word):
+        return coded[1] or coded[2]  # A code beside its label, as in `0 = No`.
     return re.sub(r"(?<=[a-z])[-_/.]", " ", word).strip()
 
 

@@ -2,13 +2,15 @@
 
 import re
 from dataclasses import replace
+from functools import lru_cache
 from math import inf
 
 from dosefind.core.settings import show
 from dosefind.files.listings import cells
 from dosefind.files.listings.cells import Outcome
 from dosefind.files.listings.dates import dates_among
-from dosefind.files.listings.grades import IN_QUESTION
+from dosefind.files.listings.followup import USUAL_WINDOW
+from dosefind.files.listings.grades import IN_QUESTION, UNRELATED
 from dosefind.files.listings.grades import grade as grade_of
 from dosefind.files.listings.identity import id_key
 from dosefind.files.listings.listing import STRUCK, Listing, rows_by
@@ -25,10 +27,16 @@ _OTHER_HEADERS = {
 }
 """What else heads each role in a file of events, the best first."""
 _DOES_NOT_COUNT = {
-    r"a?e?rel(ated|ationship|gr)?\d?|causality": "no?|(not |un)related|none",
+    r"a?e?rel(ated|ationship|gr)?\d?|causality": UNRELATED.pattern,
     "trtemfl|treatmentemergent": "no?",
 }
 """The headers, and their values, that show an event to be no effect of the treatment."""
+_ENDINGS = {
+    "grade 5": r"\D*5(\.0)?\D*",
+    "aeout|outcome": "fatal|death|died",
+    "aeacn|action": ".*(withdrawn|discontinued).*",
+}
+"""The headers, and their values, that show an event to have ended life or treatment."""
 
 
 def add_events(listing: Listing, source: object) -> tuple[str, str | None]:
@@ -64,6 +72,7 @@ def add_events(listing: Listing, source: object) -> tuple[str, str | None]:
     if listing.wanted.grades and "grade" not in listing and "dlt_grade" in events:
         events.where["grade"] = events.where["dlt_grade"]
         added["grade"] = _worst_grades(listing, events, *patients)
+    _check_endings(listing, events, *patients, added["dlt"])
     listing.questions += events.questions
     if "dlt" in listing:
         _compare(listing, added.pop("dlt"), events.grid.name)
@@ -73,6 +82,45 @@ def add_events(listing: Listing, source: object) -> tuple[str, str | None]:
             listing.headers.append(f"{events.header(role)} in {events.grid.name}")
             listing.columns.append(column)
     return events.grid.name, events.grid.sha256
+
+
+def _check_endings(
+    listing: Listing, events: Listing, ours: list[str], theirs: list[str], outcomes: list[str]
+) -> None:
+    """An event that ended life or treatment, perhaps within the window, and without a DLT."""
+    columns = map(listing.cells, ("start_date", "evaluable", "status", "dlt"))
+    clear = {
+        key: start
+        for key, outcome, start, *standing in zip(ours, outcomes, *columns, strict=True)
+        if outcome == "no" and not _is_taken_out(*standing)
+    }
+    onsets, window = events.cells("dlt_date"), listing.wanted.window or USUAL_WINDOW
+    days = dates_among([*onsets, *clear.values()], listing.settings.date_order)
+
+    def is_later(row: int) -> bool:
+        onset, start = days.get(onsets[row]), days.get(clear[theirs[row]])
+        return bool(onset and start and (onset - start).days > window)
+
+    for index, header in enumerate(events.headers):
+        # A design that counts grades has a warning of its own for grade 5.
+        graded = index == events.where.get("dlt_grade") and not listing.wanted.grades
+        key = "grade 5" if graded else key_of(header)
+        ending = next((values for name, values in _ENDINGS.items() if re.search(name, key)), None)
+        if ending and cells.fold(header) not in listing.wanted.ignored:
+            texts = events.columns[index]
+            ended = {text for text in set(texts) if re.fullmatch(ending, cells.fold(text))}
+            rows = [row for row, text in enumerate(texts) if text in ended and theirs[row] in clear]
+            if rows := [row for row in rows if not is_later(row)]:
+                fault = "ends the treatment of a patient who counts as free of DLT. Is that so?"
+                events.ask(rows, index, fault, events.ignoring(index))
+
+
+@lru_cache(maxsize=256)
+def _is_taken_out(evaluable: str, status: str, outcome: str) -> bool:
+    """Does the listing itself say that the patient is not evaluable, or off study?"""
+    answers = [cells.ANSWERS.get(cells.word_of(text)) for text in (evaluable, status, outcome)]
+    gone = cells.is_off_study(status) or cells.is_off_study(outcome)
+    return gone or answers[0] is Outcome.NO or Outcome.NOT_EVALUABLE in answers
 
 
 def _worst_grades(

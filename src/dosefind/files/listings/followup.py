@@ -19,6 +19,8 @@ COUNTS = {
 
 SHORTEST_WINDOW = 21
 """Days. Where a design states no window, a "no" after less than one usual cycle is in doubt."""
+USUAL_WINDOW = 28
+"""Where the design states none, what happened later than this is taken to be after it."""
 
 
 @dataclass(frozen=True, kw_only=True)

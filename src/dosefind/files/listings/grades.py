@@ -14,6 +14,8 @@ from dosefind.files.listings.vocabulary import GRADE, words_of
 MODERATE, FATAL = 2, 5
 IN_QUESTION = -1
 
+UNRELATED = re.compile("no?|(not |un)related|none")
+
 _GRADE = re.compile(r"(?:grade|gr|g)?\.? ?([0-5])(?:[.,]0+)?(?: ?[-(:] ?[a-z -]+\)?)?")
 _FATAL_WARNING = "A related death that is not marked as a DLT counts only as a moderate event"
 _MEANING = "the worst treatment-related grade in the window"

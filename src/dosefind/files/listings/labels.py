@@ -10,7 +10,10 @@ from dosefind.files.listings.vocabulary import arm_of, words_of
 
 _AMOUNT = re.compile(r"(?<![\w.,<>≤≥])(\d[\d.,]*) ?([^\W\d][\w/^]*)")
 _NUMBERING = re.compile(r"\b(dose level|level|dl|cohort|c|group|dose)[ _]?-?\d+[a-z]?\b")
-_ARITHMETIC = re.compile(r"\d ?[x×*]|[x×*] ?\d|[<>≤≥]|^\W*\d[\d.,]* ?(-|–|to|/|or|\+|→) ?$|^-$")
+_ARITHMETIC = re.compile(
+    r"\d ?(x(?![a-z]{3})|[×*])|((?<![a-z])x|[×*]) ?\d|[<>≤≥]"
+    r"|^\W*\d[\d.,]* ?(-|–|to|/|or|\+|→) ?$|^-$"
+)
 
 
 @lru_cache(maxsize=4096)

@@ -7,7 +7,10 @@ from dosefind.core.settings import show
 from dosefind.core.wording import count
 from dosefind.files.listings import cells
 from dosefind.files.listings.cells import Outcome, fold
+from dosefind.files.listings.concerns import concerns_of
+from dosefind.files.listings.followup import USUAL_WINDOW
 from dosefind.files.listings.listing import Listing
+from dosefind.files.listings.routine import is_routine
 from dosefind.files.listings.standing import (
     Standing,
     clauses_of,
@@ -17,7 +20,7 @@ from dosefind.files.listings.standing import (
     tells_of_leaving,
     unsettles,
 )
-from dosefind.files.listings.vocabulary import BACKGROUND, arm_of, words_of
+from dosefind.files.listings.vocabulary import BACKGROUND, Stems, arm_of, words_of
 from dosefind.files.tables.grid import text_of
 
 _THINGS = "(?:rows|records|patients|subjects|participants|observations)"
@@ -29,13 +32,27 @@ _NOT_OF_THESE_ROWS = re.compile("plan|max|target|up to|screened|expect|at least"
 _PAGE = re.compile(r"\bpage (\d{1,4}) ?(?:of|/) ?(\d{1,4})")
 _MARK = re.compile(r"[*†‡§^¹²³]+|[\[(][a-z1-9][\])]")
 _MATTERS = re.compile(
-    "dlt|window|period|evalu|dosed|withdr|discont|replac|pending|follow|ongoing|provisional|exclu|count|confirm|final"
+    "dlt|window|period|evalu|dosed|withdr|discont|replac|pending|follow|ongoing"
+    "|provisional|exclu|count|confirm|final"
 )
-_OF_SOME_PATIENTS = re.compile(r"\b(cohort \w+|(\d+|one|two|three|last|both) (patient|subject))")
+_OF_SOME_PATIENTS = re.compile(
+    r"\b(cohort \w+|(\d+|one|two|three|four|five|six|last|both|another)"
+    r"( (further|more|other|additional|new))? (patient|subject|participant|pt))"
+)
 _KEY = re.compile(r"(?:^|[;,:] ?)(\S+) ?= ?([^;,]+)")
 _FORMATTING = re.compile(
-    r"\b(yellow|red|amber|orange|gr[ae]y|blue|green|pink|shad|highlight|colou?r|italic|bold|underlin)"
+    r"\b(yellow|red|amber|orange|gr[ae]y|blue|green|pink|shad|highlight|colou?r|italic"
+    r"|bold|underlin)"
 )
+_SUBSET = Stems(
+    r"filter(s|ed)?$(?! (applied )?(none|no$))|subset|(site|cent(re|er)s?|cohorts?) \w+ only$"
+    r"|(completers|completed \w+|with (a )?dlts?|dlt (patients|subjects)) only$"
+)
+_HOW_SOME_WERE_DOSED = Stems(
+    r"(cohort \w+|\d+ mg( group| cohort| level)?) (was|were|had|received|took|got|used) "
+    r"(\w+ )?(dosed|treated|given|only|instead|different|another|new|half)"
+)
+_A_RULE = Stems("if$|when$|unless|must|should|shall|will be|may$|can$|at least|or more|out of")
 _UNIT = re.compile(r"\bdoses? (?:are |is )?(?:\w+ )?in ([^\s,;)]+)")
 
 
@@ -59,6 +76,8 @@ def check_remarks(listing: Listing, remarks: Mapping[int, str], patients: int) -
             fault = "heads one of several arms or schedules. Give each row its arm in a column."
         elif unit and cells.is_unit(unit[1]) and not units & {"", cells.unit_of(unit[1])}:
             fault = "names another unit than the design's. Units are never converted."
+        elif _SUBSET.search(words_of(text)) and not listing.settings.where:
+            fault = "says that these are only some of the patients. Export them all."
         elif _recodes(listing, text):
             fault = "gives a code another meaning than it would have. Write the meaning instead."
         elif _FORMATTING.search(fold(text)) and _qualifies(text) and clear:
@@ -121,6 +140,18 @@ def _adds_a_patient(listing: Listing, text: str) -> bool:
     )
 
 
+def tells_of_patients(text: str) -> bool:
+    """Is it a sentence on some patients' DLTs or standing, such as a sheet of notes may hold?"""
+    some = _OF_SOME_PATIENTS.search(fold(text)) or re.search(
+        r"(patient|subject|pt) #?\d", fold(text)
+    )
+    return bool(some and not _A_RULE.search(words_of(text))) and bool(
+        stated_standing(text)
+        or concerns_of(text, USUAL_WINDOW)
+        or any(map(_is_open, clauses_of(text)))
+    )
+
+
 def _is_open(clause: str) -> bool:
     return tells_of_leaving(clause) or (unsettles(clause) and stated_standing(clause) is None)
 
@@ -140,17 +171,33 @@ def _concerns(listing: Listing, text: str, clear: list[int]) -> bool:
     # So is one that names a patient.
     ids, named = listing.cells("patient"), set(re.findall(r"\w[\w-]*", text))
     called = re.search(r"\b(patient|subject|pt|participant)s?\b", text, re.I)
-    clauses = clauses_of(text)
+    window = listing.wanted.window or USUAL_WINDOW
+    clauses, concerned = clauses_of(text), concerns_of(text, window)
+    # A plain number may be a count or a year, unless the note begins with it.
+    for row in clear if named else ():
+        plainly = len(ids[row]) > 2 and (not ids[row].isdecimal() or text.startswith(ids[row]))
+        if (
+            plainly
+            and ids[row] in named
+            and not is_routine(text.replace(ids[row], "patient"), window)
+        ):
+            return True
+    if clear and _HOW_SOME_WERE_DOSED.search(words_of(text)) and not is_routine(text, window):
+        return True
     if any(
-        ids[row] in named and (standing or (len(ids[row]) > 2 and (matters or called)))
+        ids[row] in named and (standing or (len(ids[row]) > 2 and (matters or called or concerned)))
         for row in clear
     ):
-        return bool(standing) or not all(is_aside(c) or is_settled(c) for c in clauses)
+        return bool(standing or concerned) or not all(is_aside(c) or is_settled(c) for c in clauses)
     all_settled = all(
         cells.word_of(t) in ("y", "yes", "1") or _is_no(t) for t in listing.cells("dlt")
     )
     return (
-        (standing in (Standing.PENDING, Standing.NOT_EVALUABLE) or any(map(_is_open, clauses)))
+        bool(
+            standing in (Standing.PENDING, Standing.NOT_EVALUABLE)
+            or concerned
+            or any(map(_is_open, clauses))
+        )
         and all_settled
         and not {"evaluable", "complete", "status", "followup"} & listing.where.keys()
         and _OF_SOME_PATIENTS.search(fold(text)) is not None

@@ -48,7 +48,7 @@ ROLES = {
         preferred="a?cohort(n|no|nr|num|number|id)",
     ),
     "dlt": Role(
-        headers=f"{_WHO}?(any|had|has|is|experienced|adjudicated|confirmed|final|cycle1|c1)?a?"
+        headers=f"(did|has|was)?(the|there)?{_WHO}?(experience|have|any|had|has|is|experienced|adjudicated|confirmed|final|cycle1|c1)?a?"
         rf"{_EVENT}(occurred|observed|experienced|reported|outcome)?{_FIRST_CYCLE}?{_ANSWER}\d?",
         preferred=f".*{_DLT}.*",
     ),
@@ -98,7 +98,7 @@ ROLES = {
         "|cycle1day1(date)?",
     ),
     "last_date": Role(
-        headers=f"(dateof)?last(assessment|contact|seen|followup){_DATE}?|lastdate",
+        headers=f"(dateof)?last(assessment|contact|seen|followup|visit(?=d)|(?<=oflast)visit){_DATE}?|lastdate",
     ),
     "dlt_date": Role(headers=f"dlt(onset|start|st)?{_DATE}|date(of)?dlt(onset)?|onsetdate"),
     "dlt_term": Role(

@@ -24,12 +24,24 @@ from dosefind.files.listings.rows import ask_about_errors
 
 _NOT_FATAL = re.compile(r"[0-4]|^(no|nil|mild|moderate|severe)", re.I)
 
-EVEN_OF_BACKGROUND = (status.outright, treatment.placebo, unmarked_expansion)
+EVEN_OF_BACKGROUND = (
+    status.outright,
+    outcome.grades,
+    comment.of_the_gravest,
+    treatment.placebo,
+    unmarked_expansion,
+)
 OF_COMMENTS = (
     status.standing,
     comment.of_the_window,
     comment.of_another_dose,
     comment.of_another_row,
+    treatment.unmarked_backfill,
+    comment.of_a_dlt,
+    comment.of_an_uncounted_dlt,
+    comment.of_a_response,
+    comment.of_concern,
+    comment.not_understood,
 )
 CHECKS = (
     treatment.placebo,
@@ -37,11 +49,14 @@ CHECKS = (
     treatment.another_dose,
     treatment.another_unit,
     treatment.several_arms,
+    treatment.unmarked_backfill,
     treatment.another_cohort,
+    outcome.grades,
     outcome.flag,
     outcome.count,
     status.standing,
     outcome.description,
+    time.days_lost,
     time.days,
     time.progress,
     time.dates,
@@ -49,6 +64,7 @@ CHECKS = (
     outcome.gaps,
     comment.of_the_window,
     comment.of_another_row,
+    comment.of_concern,
 )
 
 
@@ -69,16 +85,21 @@ def check_unread(
             listing.verdicts[index] = "columns.where chooses rows by it"
         elif role in listing.wanted.named and column.header != listing.wanted.named[role]:
             listing.verdicts[index] = f"the design names another column as {role}"
+        elif column.names_the_form:
+            listing.verdicts[index] = "it is about the form, and the same in every row"
         elif column.is_background:
             if not any(check(column, context) for check in EVEN_OF_BACKGROUND):
                 listing.verdicts[index] = "it is background"
         elif not (column.is_topical and ask_about_errors(listing, index)):
+            column = comment.as_examined(column, context) if column.is_comment else column
             checks = OF_COMMENTS if column.is_comment else CHECKS
             if any(check(column, context) for check in checks):
                 continue
             if _is_understood(column, context):
                 listing.verdicts[index] = "nothing in it contradicts what was read"
-            elif not shape.unexplained(column, context):
+            elif not (
+                shape.unexplained(column, context) or comment.not_understood(column, context)
+            ):
                 listing.verdicts[index] = "it sets no patient or cohort apart"
     # These have a role, but can say more than the role takes from them.
     further = {"status": status.standing, "reason": outcome.description}
@@ -88,6 +109,8 @@ def check_unread(
     for role, check in further.items():
         if role in listing:
             check(Column.of(listing, listing.where[role], role), context)
+    if "reason" in listing:
+        comment.of_an_uncounted_dlt(Column.of(listing, listing.where["reason"], "reason"), context)
 
 
 def _is_understood(column: Column, context: Context) -> bool:
@@ -99,11 +122,18 @@ def _is_understood(column: Column, context: Context) -> bool:
         return True
     if role_of(column.header, listing.wanted.drugs) not in (None, "grade"):
         return True
+    if outcome.is_flag(column, context) and column.says(words.DEATH):
+        dead = column.rows_where(outcome.is_filled, context.clear)
+        return context.after_the_window(words.DEATH).issuperset(dead)
     if outcome.is_flag(column, context):
         return any(map(column.says, (words.DLT, words.EXCLUDING, words.REQUIRED)))
+    if column.numbers and column.says("complete|status") and not column.says(words.TIME):
+        return column.says(words.EXPOSURE) or "dlts" in listing  # Otherwise the numbers are codes.
     if column.numbers:
         topics = (words.DLT, words.TIME, words.EXPOSURE, words.DOSE, words.RUNNING, "rate|percent")
         return any(map(column.says, topics[: 6 if "dlts" in listing else 4]))
+    if len(listing.wanted.drugs) > 1 and treatment.tells_which_drugs(column, context):
+        return True
     if column.is_dates:
         return column.says(words.END_DATE) and "start_date" in listing
     if column.says(words.DECISION) and "dlts" in listing:

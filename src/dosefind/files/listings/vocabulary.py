@@ -59,17 +59,21 @@ _MEASURED = (
 )
 _OTHER_ENDPOINTS = (
     "pk|pharmaco|cmax|auc|biops|sampl|respon(?!se of)|recist|bor$|efficacy|eff~fl|scan|imaging"
-    "|lesion|qo~l$|quality of life|questionnaire|optional"
+    "|lesion|best percent change|pchg|qo~l$|quality of life|questionnaire|optional"
 )
 _CARE = (
     "concomitant|con~med|premed|anti~(emet|biot|coag)|transfus|steroid|chemo|vaccin|consent|icf"
     "|rfic|screen(ing|ed) (date|on)|date of screening|quer(y|ies)|sdv|access|version|amend"
-    "|data entry"
+    "|data entry|(modified|updated|saved|created) (by|on|at|date)"
 )
 BACKGROUND = Stems("|".join((_PERSON, _DISEASE, _MEASURED, _OTHER_ENDPOINTS, _CARE)))
 """Headers of what cannot change a count: who the patient is, and what else was measured."""
 ALWAYS_BACKGROUND = Stems("|".join((_PERSON, _DISEASE, _OTHER_ENDPOINTS)))
 """A laboratory test, an adverse event or consent can also decide who counts. These cannot."""
+OF_AN_EVENT = Stems(
+    _MEASURED + r"|(grade|gr|g) ?[3-5]$|dlt|uln$|related|\w{3,}(itis|a?emia|penia|pathy)$"
+)
+"""Words of a comment that tells of an adverse event."""
 JUDGEMENT = Stems(r"complet|qualif|criteri|valid|stop|src$|committee|d(ay)? ?2\d$|partner|combin")
 WHO_OR_WHERE = Stems(
     "site|cent(er|re)|hospital|investigator$|physician|entered|monitor"
@@ -101,7 +105,8 @@ REMARKABLE = re.compile(
     "dlt|limit|valu|assessab|valor|auswert|window|period|count|substit|replac|never|^no[tn]|n.t$"
     "|drug|treat|^imp$|withdr|discont|^off|lost|died|death|drop|left|stop|^of$|/|only|now|current"
     "|missed|given|receiv|took|got|dosed|dosing|dispens|administ|actual|instead|former|previous"
-    r"|transfer|moved|renumb|^old|^was$|still|same|aka|exampl|dummy|test|sample|demo|delet|void|duplic|e\.g"
+    r"|transfer|moved|renumb|^old|^was$|still|same|aka|exampl|dummy|test|sample|demo|delet"
+    r"|void|duplic|e\.g"
     "|supersed|train|error|ignor|disregard|enrol|enter|listed|intra|screen|fail|before|prior|exclu"
     "|pending|ongoing|early|provis|follow|await|far|confirm|plan|reserv|slot|open|propos|project"
     "|schedul|inelig|determin|qualif|insuffic|inadeq|complian|adheren|progress|incompl|^sf$|^n.?e$"
@@ -167,6 +172,11 @@ END_DATE = Stems(
     r"|as~of|until"
     r"|through|assess|review|follow|eo[st]|trtedt|lst|rf\w*endtc|complet"
 )
+END_OF_TREATMENT = Stems(
+    r"eot|trtedt|rfxendtc|exendtc|(last|final) (dose|infusion|treat)|discontinu|off treat"
+    r"|(end|stop)\w* (of )?(treat|dos|drug)|(treatment|dosing|drug) (end|stop)"
+)
+DEATH = Stems("dth|death|died")
 VISIT = Stems(r"a?visit|week|cycle|time~point|day$|folder|instance|event name|assessment")
 IDENTIFIER = Stems(r"\w*id$|no$|nr$|num|code$|record|mrn|subj|patient|participant|case|ref")
 RUNNING = Stems("cum|running|to~date|so~far|accumul|kumul")

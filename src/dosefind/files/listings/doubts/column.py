@@ -2,21 +2,24 @@
 
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 from typing import Self
 
 from dosefind.core.ladder import amounts_of
 from dosefind.files.listings import cells, vocabulary
+from dosefind.files.listings.concerns import WORDS_OF_CONCERN
 from dosefind.files.listings.counted import Counted
 from dosefind.files.listings.dates import dates_among
-from dosefind.files.listings.followup import Calendar
+from dosefind.files.listings.followup import USUAL_WINDOW, Calendar
 from dosefind.files.listings.listing import Listing, rows_by
 from dosefind.files.listings.questions import Answer
 from dosefind.files.listings.standing import standing_of
 
 _DIGITS_AS_ONE = str.maketrans("0123456789", "1" * 10)
+_LONG_NUMBER = re.compile(r"[0-9]{4,}")
+_OF_A_FORM = re.compile(r"(data )?(page|form|folder|e?crf) (name|title|label|status|oid)")
 _TOPICS = (
     vocabulary.DLT, vocabulary.OUTCOME, vocabulary.REQUIRED, vocabulary.EXCLUDING, vocabulary.DOSE,
     vocabulary.SCHEDULE_HEADER, vocabulary.ARM_HEADER, vocabulary.TIME, vocabulary.EXPOSURE,
@@ -60,9 +63,18 @@ class Column:
     def remarkable(self) -> list[str]:
         """The texts that have a word worth reading. Each word is looked up once, for speed."""
         words = set(" ".join(self.distinct).translate(_DIGITS_AS_ONE).split())
-        words = {word for word in words if vocabulary.REMARKABLE.search(word.lower())}
+        words = {
+            word
+            for word in words
+            if vocabulary.REMARKABLE.search(word.lower()) or WORDS_OF_CONCERN.search(word.lower())
+        }
         texts = self.values if words else ()
         return [t for t in texts if not words.isdisjoint(t.translate(_DIGITS_AS_ONE).split())]
+
+    def in_outline(self) -> Self:
+        """The column with every long number made the same, so that like texts are read once."""
+        texts = _LONG_NUMBER.sub("1000", "\0".join(self.cells)).split("\0")
+        return replace(self, cells=texts) if len(texts) == len(self.cells) else self
 
     @cached_property
     def is_dates(self) -> bool:
@@ -97,6 +109,15 @@ class Column:
         """Do the values show such a thing as sex, whatever the header?"""
         some = [vocabulary.words_of(text) for text in islice(self.values, 20)]
         return len(some) > 1 and any(all(map(trait.fullmatch, some)) for trait in vocabulary.TRAITS)
+
+    @property
+    def names_the_form(self) -> bool:
+        """An export repeats its form's name, such as DLT Assessment, and its state on each row."""
+        if len(self.distinct) > 1 or not _OF_A_FORM.fullmatch(self.words):
+            return False
+        return not self.says("status") or bool(
+            re.match("lock|froz|sign|compl", self.cells[0], re.I)
+        )
 
     @cached_property
     def is_comment(self) -> bool:
@@ -134,6 +155,36 @@ class Context:
     def unvouched(self) -> Sequence[int]:
         """Those of them that have nothing but "no DLT" to show for a whole window."""
         return [row for row in self.clear if row not in self.counted.vouched_for]
+
+    @cached_property
+    def unassessed(self) -> Sequence[int]:
+        """Those of them not marked evaluable: follow-up does not show that a drug was taken."""
+        if "dlts" in self.listing:
+            return self.unvouched
+        marks = self.listing.cells("evaluable")
+        return [r for r in self.clear if not marks[r] or r not in self.counted.vouched_for]
+
+    @cached_property
+    def stayed(self) -> Collection[int]:
+        """The rows whose treatment ended after the window, so that why it ended cannot matter."""
+        return self.after_the_window(vocabulary.END_OF_TREATMENT)
+
+    def after_the_window(self, topic: vocabulary.Stems) -> set[int]:
+        """The rows with a date beyond the window, in a column with such a header."""
+        listing, starts = self.listing, self.counted.starts
+        window, rows = self.calendar.window or USUAL_WINDOW, set()
+        for index in listing.unread() if any(starts) else ():
+            if topic.search(vocabulary.words_of(listing.headers[index])):
+                texts = listing.columns[index]
+                ends = dates_among(
+                    {*texts, *listing.cells("start_date")}, listing.settings.date_order
+                )
+                rows |= {
+                    row
+                    for row, (start, text) in enumerate(zip(starts, texts, strict=True))
+                    if start and text in ends and (ends[text] - start).days + 1 >= window
+                }
+        return rows
 
     @cached_property
     def without_dlt(self) -> Sequence[int]:

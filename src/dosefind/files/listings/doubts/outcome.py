@@ -7,6 +7,7 @@ from dosefind.files.listings import cells
 from dosefind.files.listings import vocabulary as words
 from dosefind.files.listings.cells import Outcome
 from dosefind.files.listings.doubts.column import Column, Context
+from dosefind.files.listings.grades import UNRELATED
 from dosefind.files.listings.questions import Answer
 
 _AFTER_THE_WINDOW_TOO = (
@@ -49,6 +50,10 @@ def flag(column: Column, context: Context) -> bool:
         return False
     lasting = column.says(_AFTER_THE_WINDOW_TOO) and not column.says("dlt|eval|receiv|dosed")
     clear = context.unvouched if lasting else context.clear
+    if lasting and column.says("reduc|modif|interrupt"):
+        clear = context.unassessed
+    elif lasting and column.says("discont|withdr|off"):
+        clear = [row for row in clear if row not in context.stayed]
     per_patient = "dlt" in context.listing
     if column.says(words.EXCLUDING):
         rows = column.rows_where(lambda text: answer_in(text) is Outcome.YES, clear)
@@ -132,6 +137,8 @@ def description(column: Column, context: Context) -> bool:
         return False
     if column.role == "reason" or (column.says(words.EXCLUDING) and not column.numbers):
         among = context.clear if column.says("eval|exclu|replac") else context.unvouched
+        if column.says("discont|withdr|off"):
+            among = [row for row in among if row not in context.stayed]
         return context.ask(column, column.rows_where(is_filled, among), COUNTED_CLEAR)
     if column.says(words.DLT) and _is_of_dlts(column) and not column.is_status:
         if column.says(rf"{words.RUNNING.pattern}|free|without|no dlt|non dlt|follow|target|end"):
@@ -141,10 +148,28 @@ def description(column: Column, context: Context) -> bool:
     return False
 
 
+def grades(column: Column, context: Context) -> bool:
+    """A life-threatening related event without a DLT, or a moderate event that is unrelated."""
+    records = context.counted.records
+    if context.listing.wanted.grades and column.says("relat|causal|attribut|aerel"):
+        moderate = [row for row, r in records.items() if r.moderates or r.moderate_so_far]
+        rows = column.rows_where(lambda t: UNRELATED.fullmatch(cells.word_of(t)), moderate)
+        return context.ask(column, rows, "is beside a grade that counts as related to treatment.")
+    if (
+        column.says(words.GRADE)
+        and column.says(r"(?<!un)related|trae")
+        and "dlt" in context.listing
+    ):
+        rows = column.rows_where(re.compile(r"\D*[45]\D*").fullmatch, context.unassessed)
+        return context.ask(column, rows, f"{COUNTED_CLEAR} Was the event a DLT?")
+    return False
+
+
 def gaps(column: Column, context: Context) -> bool:
     """An assessment that every earlier patient has had, and some of the latest have not."""
     of_assessment = column.says(words.GRADE) or column.says(words.REQUIRED) or column.is_status
     of_assessment |= column.says("assess|review|days|day 2|dlt|outcome")
+    of_assessment &= not column.says("discont|withdr")  # A blank is then a patient who goes on.
     earlier = [row for row in context.clear if row not in context.latest]
     if not of_assessment or len(earlier) < 3 or not all(column.cells[row] for row in earlier):
         return False

@@ -154,7 +154,7 @@ def _well_short(column: Column, context: Context) -> list[int]:
     """The few patients whose numbers fall well short of the rest, as days or doses taken may."""
     numbers = {
         row: column.numbers[text][0]
-        for row in context.unvouched
+        for row in context.unassessed
         if (text := column.cells[row]) in column.numbers
     }
     ordered, window = sorted(numbers.values()), context.calendar.window

@@ -37,9 +37,9 @@ def standing(column: Column, context: Context) -> bool:
         Standing.NOT_DOSED: records if per_patient else clear,
         Standing.NOT_EVALUABLE: clear,
         Standing.PENDING: clear,
-        Standing.LEFT: unvouched,
+        Standing.LEFT: unvouched.difference(context.stayed),
         Standing.ONGOING: unvouched if _may_be_in_window(column, ongoing, context) else (),
-        None: unvouched if varies else (),
+        None: unvouched.difference(context.stayed) if varies else (),
     }
     asked = 0
     for text, meant in standings.items():
@@ -89,7 +89,10 @@ def outright(column: Column, context: Context) -> bool:
         lambda text: "dlt" in text.lower() and stated_standing(text) is Standing.DLT,
         context.without_dlt,
     )
-    gone = re.compile("screen.*fail" + ("|withdr" if column.says("consent") else ""), re.I)
+    gone = re.compile(
+        "screen.*fail" + ("|.*(withdr|revok|retract|rescind)" if column.says("consent") else ""),
+        re.I,
+    )
     return context.ask(column, rows, _FAULTS[Standing.DLT]) or context.ask(
         column, column.rows_where(gone.match, context.unvouched), COUNTED_CLEAR
     )

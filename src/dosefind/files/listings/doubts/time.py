@@ -1,7 +1,9 @@
 """Could a column show that a patient who counts as free of DLT has not had the whole window?"""
 
 import re
+from collections.abc import Iterable, Mapping
 from datetime import date
+from statistics import median
 
 from dosefind.core.settings import show
 from dosefind.files.listings import vocabulary as words
@@ -25,25 +27,50 @@ def _short(followed: dict[int, float], context: Context) -> list[int]:
     return [row for row, value in followed.items() if value < window]
 
 
+def _stopped_early(treated: Mapping[int, float], context: Context) -> list[int]:
+    """Those treated for well short of the window, unless the schedule makes that usual."""
+    if not treated or context.calendar.window is None:
+        return []
+    enough = WELL_SHORT * min(context.calendar.window, median(treated.values()))
+    return [row for row, length in treated.items() if length < enough]
+
+
+def days_lost(column: Column, context: Context) -> bool:
+    """Days or doses that were missed, beyond the share that protocols allow."""
+    if "dlts" in context.listing or not column.says(r"miss|held|hold|interrupt|omit|skip|\boff\b"):
+        return False
+    if not column.says(r"\b(days|doses|tablets|capsules)\b"):
+        return False
+    most = (1 - WELL_SHORT) * (context.calendar.window or SHORTEST_WINDOW)
+    many = {text for text, (number, _) in column.numbers.items() if number > most}
+    rows = column.rows_where(many.__contains__, context.unassessed)
+    return context.ask(column, rows, "is much to miss, for a patient who counts as free of DLT.")
+
+
 def days(column: Column, context: Context) -> bool:
     """Days, weeks or months on study."""
-    if not column.numbers or column.says(r"\b(min|hour|hr|infusion|delay|missed|interrupt|to )"):
+    if not column.numbers or column.says(
+        r"\b(min|hour|hr|infusion|delay|missed|interrupt|held|to )"
+    ):
         return False
     units = " ".join({unit for _, unit in column.numbers.values()})
     named = [length for name, length in _DAYS_IN.items() if name in f"{units} {column.words}"]
     if not (column.says(words.TIME) or (units and named)):
         return False
     timed = context.calendar.window is not None and not column.says(_OF_DOSING)
-    followed = {
-        row: column.numbers[column.cells[row]][0] * (named[0] if named else 1)
-        for row in (context.clear if timed else context.unvouched)
-        if column.cells[row] in column.numbers
-    }
+
+    def lengths(rows: Iterable[int]) -> dict[int, float]:
+        found = ((row, column.numbers.get(column.cells[row])) for row in rows)
+        return {row: number[0] * (named[0] if named else 1) for row, number in found if number}
+
+    followed = lengths(context.clear if timed else context.unvouched)
     if column.says(r"remain|left|outstanding"):
         return context.ask(column, [row for row, value in followed.items() if value], _SHORT)
     if column.says(words.DOSE) and not column.says("days|since|dur"):
         return False  # Such as a dose per day.
     rows = _short(followed, context)
+    if column.says(_OF_DOSING):
+        rows = sorted({*rows, *_stopped_early(lengths(context.unassessed), context)})
     in_days = named[:1] in ([], [1]) and "dlt" in context.listing
     answers = context.reading_as(column, followup="It is the days followed") * in_days
     return context.ask(column, rows, _SHORT, *answers)
@@ -99,6 +126,13 @@ def dates(column: Column, context: Context) -> bool:
             if row in day and (start := starts[row])
         }
         rows = _short(followed, context)
+        if column.says(words.END_OF_TREATMENT):
+            treated = {
+                row: (day[row] - start).days + 1
+                for row in context.unassessed
+                if row in day and (start := starts[row])
+            }
+            rows = sorted({*rows, *_stopped_early(treated, context)})
         if as_of and column.says("dlt|window|period") and context.calendar.window is None:
             rows += [row for row in context.unvouched if day.get(row, date.min) > as_of]
         answers = context.reading_as(column, last_date="It is the last assessment") * bool(followed)
@@ -133,7 +167,7 @@ def exposure(column: Column, context: Context) -> bool:
         return False
     # Those who go on for longer take more, so the median stands for a whole window.
     enough = 1 if column.says("cycles") else WELL_SHORT * sorted(taken.values())[len(taken) // 2]
-    rows = [row for row in context.unvouched if taken.get(row, enough) < enough]
+    rows = [row for row in context.unassessed if taken.get(row, enough) < enough]
     return context.ask(
         column, rows, "is little treatment, for a patient who counts as free of DLT."
     )

@@ -16,6 +16,7 @@ from dosefind.files.listings.roles import dose_role, role_of, split_unit
 MAX_ARMS = 8
 """A column with more values than this holds measurements or names, and not arms."""
 
+_BACKFILL = re.compile(r"(?<!no )(?<!not )(?<!non-)back.?fill", re.I)
 _STAGES = re.compile("escalation|expansion", re.I)
 """A cohort may be labelled so, and still belongs to this trial."""
 
@@ -95,6 +96,8 @@ def several_arms(column: Column, context: Context) -> bool:
     arms = _arms(column, context, listing.wanted.drugs[0])
     if len(set(arms.values())) < 2:
         return False
+    if len(listing.wanted.drugs) > 1 and tells_which_drugs(column, context):
+        return False
     trials = listing.cells("trial")
     for rows in rows_by({row: trials[row] for row in records}).values():
         groups = rows_by({row: arms[text] for row in rows if (text := column.cells[row]) in arms})
@@ -114,6 +117,16 @@ def several_arms(column: Column, context: Context) -> bool:
             listing.ask(others[0], column.index, fault, *answers)
             return True
     return False
+
+
+def tells_which_drugs(column: Column, context: Context) -> bool:
+    """Does it only say `Monotherapy` or `Combination`, as the amounts of the drugs already do?"""
+    alone, together = ("mono", "monotherapy", "alone", "single agent"), ("combo", "combination")
+    return all(
+        words.words_of(column.cells[row])
+        in (together if sum(map(bool, amounts_of(record.dose))) > 1 else alone)
+        for row, record in context.counted.records.items()
+    )
 
 
 def _arms(column: Column, context: Context, drug: Drug) -> dict[str, str]:
@@ -175,15 +188,18 @@ def placebo(column: Column, context: Context) -> bool:
     )
 
 
+def unmarked_backfill(column: Column, context: Context) -> bool:
+    """Backfill that is taken for the last cohort would move the current dose."""
+    main = [row for row, record in context.counted.records.items() if not record.backfill]
+    rows = column.rows_where(_BACKFILL.search, main)
+    answers = context.reading_as(column, backfill="It marks the backfill patients")
+    fault = "is beside a patient who does not count as backfill."
+    return context.ask(column, rows, fault, *answers * (not column.is_comment))
+
+
 def another_cohort(column: Column, context: Context) -> bool:
-    """A second column of cohorts that groups the patients differently, or unmarked backfill."""
+    """A second column of cohorts that groups the patients differently."""
     listing, records = context.listing, context.counted.records
-    main = [row for row, record in records.items() if not record.backfill]
-    if rows := column.rows_where(lambda t: words.words_of(t) in ("backfill", "back fill"), main):
-        answers = context.reading_as(column, backfill="It marks the backfill patients")
-        return context.ask(
-            column, rows, "is beside a patient who does not count as such.", *answers
-        )
     role = role_of(column.header, listing.wanted.drugs)
     twin = role == "patient" and role in listing and listing.header(role) == column.header
     if role is None or role not in listing or not (twin or role == "cohort"):
