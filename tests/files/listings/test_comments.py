@@ -132,6 +132,10 @@ def test_a_patient_is_not_left_out_for_toxicity_in_silence():
         ("Adverse events", column("Nausea G1", "Platelets G4 for 10 days")),
         ("SAE outcome", column("", "Fatal")),
         ("dlt_form_complete", column(2, 0)),
+        ("Related SAE in cycle 1", column("No", "Yes")),
+        ("Response", column("SD", "Died day 6")),
+        ("Site", column("Leeds", "Leeds (withdrew wk 1)")),
+        ("Date dose reduced", after(column(None, 3))),
     ],
 )
 def test_a_whole_window_of_follow_up_does_not_settle_other_doubts(header, cells):
@@ -143,6 +147,7 @@ def test_a_whole_window_of_follow_up_does_not_settle_other_doubts(header, cells)
     "further",
     [
         {"DataPageName": ["DLT Assessment"] * 9, "Form status": ["Locked"] * 9},
+        {"TRTSDT": STARTS, "Date dose reduced": after(column(None, 70))},
         {"Last modified by": [*"aabacbbca"]},
         {"DLT": column("0 = No", "1 = Yes", WITH_DLT)},
         {"Dose (mg)": [f"ZX101 {(1, 5, 10)[n // 3]} mg" for n in range(9)]},
@@ -165,12 +170,18 @@ def test_what_exports_add_costs_nothing(further):
         ("Note: 01-009 flew home on the 12th.", True),
         ("Two further patients have not been entered yet.", True),
         ("The 10 mg group was dosed every other day.", True),
+        ("Data cut-off: 15 April 2026", True),
+        ("Data cut-off: 15 May 2026", False),
+        ("Showing 1 to 9 of 14", True),
         ("Filter applied: Status = Completed", True),
         ("Patients who miss more than 25% of doses are replaced.", False),
     ],
 )
 def test_footnotes(note, doubtful):
-    assert bool(asked(workbook({"DLT": [*rows(table()), [], [note]]}))) == doubtful
+    assert (
+        bool(asked(workbook({"DLT": [*rows(table({"TRTSDT": after([0] * 9)})), [], [note]]})))
+        == doubtful
+    )
 
 
 @pytest.mark.parametrize(
@@ -202,6 +213,24 @@ def test_an_event_that_ends_treatment_is_a_question_only_within_the_window(heade
     assert counts(read_trial(crm(), patients, events=events(90))) == TRUE
 
 
+def test_events_that_end_too_soon():
+    patients = table()
+    del patients["DLT"]
+    events = {"Subject": ["01-001", "Page 1 of 2"], "DLTFL": ["N", ""]}
+    (question,) = dosefind.read(crm(), patients, events=events).questions
+    assert "ends too soon" in question.text
+
+
+def test_a_remark_within_an_id():
+    data = table()
+    data["Subject"][EARLIER] += " (replaced)"
+    assert asked(data) == at("Subject", EARLIER)
+
+
+def test_a_flag_in_every_cohort_is_no_trait():
+    assert asked(table({"Flag": ["x", "", ""] * 3})) == [(("Flag",), (1, 4, 7))]
+
+
 def test_an_unrelated_grade_is_not_counted_as_moderate_in_silence():
     design = crm(run_in={"size": 1, "until_moderate": 1})
     data = table({"Grade": column(1, 2), "Causality": column("Related", "Unrelated")})
@@ -216,7 +245,7 @@ def test_a_response_that_a_comment_takes_back():
 def test_a_daily_total_is_not_taken_for_each_dose_of_a_scaled_arm():
     model = {"type": "blrm", "reference_dose": 10, "mean": [-2, 0], "sd": [1, 0.3]}
     design = blrm(model=model, arm=[{"name": "QD"}, {"name": "BID", "scale": 2}])
-    data = {"Schedule": ["QD", "BID"], "DLT": ["N", "N"]}
+    data = {"Arm": ["QD", "BID"], "DLT": ["N", "N"]}
     assert counts(read_trial(design, data | {"Dose": [5, 10]}).arms["BID"]) == {10: (1, 0, 0, 0)}
     header = "Total daily dose (mg)"
     assert asked(data | {header: [5, 10]}, design) == at(header, 1)

@@ -33,8 +33,6 @@ from dosefind.files.listings.steps import open_listing, select_rows
 
 _HEADERS = ("actarm", "actualarm", "arm", "treatmentarm", "studyarm", "armname")
 """The first of these that a listing has is its column of arms."""
-_HEADERS_OF_SCHEDULES = ("schedule", "dosingschedule", "regimen", "frequency", "exdosfrq")
-"""Without one of those, one of these is, if it holds nothing but the names of arms."""
 _ENDED = re.compile(
     rf"(?:(.{{1,200}}?) +)??({'|'.join(ENDINGS).replace('-', '[-_ ]')})", re.IGNORECASE
 )
@@ -258,8 +256,6 @@ def _arm_of_each_row(design: ArmsDesign, listing: Listing) -> list[int | None]:
     wanted = [fold(design.arm_column)] if design.arm_column else _HEADERS
     found = [i for key in wanted for i, header in enumerate(headers) if header == key]
     found = [i for i in found if design.arm_column or i in listing.unread()]
-    if not found and not design.arm_column:
-        found = [i for i in fitting if headers[i] in _HEADERS_OF_SCHEDULES]
     if not found and not design.arm_column and (len(names) == 1 or not len(listing)):
         return [0] * len(listing)  # The listing of the one arm, or of nobody.
     if not found:

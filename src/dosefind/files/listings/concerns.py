@@ -50,7 +50,8 @@ _GONE = (
 )
 DRUG = Stems(
     "dos(e|es|ed|ing)$|drug|imp$|ip$|medication|meds$|treatment|therapy|tablets?|capsules?|pills?"
-    "|infusions?|injections?|bottles?|mg$|complian|adheren|given|administered|taken|took|taking"
+    "|infusions?|injections?|bottles?|supply|mg$|complian|adheren|given|administered"
+    "|taken|took|taking"
 )
 _GRADE = r"(?:grade|gr|g|ctcae) ?"
 _WORST_GRADES = Stems(rf"{_GRADE}(4|5|iv|v)$")

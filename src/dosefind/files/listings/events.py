@@ -14,10 +14,12 @@ from dosefind.files.listings.grades import IN_QUESTION, UNRELATED
 from dosefind.files.listings.grades import grade as grade_of
 from dosefind.files.listings.identity import id_key
 from dosefind.files.listings.listing import STRUCK, Listing, rows_by
+from dosefind.files.listings.remarks import ENDS_TOO_SOON, has_more_pages
 from dosefind.files.listings.roles import key_of
 from dosefind.files.listings.rows import ask_about_errors
 from dosefind.files.listings.sheets import open_table
 from dosefind.files.listings.vocabulary import DLT, words_of
+from dosefind.files.tables.grid import text_of
 
 _OTHER_HEADERS = {
     "dlt": ("aedlt(fl|yn)?",),
@@ -34,9 +36,9 @@ _DOES_NOT_COUNT = {
 _ENDINGS = {
     "grade 5": r"\D*5(\.0)?\D*",
     "aeout|outcome": "fatal|death|died",
-    "aeacn|action": ".*(withdrawn|discontinued).*",
+    "aeacn|action": ".*(withdrawn|discontinued|(?<!not )reduced).*",
 }
-"""The headers, and their values, that show an event to have ended life or treatment."""
+"""The headers, and their values, that show an event to have been fatal, or cut treatment short."""
 
 
 def add_events(listing: Listing, source: object) -> tuple[str, str | None]:
@@ -87,7 +89,7 @@ def add_events(listing: Listing, source: object) -> tuple[str, str | None]:
 def _check_endings(
     listing: Listing, events: Listing, ours: list[str], theirs: list[str], outcomes: list[str]
 ) -> None:
-    """An event that ended life or treatment, perhaps within the window, and without a DLT."""
+    """An event that was fatal or cut treatment short, perhaps in the window, without a DLT."""
     columns = map(listing.cells, ("start_date", "evaluable", "status", "dlt"))
     clear = {
         key: start
@@ -111,7 +113,7 @@ def _check_endings(
             ended = {text for text in set(texts) if re.fullmatch(ending, cells.fold(text))}
             rows = [row for row, text in enumerate(texts) if text in ended and theirs[row] in clear]
             if rows := [row for row in rows if not is_later(row)]:
-                fault = "ends the treatment of a patient who counts as free of DLT. Is that so?"
+                fault = "cuts short the treatment of a patient who counts as free of DLT."
                 events.ask(rows, index, fault, events.ignoring(index))
 
 
@@ -175,6 +177,9 @@ def _open(listing: Listing, source: object) -> Listing:
     if "patient" not in listing or not {"patient", "dlt"} <= events.where.keys():
         listing.questions += events.questions
         listing.stop_if_asked()
+    lines = ([*filter(None, map(text_of, row))] for row in reversed(grid.rows))
+    if len(last := next(filter(None, lines), [])) == 1 and has_more_pages(last[0]):
+        events.ask_about(f"{show(last[0])} {ENDS_TOO_SOON}")
     for index in events.where.values():
         ask_about_errors(events, index)
     marks = [cells.ANSWERS.get(cells.word_of(text)) is Outcome.YES for text in events.cells("dlt")]

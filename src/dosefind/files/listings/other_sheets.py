@@ -123,6 +123,8 @@ def _ends_early(main: Listing, other: Listing) -> bool:
 
 def _has_notes(sheet: Listing) -> bool:
     """Does a sheet have a line of prose on what became of some patients?"""
+    if re.search("change ?log|revision|version|audit", sheet.grid.sheet or "", re.I):
+        return False  # It tells of what the main sheet already shows.
     rows = [*sheet.grid.above, sheet.grid.header, *sheet.grid.rows[:200]]
     lines = ([*filter(None, map(text_of, row))] for row in rows)
     return any(0 < len(line) < 4 and tells_of_patients(max(line, key=len)) for line in lines)

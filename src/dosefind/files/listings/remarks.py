@@ -29,7 +29,10 @@ STATED_SIZE = re.compile(
     rf"|(?:{_THINGS}|(?:row|record) count)(?: \w+){{0,3}} ?[:=] ?(\d{{1,9}})\b(?![-/.]\d)"
 )
 _NOT_OF_THESE_ROWS = re.compile("plan|max|target|up to|screened|expect|at least")
-_PAGE = re.compile(r"\bpage (\d{1,4}) ?(?:of|/) ?(\d{1,4})")
+_PAGE = re.compile(
+    r"\b(?:page|(?:rows|records|showing) \d+ ?(?:-|–|to)) ?(\d{1,6}) ?(?:of|/) ?(\d{1,6})"
+)
+ENDS_TOO_SOON = "is not the last page, so the file ends too soon. Export it again."
 _MARK = re.compile(r"[*†‡§^¹²³]+|[\[(][a-z1-9][\])]")
 _MATTERS = re.compile(
     "dlt|window|period|evalu|dosed|withdr|discont|replac|pending|follow|ongoing"
@@ -70,8 +73,8 @@ def check_remarks(listing: Listing, remarks: Mapping[int, str], patients: int) -
         units = {cells.unit_of(drug.unit) for drug in listing.wanted.drugs}
         if stated > patients and not _NOT_OF_THESE_ROWS.search(fold(text)):
             fault = f"does not fit the {count(patients, 'row')} here. Export the file again."
-        elif pages and pages[-1].string == fold(text) and int(pages[-1][1]) < int(pages[-1][2]):
-            fault = "is not the last page, so the file ends too soon. Export it again."
+        elif pages and pages[-1].string == fold(text) and has_more_pages(text):
+            fault = ENDS_TOO_SOON
         elif len(arms) > 1 and arm_of(text) and row is not None:
             fault = "heads one of several arms or schedules. Give each row its arm in a column."
         elif unit and cells.is_unit(unit[1]) and not units & {"", cells.unit_of(unit[1])}:
@@ -89,6 +92,12 @@ def check_remarks(listing: Listing, remarks: Mapping[int, str], patients: int) -
         else:
             continue
         listing.ask_about(f"{show(text)} {fault}", rows=[] if row is None else [row])
+
+
+def has_more_pages(text: str) -> bool:
+    """`Page 1 of 2`, or `Rows 1-50 of 72`."""
+    page = _PAGE.search(fold(text))
+    return page is not None and int(page[1]) < int(page[2])
 
 
 def _is_no(text: str) -> bool:

@@ -13,7 +13,8 @@ from dosefind.files.listings.vocabulary import Stems, words_of
 
 _GRAMMAR = (
     "a an the of at in on to for from by with as is are was were be been has have had he she his "
-    "her they their this that it also very now again all both each any per via re s x h hr hrs "
+    "her they their this that it also very now again all both each any much per via re s "
+    "x h hr hrs "
     "hour hours min mins minutes am pm one two three first second third last next new about"
 )
 _ALL_IS_WELL = (
@@ -22,7 +23,7 @@ _ALL_IS_WELL = (
     "recovered settled improved improving better benefit benefiting happy keen cheerful none nil "
     "nothing report reported observed occurred experienced note noted add satisfactory "
     "smoothly clinically clinical overall "
-    "planned scheduled expected time schedule protocol continues continuing remains ongoing "
+    "planned scheduled time schedule protocol continues continuing remains ongoing "
     "complete completed cleared finished evaluable fully eligible active fit within limits range"
 )
 _MILD_EVENTS = (
@@ -51,7 +52,7 @@ _ARRANGEMENTS = (
     "usual regular additional extra copy form forms page entry record records chart "
     "database system "
     "portal scanned stored frozen courier cleaned clean locked reconciled answered "
-    "coded needed needs required request reminder reminded card leaflet instructions training "
+    "coded needed needs required request reminder reminded card leaflet instructions "
     "trained educated pharmacy accountability research registrar fellow consultant "
     "oncologist oncology radiology pathology slot allocated assigned order inclusion met waiver "
     "wife husband spouse partner daughter son mother father sister brother family carer friend "
@@ -59,7 +60,8 @@ _ARRANGEMENTS = (
     "reliable pleasant "
     "pleased content comfortable independent mobile working walking eating sleeping energy mood "
     "spirits anxious nervous weight gained gain unchanged consistent acceptable adequate positive "
-    "straightforward smooth really quite generally otherwise throughout"
+    "medical holter device arrived straightforward smooth really quite generally "
+    "otherwise throughout"
 )
 PLAIN = frozenset(
     " ".join((_GRAMMAR, _ALL_IS_WELL, _MILD_EVENTS, _THE_CLINIC, _ARRANGEMENTS)).split()
@@ -74,7 +76,8 @@ _SUBJECTS = Stems(
     # Paperwork and arrangements.
     r"|re~consent|icf$|consent(ed| form| sign)|sdv|e?crf|edc$|source|typo|signature|paperwork"
     r"|quer(y|ies)|amendment|letter|gp$|e~mail|address|post~code|insur|invoice|reimburs|expens"
-    r"|travel|taxi|transport|parking|hotel|accommodation|lives$|prefers|interpreter|translat"
+    r"|travel|car$|traffic|taxi|transport|parking|hotel|accommodation|lives$|prefers"
+    r"|interpreter|translat"
     r"|speak|language|(bank|public) holiday|sentinel|replacement (for|patient|subject)|replaces"
     r"|transferred from|referr|entered by|seen by|visit (was )?(out(side)? of window|moved"
     r"|rescheduled|brought)"
@@ -132,12 +135,15 @@ _VERDICT = Stems(
     r"|unrelated|not (\w+ )?related"
 )
 _TO_COME = Stems("next|due$|booked|scheduled|planned for")
+_JUST_BEGUN = Stems("(first|second|1st|2nd) (visit|week|appointment)s? (done|complet|finish)")
 _OVER = Stems(r"resolved|recovered|settled|(done|performed|collected|repeated|updated)\Z")
 """With one of these, a short phrase may name one thing that is not known here."""
 _CONSEQUENCE = Stems(
     r"stop(?!ped smoking)|held$|hold$|withh|interrupt|paus|suspend|halt|discontinu|left (the|study)"
     r"|(came|taken|went) off|off (study|trial)|quit|withdr(?!\w+ (\w+ ){0,3}(biops|optional|sampl))"
     r"|gave up|pulled|dropped|(too|un) ?(ill|well|sick|fit)|rechalleng|restart|resum"
+    r"|permanent|cessation|ended|abroad|overseas|consent (was )?(refus|declin|not)|(refus"
+    r"|declin)\w+ (to )?(re ?)?consent\Z"
 )
 """Whatever its subject, a phrase with one of these tells that treatment did not go on."""
 _BREAKS = re.compile(r"[;,.!] |[;\n]| [-–] | (?:and|but|then|so|because|however) ")
@@ -151,7 +157,7 @@ def is_routine(text: str, window: float) -> bool:
         return re.fullmatch(r"[\d./-]{6,}|\d{3,}", text) is not None  # A date, or a reference.
     day = day_of(words_of(text))
     undated = day is None or day > window
-    if not undated and _TO_COME.search(words_of(text)):
+    if (not undated and _TO_COME.search(words_of(text))) or _JUST_BEGUN.search(words_of(text)):
         return False  # It may be as far as the patient has come.
     judged = undated and _VERDICT.search(words_of(text)) is not None
     follows = False  # Does the phrase go on from one with a harmless subject?

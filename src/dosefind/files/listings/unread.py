@@ -28,6 +28,7 @@ EVEN_OF_BACKGROUND = (
     status.outright,
     outcome.grades,
     comment.of_the_gravest,
+    comment.added_to_a_value,
     treatment.placebo,
     unmarked_expansion,
 )
@@ -87,6 +88,8 @@ def check_unread(
             listing.verdicts[index] = f"the design names another column as {role}"
         elif column.names_the_form:
             listing.verdicts[index] = "it is about the form, and the same in every row"
+        elif _is_all_later(column, context):
+            listing.verdicts[index] = "its dates are after the window"
         elif column.is_background:
             if not any(check(column, context) for check in EVEN_OF_BACKGROUND):
                 listing.verdicts[index] = "it is background"
@@ -101,6 +104,7 @@ def check_unread(
                 shape.unexplained(column, context) or comment.not_understood(column, context)
             ):
                 listing.verdicts[index] = "it sets no patient or cohort apart"
+    time.check_stated_cut_off(context)
     # These have a role, but can say more than the role takes from them.
     further = {"status": status.standing, "reason": outcome.description}
     further |= dict.fromkeys(("dlt_term", "dlt_grade"), outcome.description)
@@ -109,8 +113,18 @@ def check_unread(
     for role, check in further.items():
         if role in listing:
             check(Column.of(listing, listing.where[role], role), context)
+    for role in sorted({"patient", "cohort", "site", "response"} & listing.where.keys()):
+        comment.added_to_a_value(Column.of(listing, listing.where[role], role), context)
     if "reason" in listing:
         comment.of_an_uncounted_dlt(Column.of(listing, listing.where["reason"], "reason"), context)
+
+
+def _is_all_later(column: Column, context: Context) -> bool:
+    """Does it date such a thing as a dose reduction, and always after the window?"""
+    if not column.says(words.EXCLUDING) or column.says(words.DLT) or not column.is_dates:
+        return False
+    dated = column.rows_where(outcome.is_filled, context.clear)
+    return context.later_than_the_window(column.cells).issuperset(dated)
 
 
 def _is_understood(column: Column, context: Context) -> bool:

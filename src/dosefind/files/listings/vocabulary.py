@@ -45,7 +45,8 @@ _DISEASE = (
     "|past$(?! (d|week|cycle|window|the))|before (study|trial|entry|enrol)|na[iï]ve|involvement"
     "|symptom|organ$|frail|archiv"
     "|transplant|surgery|radiother|washout|vorther|vorbehand|previ[oa]|antérieur|pregress"
-    "|ecog|performance|karnofsky|lansky|ps$|tumou?r|cancer|diagnos|histolog|disease|indication"
+    "|ecog|performance|karnofsky|lansky|ps$|tumou?r|cancer|diagnos|patholog|histolog"
+    "|disease|indication"
     "|metasta|mets$|measurable|subtype|tnm|ajcc|figo|gleason|child~pugh|nyha|allerg|comorbid|diabet"
     r"|\w{3,}(itis|emia|oma|pathy|ectomy|megaly|(?<!d)osis)$|hypertens|pregnan|asthma|ascites|copd"
     r"|hiv|h[bcp]v|mutat|biomarker|genotyp|[kn]ras|braf|brca|her2|pd~l1|msi$|tp53|cyp\d"
@@ -95,6 +96,8 @@ TRAITS = tuple(
 """Values that show a column to be background: sex, marriage, smoking, or a test's result."""
 DECISIVE = Stems(
     "tite$|withdr|replac|screen(ing)?~fail|discont|days? (since|from) (first|c1|start|base)"
+    "|(weight|bsa) (based|adjusted)"
+    "|related (sae|serious)|early (\\w+ )?progress|(previous|prior) (cohort|subject|patient|id$)"
 )
 """With these, or a DLT, even a header such as `Consent withdrawn` is no background."""
 COMMENT = Stems(
@@ -177,6 +180,8 @@ END_OF_TREATMENT = Stems(
     r"|(end|stop)\w* (of )?(treat|dos|drug)|(treatment|dosing|drug) (end|stop)"
 )
 DEATH = Stems("dth|death|died")
+CALLS_ATTENTION = re.compile(r"(flag(ged)?|alert|attention|warning|issues?|check|mark)")
+"""Under such a header, a mark is no trait, however many patients have it."""
 VISIT = Stems(r"a?visit|week|cycle|time~point|day$|folder|instance|event name|assessment")
 IDENTIFIER = Stems(r"\w*id$|no$|nr$|num|code$|record|mrn|subj|patient|participant|case|ref")
 RUNNING = Stems("cum|running|to~date|so~far|accumul|kumul")

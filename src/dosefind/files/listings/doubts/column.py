@@ -171,20 +171,21 @@ class Context:
 
     def after_the_window(self, topic: vocabulary.Stems) -> set[int]:
         """The rows with a date beyond the window, in a column with such a header."""
-        listing, starts = self.listing, self.counted.starts
-        window, rows = self.calendar.window or USUAL_WINDOW, set()
-        for index in listing.unread() if any(starts) else ():
-            if topic.search(vocabulary.words_of(listing.headers[index])):
-                texts = listing.columns[index]
-                ends = dates_among(
-                    {*texts, *listing.cells("start_date")}, listing.settings.date_order
-                )
-                rows |= {
-                    row
-                    for row, (start, text) in enumerate(zip(starts, texts, strict=True))
-                    if start and text in ends and (ends[text] - start).days + 1 >= window
-                }
-        return rows
+        listing = self.listing
+        found = (
+            i for i in listing.unread() if topic.search(vocabulary.words_of(listing.headers[i]))
+        )
+        return {row for i in found for row in self.later_than_the_window(listing.columns[i])}
+
+    def later_than_the_window(self, texts: Sequence[str]) -> set[int]:
+        """The rows in which these cells are such a date."""
+        listing, window = self.listing, self.calendar.window or USUAL_WINDOW
+        days = dates_among({*texts, *listing.cells("start_date")}, listing.settings.date_order)
+        return {
+            row
+            for row, (start, text) in enumerate(zip(self.counted.starts, texts, strict=False))
+            if start and text in days and (days[text] - start).days + 1 >= window
+        }
 
     @cached_property
     def without_dlt(self) -> Sequence[int]:

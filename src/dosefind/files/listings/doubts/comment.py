@@ -16,7 +16,14 @@ from dosefind.files.listings.followup import SHORTEST_WINDOW, USUAL_WINDOW
 from dosefind.files.listings.labels import amount_or_none
 from dosefind.files.listings.questions import Answer
 from dosefind.files.listings.routine import is_routine
-from dosefind.files.listings.standing import clauses_of, is_aside, tells_of_leaving, unsettles
+from dosefind.files.listings.standing import (
+    Standing,
+    clauses_of,
+    is_aside,
+    standing_of,
+    tells_of_leaving,
+    unsettles,
+)
 from dosefind.files.listings.vocabulary import OF_AN_EVENT, Stems, words_of
 
 MAX_COMMENTS = 50
@@ -50,6 +57,11 @@ _AT_A_DOSE = re.compile(
 )
 _UNCONFIRMED = Stems(r"unconfirmed|u[cp]r$|not (\w+ )?confirm|downgrad|(review|reread).* (sd|pd)$")
 _ONE_MORE = Stems(r"(second|2nd|third|further|another|more|additional) (\w+ )?(event|dlt|tox|case)")
+_IN_BRACKETS = re.compile(r"\S ?[(\[]([^()\[\]]{2,60})[)\]]$")
+_MAY_REMARK = re.compile(r"[(\[]| \w*\d")
+_ONE_LEFT_OUT = re.compile(
+    r"(one|1) (patient |pt |subject )?(was )?(not evaluable|ne|replaced)( (and )?(was )?replaced)?"
+)
 _TIED = re.compile(r"former|previous|transfer|moved|renumber|old id|\bwas\b|same|aka")
 
 
@@ -60,7 +72,7 @@ def of_the_window(column: Column, context: Context) -> bool:
     window = context.calendar.window or SHORTEST_WINDOW
     clear, unvouched = set(context.clear), set(context.unvouched)
     unassessed = set(context.unassessed)
-    latest = unvouched.intersection(context.latest)
+    latest = unvouched.intersection(context.latest).difference(context.stayed)
     rows = set()
     for text in column.remarkable:
         for clause in clauses_of(text):
@@ -133,6 +145,26 @@ def of_an_uncounted_dlt(column: Column, context: Context) -> bool:
     return _ask(column, context, rows, "may tell of a DLT that was not counted. Was it one?")
 
 
+def added_to_a_value(column: Column, context: Context) -> bool:
+    """A remark where none is expected: `05 (replaced)` as an id, or `Died day 6` as a response."""
+    if column.says("prior|previous|histor") or not _MAY_REMARK.search("\n".join(column.distinct)):
+        return False
+    window = context.calendar.window or USUAL_WINDOW
+
+    def matters(text: str) -> bool:
+        words, added = words_of(text), _IN_BRACKETS.search(text)
+        if tells_of_leaving(words) and (day := day_of(words)) is not None:
+            return day < window
+        said = standing_of(added[1]) if added and column.role in ("patient", "cohort") else None
+        return said not in (None, Standing.COMPLETE, Standing.ONGOING)
+
+    rows = column.rows_where(lambda t: _MAY_REMARK.search(t) and matters(t), context.unassessed)
+    if rows and column.role in ("patient", "cohort"):
+        context.listing.ask(rows, column.index, f"{COUNTED_CLEAR} Put the remark in the outcome.")
+        return True
+    return context.ask(column, rows, f"{COUNTED_CLEAR} Does it change that?")
+
+
 def of_the_gravest(column: Column, context: Context) -> bool:
     """Even a column of adverse events, which is background, can tell of a death or of grade 4."""
     if not column.says(r"\b(sae|serious|adverse|t?e?aes?)\b") or column.says("prior|histor|basel"):
@@ -188,6 +220,10 @@ def as_examined(column: Column, context: Context) -> Column:
     meanings = context.listing.settings.meanings
     if passed := {fold(text) for text, meant in meanings.items() if meant == HARMLESS}:
         column = replace(column, cells=["" if fold(t) in passed else t for t in column.cells])
+    if "dlts" in context.listing:  # A cohort's comment may explain those whom its counts leave out.
+        left_out = {row for row, r in context.counted.records.items() if r.not_evaluable == 1}
+        rows = set(column.rows_where(lambda t: _ONE_LEFT_OUT.fullmatch(words_of(t)), left_out))
+        column = replace(column, cells=["" if r in rows else t for r, t in enumerate(column.cells)])
     return column.in_outline()
 
 

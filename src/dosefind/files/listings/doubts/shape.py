@@ -16,6 +16,7 @@ from dosefind.files.listings.doubts.column import Column, Context
 from dosefind.files.listings.doubts.outcome import answer_in, as_requirement, is_filled
 from dosefind.files.listings.followup import SHORTEST_WINDOW
 from dosefind.files.listings.questions import Answer
+from dosefind.files.listings.vocabulary import CALLS_ATTENTION
 
 USUAL = 2 / 3
 """A value is the usual one if more than this share of the patients have it."""
@@ -104,6 +105,8 @@ def _whole_cohorts(column: Column, context: Context) -> list[int]:
 
 def _exceptions(column: Column, context: Context) -> list[int]:
     """The patients who depart from the usual: in their value, or in the form of it."""
+    if CALLS_ATTENTION.fullmatch(column.words) and len(column.distinct) > 1:
+        return column.rows_where(is_filled, context.clear)
     texts = {row: column.cells[row] for row in context.clear}
     blank = {text for text in set(texts.values()) if cells.is_missing(text)}
     if column.is_dates or (column.numbers and len(column.values) > MAX_GROUPS):

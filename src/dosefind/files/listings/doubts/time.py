@@ -12,9 +12,15 @@ from dosefind.files.listings.doubts.column import Column, Context
 from dosefind.files.listings.doubts.shape import WELL_SHORT
 from dosefind.files.listings.followup import SHORTEST_WINDOW
 from dosefind.files.listings.roles import role_of
-from dosefind.files.listings.timing import too_short
+from dosefind.files.listings.timing import NO_IS_FINAL, too_short
+from dosefind.files.tables.grid import text_of
 
 _DAYS_IN = {"week": 7, "wk": 7, "month": 30, "day": 1}
+_CUT_OFF = re.compile(
+    r"\b(?:cut.?off|data cut|dco|as (?:of|at)|extract(?:ed|ion)?|snapshot)(?: date| on)?\W{1,3}"
+    r"(\d{4}-\d\d-\d\d|\d\d?[ ./-]?(?:[a-z]{3,9}|\d\d?)[ ./-]?\d{4})",
+    re.I,
+)
 _GONE = r"death|died|dth|lost|off study|withdr.*consent|consent.*withdr"
 _OF_DOSING = r"treat|trt|dos|expos|drug"
 _SHORT = "suggests less than a whole window, for a patient who counts as free of DLT."
@@ -148,6 +154,23 @@ def dates(column: Column, context: Context) -> bool:
     ]
     answers = context.reading_as(column, start_date="It is the first dose") * ("dlt" in listing)
     return context.ask(column, rows, "is later than the last cohort, at another dose.", *answers)
+
+
+def check_stated_cut_off(context: Context) -> None:
+    """A title or footnote may date the data, and so show that a "no" is of part of the window."""
+    listing, starts = context.listing, context.counted.starts
+    notes = [listing.grid.rows[place] for place, why in listing.passed.items() if why == "remarks"]
+    for row in [*listing.grid.above, *notes][:200] if not context.calendar.as_of else ():
+        text = " ".join(filter(None, map(text_of, row)))
+        if not (found := _CUT_OFF.search(text)):
+            continue
+        days = dates_among([found[1], *listing.cells("start_date")], listing.settings.date_order)
+        if cut_off := days.get(found[1]):
+            begun = ((row, starts[row]) for row in context.unvouched)
+            followed = {row: float((cut_off - start).days + 1) for row, start in begun if start}
+            if (rows := _short(followed, context)) and not listing.settings.no_is_final:
+                fault = f"is less than a window before {show(found[0])}. Is the outcome pending?"
+                listing.ask(rows, "start_date", fault, NO_IS_FINAL)
 
 
 def exposure(column: Column, context: Context) -> bool:
