@@ -5,6 +5,7 @@ from datetime import date, timedelta
 import pytest
 
 import dosefind
+from dosefind.files.listings.questions import as_accepted
 from dosefind.files.listings.reader import read_trial
 from tests.files.support import blrm, counts, crm, workbook
 
@@ -219,6 +220,14 @@ def test_events_that_end_too_soon():
     events = {"Subject": ["01-001", "Page 1 of 2"], "DLTFL": ["N", ""]}
     (question,) = dosefind.read(crm(), patients, events=events).questions
     assert "ends too soon" in question.text
+
+
+def test_a_listing_that_was_once_accepted_is_not_doubted_again():
+    doubtful = table({"Comments": column("", "Keeps bees")})
+    with as_accepted():
+        assert counts(read_trial(crm(), doubtful)) == TRUE
+        assert asked(table({"DLT": column("N", "UNK")})) == at("DLT", EARLIER)
+    assert asked(doubtful) == at("Comments", EARLIER)
 
 
 def test_a_remark_within_an_id():

@@ -18,7 +18,7 @@ from dosefind.files.listings.events import add_events
 from dosefind.files.listings.identity import check_ids
 from dosefind.files.listings.listing import MAX_CHOICES, Listing, rows_by
 from dosefind.files.listings.outcomes import SOURCE
-from dosefind.files.listings.questions import Answer, OpenQuestions, Question
+from dosefind.files.listings.questions import ACCEPTED, Answer, OpenQuestions, Question
 from dosefind.files.listings.reader import (
     AsOf,
     Events,
@@ -184,7 +184,8 @@ def understand_arms(
     events_file = None if events is None else add_events(listing, events)
     select_rows(listing)
     indices = _arm_of_each_row(design, listing)
-    _check_daily_doses(design, listing, indices)
+    if not ACCEPTED.get():
+        _check_daily_doses(design, listing, indices)
     if "dlts" not in listing and listing.filled("patient"):
         check_ids(listing)  # No patient is in two arms.
     counted: dict[int, tuple[str, Record]] = {}

@@ -14,6 +14,7 @@ from dosefind.files.listings.grades import IN_QUESTION, UNRELATED
 from dosefind.files.listings.grades import grade as grade_of
 from dosefind.files.listings.identity import id_key
 from dosefind.files.listings.listing import STRUCK, Listing, rows_by
+from dosefind.files.listings.questions import ACCEPTED
 from dosefind.files.listings.remarks import ENDS_TOO_SOON, has_more_pages
 from dosefind.files.listings.roles import key_of
 from dosefind.files.listings.rows import ask_about_errors
@@ -74,7 +75,8 @@ def add_events(listing: Listing, source: object) -> tuple[str, str | None]:
     if listing.wanted.grades and "grade" not in listing and "dlt_grade" in events:
         events.where["grade"] = events.where["dlt_grade"]
         added["grade"] = _worst_grades(listing, events, *patients)
-    _check_endings(listing, events, *patients, added["dlt"])
+    if not ACCEPTED.get():
+        _check_endings(listing, events, *patients, added["dlt"])
     listing.questions += events.questions
     if "dlt" in listing:
         _compare(listing, added.pop("dlt"), events.grid.name)
@@ -178,7 +180,8 @@ def _open(listing: Listing, source: object) -> Listing:
         listing.questions += events.questions
         listing.stop_if_asked()
     lines = ([*filter(None, map(text_of, row))] for row in reversed(grid.rows))
-    if len(last := next(filter(None, lines), [])) == 1 and has_more_pages(last[0]):
+    last = next(filter(None, lines), [])
+    if len(last) == 1 and has_more_pages(last[0]) and not ACCEPTED.get():
         events.ask_about(f"{show(last[0])} {ENDS_TOO_SOON}")
     for index in events.where.values():
         ask_about_errors(events, index)

@@ -9,6 +9,7 @@ from dosefind.files.listings.followup import USUAL_WINDOW
 from dosefind.files.listings.headers import RATIO
 from dosefind.files.listings.labels import amount_or_none
 from dosefind.files.listings.listing import Listing
+from dosefind.files.listings.questions import ACCEPTED
 from dosefind.files.listings.remarks import tells_of_patients
 from dosefind.files.listings.roles import role_of
 from dosefind.files.listings.standing import stated_standing, tells_of_leaving
@@ -24,7 +25,7 @@ def is_listing(sheet: Listing) -> bool:
 def adds_to(main: Listing, other: Listing) -> bool:
     """Could this sheet hold a patient, or an outcome, that the main one lacks?"""
     if not is_listing(other):
-        return (
+        return not ACCEPTED.get() and (
             _mentions_others(main, other)
             or _is_turned(other)
             or _has_notes(other)

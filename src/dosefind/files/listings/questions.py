@@ -2,13 +2,31 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
 
 from dosefind.core.errors import InputError
 from dosefind.core.settings import show
 from dosefind.core.wording import listed
+
+ACCEPTED = ContextVar("accepted", default=False)
+"""While it is set, the checks that only doubt a reading, and never change one, are left out."""
+
+
+@contextmanager
+def as_accepted() -> Iterator[None]:
+    """For reading again a listing that a meeting stored, perhaps under an earlier release.
+
+    It can no longer be corrected, so what a later release would ask must not stop it from opening.
+    """
+    before = ACCEPTED.set(True)
+    try:
+        yield
+    finally:
+        ACCEPTED.reset(before)
 
 
 @dataclass(frozen=True, kw_only=True)

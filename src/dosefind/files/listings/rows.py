@@ -10,6 +10,7 @@ from dosefind.files.listings.cells import ERROR, Outcome, fold
 from dosefind.files.listings.headers import RATIO
 from dosefind.files.listings.labels import amount_or_none
 from dosefind.files.listings.listing import ADDED, MAX_QUESTIONS, STRUCK, Listing, rows_by
+from dosefind.files.listings.questions import ACCEPTED
 from dosefind.files.listings.remarks import STATED_SIZE, check_remarks
 from dosefind.files.listings.standing import Standing, standing_of
 from dosefind.files.tables.grid import text_of
@@ -134,7 +135,8 @@ def _pass_over_other_rows(listing: Listing) -> None:
             reasons[row] = "remarks"
             remarks[row] = " ".join(filled)
     others = sum(reason != "never dosed" for reason in reasons.values())
-    check_remarks(listing, remarks, len(listing) - others)
+    if not ACCEPTED.get():
+        check_remarks(listing, remarks, len(listing) - others)
     listing.pass_over(reasons)
 
 

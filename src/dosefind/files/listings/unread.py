@@ -19,6 +19,7 @@ from dosefind.files.listings.followup import Calendar
 from dosefind.files.listings.labels import are_doses
 from dosefind.files.listings.listing import SHEET, STRUCK, Listing
 from dosefind.files.listings.parts import unmarked_expansion
+from dosefind.files.listings.questions import ACCEPTED
 from dosefind.files.listings.roles import role_of
 from dosefind.files.listings.rows import ask_about_errors
 
@@ -73,6 +74,8 @@ def check_unread(
     listing: Listing, counted: Counted, latest: Sequence[int], calendar: Calendar
 ) -> None:
     """Ask about each column that could change the result. `latest` is the last cohort's rows."""
+    if ACCEPTED.get():
+        return
     context = Context(listing=listing, counted=counted, last_cohort=latest, calendar=calendar)
     filtered = {header.casefold() for header in listing.settings.where}
     for index in listing.unread():
