@@ -51,6 +51,7 @@ _ARRANGEMENTS = (
     "call called telehealth virtual person screening baseline triplicate fasting routine standard "
     "usual regular additional extra copy form forms page entry record records chart "
     "database system "
+    "comment comments text words "
     "portal scanned stored frozen courier cleaned clean locked reconciled answered "
     "coded needed needs required request reminder reminded card leaflet instructions "
     "trained educated pharmacy accountability research registrar fellow consultant "
