@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from dosefind.core.endpoints import BINARY, GRADE_TRIGGERS, Endpoint
 from dosefind.core.ladder import Dose, Ladder
@@ -11,6 +10,7 @@ from dosefind.design.accrual import Accrual
 from dosefind.design.columns import Columns
 from dosefind.design.followup import Followup
 from dosefind.design.registry import own_policy
+from dosefind.models.efftox_contour import Contour
 from dosefind.models.model import Cost, Model
 from dosefind.models.posterior import Posterior
 from dosefind.policies.counting_design import CountingDesign
@@ -26,9 +26,6 @@ from dosefind.rules.expansion import Expansion
 from dosefind.rules.limits_table import Limits
 from dosefind.rules.plan import Plan
 from dosefind.rules.stopping import Stop
-
-if TYPE_CHECKING:
-    from dosefind.models.efftox_contour import Contour
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -91,7 +88,7 @@ class CheckedSettings:
         return self.target if self.counting else self.interval[1]
 
     @property
-    def contour(self) -> "Contour | None":
+    def contour(self) -> Contour | None:
         """EffTox's, which takes the place of `efficacy.utility`."""
         return getattr(self.models[0], "contour", None)
 
