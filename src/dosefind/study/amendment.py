@@ -17,6 +17,7 @@ from dosefind.design.in_force import entries_of
 from dosefind.design.written_out import written_out
 from dosefind.files.by_arms import counterpart
 from dosefind.files.design_file import DesignLike, load_design, read_settings
+from dosefind.files.listings.questions import as_accepted
 from dosefind.files.scenarios import Scenarios
 from dosefind.files.tables.source import Upload
 from dosefind.study.characteristics import before_and_after
@@ -238,7 +239,8 @@ def _advice(
             if inputs.listing.form == "outcomes":
                 name = inputs.listing.file
                 stored[name] = _with_levels_of(version, then, files[name].decode()).encode()
-            return analyse(version, inputs, stored)
+            with as_accepted():
+                return analyse(version, inputs, stored)
         except InputError as error:
             message = f"The listing of meeting {meeting.number} does not suit the design: {error}"
             warnings.append(ResultWarning("no-advice", message))

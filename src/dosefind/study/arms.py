@@ -17,6 +17,7 @@ from dosefind.design.arms import ArmsDesign
 from dosefind.design.design import Design
 from dosefind.files.listings.arms import ArmsTrial, by_arm, stated_by_arm
 from dosefind.files.listings.doses import parse_dose
+from dosefind.files.listings.questions import as_accepted
 from dosefind.study.decision import closing, doses_of, dosing, expanding
 from dosefind.study.entries import Advised, Decided
 from dosefind.study.history import Held, History
@@ -195,7 +196,8 @@ def advice_under(history: History, design: Design) -> tuple[Any, ArmsRecommendat
     drugs = then.stack.drugs if isinstance(then, ArmsDesign) else then.ladder.drugs
     if [drug.name for drug in drugs] != [drug.name for drug in design.stack.drugs]:
         raise InputError("drug: keep the study's drugs, in their order, or start another study.")
-    trial, now = trial_of(then, meeting.inputs, history.files(meeting)), history.design()
+    with as_accepted():
+        trial, now = trial_of(then, meeting.inputs, history.files(meeting)), history.design()
 
     def under(version: Design) -> Any:
         if not isinstance(version, ArmsDesign):

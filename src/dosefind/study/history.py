@@ -10,6 +10,7 @@ from dosefind.core.errors import InputError, refuse
 from dosefind.core.ladder import Dose, plain
 from dosefind.design.design import Design
 from dosefind.files.design_file import load_design
+from dosefind.files.listings.questions import as_accepted
 from dosefind.files.tables.source import Upload
 from dosefind.result import Result
 from dosefind.study.entries import (
@@ -125,7 +126,8 @@ class History:
         return {each.file: self.record.read(meeting, each.file) for each in stored}
 
     def recomputed(self, meeting: MeetingEntry) -> Recommendation:
-        return analyse(self.design(meeting), meeting.inputs, self.files(meeting))
+        with as_accepted():
+            return analyse(self.design(meeting), meeting.inputs, self.files(meeting))
 
     def stored_doses(
         self, meeting: MeetingEntry, arm: str | None = None

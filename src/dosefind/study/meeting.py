@@ -18,7 +18,7 @@ from dosefind.core.trial import Trial
 from dosefind.core.wording import count, listed
 from dosefind.design.design import Design
 from dosefind.files.by_arms import counterpart
-from dosefind.files.listings.questions import OpenQuestions
+from dosefind.files.listings.questions import OpenQuestions, as_accepted
 from dosefind.result import Result
 from dosefind.study.checking import discrepancies
 from dosefind.study.entries import Correction, Decided, Inputs, MeetingEntry, in_words
@@ -153,7 +153,8 @@ def _held(
         try:
             entry = held.entry
             history.stored_doses(entry)
-            return trial_of(history.design(entry), entry.inputs, history.files(entry))
+            with as_accepted():
+                return trial_of(history.design(entry), entry.inputs, history.files(entry))
         except InputError as error:
             message = f"The listing of meeting {held.entry.number} could not be compared: {error}"
             warnings.append(ResultWarning("not-compared", message))
