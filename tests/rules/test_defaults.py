@@ -240,3 +240,12 @@ def test_one_more_dlt_never_raises_the_dose():
         assert (after.dose or 0) <= (before.dose or 0), seed
         compared += after.dose != before.dose
     assert compared > 50
+
+
+def test_a_full_trial_with_no_known_outcome_has_not_shown_its_dose_to_be_low():
+    model = {"type": "crm", "skeleton": [0.02, 0.1, 0.25], "sd": 0.5}
+    design = {"doses": [1, 2, 3], "target": 0.25, "model": model, "stop": {"max_patients": 3}}
+    design["followup"] = {"window": 28}
+    left = [{"cohort": 1, "dose": 1, "dlt": "off study", "followup": 5}] * 3
+    assert dosefind.recommend(design, "1NNN").decision.conclusion == "not-reached"
+    assert dosefind.recommend(design, left).decision.conclusion == "not-established"

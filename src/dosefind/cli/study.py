@@ -74,7 +74,7 @@ def decide(
         tuple[str, ...],
         _flag(
             "The next dose. Repeat it for an expansion's, or with --close for those carried on. "
-            "With arms, one for each: QD=40, BID=pause or BID=close."
+            "With arms, one for each: QD=40, BID=pause, BID=close or BID=reopen."
         ),
     ] = (),
     pause: Annotated[bool, _flag("Treat nobody until the next meeting.")] = False,

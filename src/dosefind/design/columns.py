@@ -5,7 +5,7 @@ from typing import Annotated, Literal, TypeAlias
 
 from pydantic import BeforeValidator, Field
 
-from dosefind.core.settings import Flag, Settings, Text
+from dosefind.core.settings import Flag, Positive, Settings, Text
 
 
 def _as_texts(value: object) -> object:
@@ -78,6 +78,8 @@ class Columns(Settings):
     """Is it certain that no patient is in two rows, although the rows look as if some were?"""
     cumulative: Flag = False
     """Do the counts of each cohort include those of the cohorts before it?"""
+    unplanned: Annotated[tuple[Positive, ...], Field(max_length=200)] = ()
+    """Amounts that were really given, although they are not among the design's doses."""
     check_dates: Flag = True
     """Should dates that seem to contradict the cohorts, or each other, be questioned?"""
 

@@ -170,7 +170,8 @@ class ModelBased(Policy):
             under = self.plan.interval[0] + TIE - at(summaries.mean, dose)
             margin = where(none_above, np.minimum(margin, np.abs(under)), margin)
             few = at(states.evaluated, dose) < self.select.min_patients
-            conclusion = conclusions(stops, dose, none_above & (under >= 0), few)
+            low = none_above & (under >= 0) & states.evaluated.any(axis=0)
+            conclusion = conclusions(stops, dose, low, few)
         margin = np.minimum(margin, summaries.weight_gap)
         return Decisions(dose=dose, status=status, conclusion=conclusion, margin=margin)
 

@@ -348,3 +348,16 @@ def test_several_sheets_as_one_listing():
 )
 def test_another_sheet(rows, matters):
     assert bool(questions(workbook({"Main": [HEADER, *ROWS], "Other": rows}))) == matters
+
+
+@pytest.mark.parametrize("given", [[2, 3, 4, 10], [10, 20, 20, 50]], ids=["most rows", "a sum"])
+def test_unplanned_amounts_that_look_like_a_slip_can_be_confirmed(given):
+    """As when an amendment has dropped the first doses. Any further amount is asked about again."""
+    model = {"type": "blrm", "reference_dose": 40, "mean": [-2, 0], "sd": [1, 1]}
+    design = {"doses": [10, 20, 40], "target": 0.25, "model": model}
+    rows = pd.DataFrame({"cohort": [1, 2, 3, 4], "dose": given, "patients": 3, "dlts": 0})
+    answer = dosefind.read(design, rows).questions[0].answers[0]
+    settled = design | {"columns": tomllib.loads("\n".join(answer.lines()))}
+    found = {row.dose: row.evaluated for row in dosefind.recommend(settled, rows).doses}
+    assert found == {40: 0, 20: 0} | {dose: 3 * given.count(dose) for dose in given}
+    assert dosefind.read(settled, rows.assign(dose=[6, 7, 8, 10])).questions

@@ -5,12 +5,13 @@ from collections.abc import Iterable, Sequence
 from math import isclose
 
 from dosefind.core.errors import InputError, ResultWarning
-from dosefind.core.ladder import Dose, Drug, Ladder, amounts_of, dose_of
+from dosefind.core.ladder import Dose, Drug, Ladder, amounts_of, dose_of, plain
 from dosefind.core.settings import MAX_DOSES, show
 from dosefind.core.wording import listed
 from dosefind.files.listings import cells
 from dosefind.files.listings.labels import amount_in
 from dosefind.files.listings.listing import Listing, rows_by
+from dosefind.files.listings.questions import Answer
 from dosefind.files.listings.roles import dose_role, key_of, split_unit
 from dosefind.files.tables.grid import text_of
 
@@ -63,23 +64,30 @@ def read_doses(listing: Listing, ladder: Ladder, accepts_unplanned: bool) -> lis
     }
     if not off:
         return doses
+    known = listing.settings.unplanned if accepts_unplanned else ()
+    new = {dose: _new_amounts(dose, ladder).difference(known) for dose in off}
+    given = Answer(
+        meaning="These amounts were really given",
+        settings={"unplanned": [*map(plain, sorted({*known}.union(*new.values())))]},
+    )
     # Levels 1, 2, 3 can meet the doses by chance, so for them half of the rows is enough.
     levels = set(doses) == set(range(1, len(set(doses)) + 1))
-    mostly = 2 * sum(map(len, off.values())) + levels > len(doses)
+    mostly = 2 * sum(len(off[dose]) for dose in off if new[dose] or not known) + levels > len(doses)
     sums = [sum(column) for column in columns]
     for dose, rows in off.items():
         amounts = amounts_of(dose)
         index = next((i for i, d in enumerate(ladder.drugs) if amounts[i] not in d.doses), 0)
         drug = ladder.drugs[index]
         fault = f"is not one of the design's doses, {show(drug.doses)}."
+        doubted = bool(new[dose] or not known)
         if not any(amounts):
             fault = "means that no drug was given. Remove rows of placebo and untreated patients."
-        elif mostly:
+        elif mostly and doubted:
             fault += (
                 " Most rows are off that list, so these may be dose levels or another unit. "
                 f"Write the amounts given{drug.unit and ' in ' + drug.unit}."
             )
-        elif len(doses) > 3 and isclose(2 * amounts[index], sums[index]):
+        elif doubted and len(doses) > 3 and isclose(2 * amounts[index], sums[index]):
             fault += " It is the sum of the other rows: remove a total row, or label it Total."
         elif not accepts_unplanned:
             fault += " Correct it or add it to the design; only a blrm accepts an unplanned dose."
@@ -87,8 +95,15 @@ def read_doses(listing: Listing, ladder: Ladder, accepts_unplanned: bool) -> lis
             fault += f" At most {MAX_DOSES} different doses may be unplanned."
         else:
             continue
-        listing.ask(rows, dose_role(drug), fault)
+        settles = accepts_unplanned and len(off) <= MAX_DOSES and new[dose]
+        listing.ask(rows, dose_role(drug), fault, *([given] if settles else []))
     return doses
+
+
+def _new_amounts(dose: Dose, ladder: Ladder) -> set[float]:
+    """Those that are not among their drug's doses."""
+    pairs = zip(amounts_of(dose), ladder.drugs, strict=True)
+    return {amount for amount, drug in pairs if amount and amount not in drug.doses}
 
 
 def unplanned_warning(given: Iterable[Dose], ladder: Ladder) -> tuple[ResultWarning, ...]:

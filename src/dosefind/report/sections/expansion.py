@@ -124,4 +124,5 @@ def planned(design: Design) -> Iterator[Block]:
 
 def boundary_of(design: Design) -> Iterator[Block]:
     assert design.expansion
-    yield from monitoring.section(monitoring_of(design.expansion))
+    boundary = monitoring_of(design.expansion)
+    yield from monitoring.section(boundary, design.plan.rate_in_words(boundary.acceptable))
