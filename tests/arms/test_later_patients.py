@@ -75,7 +75,8 @@ def test_a_lone_arm_is_a_single_trial(listing, model, cohorts):
     design, data = ALONE | LATER | {"model": model}, listing(cohorts)
     alone = dosefind.recommend(design | {"columns": {"ignore": ["arm"]}}, data)
     arm = dosefind.recommend(design | {"arm": [{"name": "QD"}]}, data).arms["QD"]
-    assert arm.decision == alone.decision
+    in_its_words = alone.decision.reason.replace("the trial", "the arm")
+    assert arm.decision == alone.decision._replace(reason=in_its_words)
     assert column(arm, "p_over") == pytest.approx(column(alone, "p_over"), abs=1e-6)
 
 

@@ -82,6 +82,11 @@ def test_a_routine_comment_costs_nothing(text):
     assert counts(read_trial(crm(), table({"Comments": column("", text, LATEST)}))) == TRUE
 
 
+@pytest.mark.parametrize("text", ["café", "Keeps bees", "keine Besonderheiten", "Query closed"])
+def test_a_comment_on_nothing_that_counts_costs_nothing(text):
+    assert counts(read_trial(crm(), table({"Comments": column("", text)}))) == TRUE
+
+
 def test_passing_one_comment_does_not_pass_the_next():
     comments = column("", "Keeps bees, hive 12345")
     (question,) = dosefind.read(crm(), table({"Comments": comments})).questions
@@ -223,7 +228,7 @@ def test_events_that_end_too_soon():
 
 
 def test_a_listing_that_was_once_accepted_is_not_doubted_again():
-    doubtful = table({"Comments": column("", "Keeps bees")})
+    doubtful = table({"Comments": column("", "Kept bees until day 9")})
     with as_accepted():
         assert counts(read_trial(crm(), doubtful)) == TRUE
         assert asked(table({"DLT": column("N", "UNK")})) == at("DLT", EARLIER)

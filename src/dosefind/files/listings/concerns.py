@@ -47,6 +47,7 @@ _MISDOSED = (
 _GONE = (
     "hospice|palliati|away$|deceased|expired|rip$|funeral|autopsy|emigrat|relocat|uncontactable"
     "|unreachable|untraceable|ltfu|quit|exit|dropout|terminated|removed|eot$|eos$|absconded|dead$"
+    "|suicid|killed|euthan"
 )
 DRUG = Stems(
     "dos(e|es|ed|ing)$|drug|imp$|ip$|medication|meds$|treatment|therapy|tablets?|capsules?|pills?"
@@ -195,7 +196,7 @@ def _is_of_other_things(clause: str) -> bool:
             r"\b(pk|sampl|biops|scan|imaging|ct\b|mri|respon|recist|tissue|archiv|diary|sdv|e?crf"
             r"|signature|questionnaire|genotyp|mutation|consent form|icf|travel|lives|expens|port\b"
             r"|kit\b|picc|weight|height|birth|wife|husband|spouse|mother|father|smok"
-            r"|no further \w+)",
+            r"|no further \w+|paperwork|insurance|quer\w+ (closed|answered|resolved)$)",
             clause,
         )
     )

@@ -1,15 +1,23 @@
-"""The comments that are known to be harmless. Any other, beside a "no DLT", is a question.
+"""Which comments are harmless. Any other, beside a "no DLT", is a question.
 
-No list could hold every way to say that a patient left, or was ill, or missed doses. So it is the
-harmless that is listed, and a word that is missing here costs a question, not a count. A comment
-is routine if each phrase has a subject that cannot matter, or consists of plain words alone.
+No list could hold every way to say that a patient left, or was ill, or missed doses. So a comment
+that so much as names a time, the drug, an event or the patient must be known to be routine: each
+phrase has a subject that cannot matter, or consists of plain words alone. One that names none of
+these passes, since a user who is asked about every note would ignore the whole column.
 `concerns` is asked first, and can object to either.
 """
 
 import re
 
-from dosefind.files.listings.concerns import DRUG, MILD, UNRELATED, day_of, is_outside
-from dosefind.files.listings.vocabulary import Stems, words_of
+from dosefind.files.listings.concerns import (
+    DRUG,
+    MILD,
+    UNRELATED,
+    WORDS_OF_CONCERN,
+    day_of,
+    is_outside,
+)
+from dosefind.files.listings.vocabulary import OF_AN_EVENT, Stems, words_of
 
 _GRAMMAR = (
     "a an the of at in on to for from by with as is are was were be been has have had he she his "
@@ -148,6 +156,24 @@ _CONSEQUENCE = Stems(
 )
 """Whatever its subject, a phrase with one of these tells that treatment did not go on."""
 _BREAKS = re.compile(r"[;,.!] |[;\n]| [-–] | (?:and|but|then|so|because|however) ")
+
+
+_OF_THE_COURSE = Stems(
+    r"\d|days?$|weeks?$|wks?$|month|cycle|visit|since|after|until|before|early|yet$|still|longer"
+    r"|expect|result|left$(?! hand)|leav|gone|went|came|back$|mov(e|ing)|lost|end$|cancel|custody"
+    r"|incarcer|prison|unwell|ill$|sick|hospital|ward|pain|injur|resolv|recover"
+    r"|(he|she|they|pts?)$|pa[tzc]i[eë]nt|subject|participa|study|trial|randomi|enrol|family"
+    r"|training|test$|dummy|duplicate"
+    # Death and withdrawal, in the languages of the headers that the reader knows.
+    r"|verstorb|gestorb|d[eé]c[eé]d|d[eé]c[eè]s|fallec|mort|muert|overled|abbruch|abgebroch"
+    r"|r[ei]tir|retrait|abandon|sorti"
+)
+
+
+def may_bear_on_the_count(text: str) -> bool:
+    """Does it name a time, the drug, an event, the patient or the trial?"""
+    signs = (_OF_THE_COURSE, DRUG, _CONSEQUENCE, OF_AN_EVENT, WORDS_OF_CONCERN)
+    return "?" in text or any(sign.search(words_of(text)) for sign in signs)
 
 
 def is_routine(text: str, window: float) -> bool:

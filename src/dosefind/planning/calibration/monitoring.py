@@ -141,8 +141,8 @@ def monitoring(
         method, boundary, level = "pocock", found.stop_at, found.level
         rule = (
             "The boundary is of Pocock's type (Ivanova, Qaqish and Schell 2005): the dose is "
-            f"paused if so many DLTs have a probability of at most {level:.4g} at a rate of "
-            f"{setting(acceptable)}."
+            f"paused if so many DLTs have a probability of at most {level:.4g} at the "
+            "acceptable rate."
         )
     if shown is None:
         shown = np.round(acceptable + np.array([-acceptable / 2, 0, 0.1, 0.2, 0.3]), 12)

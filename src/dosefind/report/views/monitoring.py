@@ -20,7 +20,7 @@ def section(result: Monitoring, rate: str = "") -> Iterator[Block]:
     """`rate` words the acceptable one, where a figure would not do."""
     yield Paragraph(
         f"With up to {count(len(result.stop_at), 'patient')}, a dose whose DLT rate is "
-        f"{rate or setting(result.acceptable)} is paused with probability "
+        f"{rate or setting(result.acceptable)}, which is acceptable, is paused with probability "
         f"{percent(result.false_stop, 2, near=[result.false_stop_limit])}. {result.rule}"
     )
     numbered = list(enumerate(result.stop_at, 1))

@@ -15,7 +15,7 @@ from dosefind.files.listings.doubts.shape import WELL_SHORT
 from dosefind.files.listings.followup import SHORTEST_WINDOW, USUAL_WINDOW
 from dosefind.files.listings.labels import amount_or_none
 from dosefind.files.listings.questions import Answer
-from dosefind.files.listings.routine import is_routine
+from dosefind.files.listings.routine import is_routine, may_bear_on_the_count
 from dosefind.files.listings.standing import (
     Standing,
     clauses_of,
@@ -120,7 +120,7 @@ def not_understood(column: Column, context: Context) -> bool:
     for text, group in column.values.items():
         if not column.is_comment and (text.count(" ") < 3 or len(column.distinct) == 1):
             continue
-        if clear.isdisjoint(group) or is_routine(text, window):
+        if clear.isdisjoint(group) or is_routine(text, window) or not may_bear_on_the_count(text):
             continue
         if OF_AN_EVENT.search(words_of(text)):  # Beside a cohort's DLT, it describes that.
             rows += clear.intersection(group).difference(context.counted.with_dlt)
