@@ -41,6 +41,7 @@ def table(rows: list[dict[str, str]]) -> str:
 def main() -> None:
     # One core, unless a benchmark asks for more. This must come before NumPy is imported.
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Or each command would compile every module.
     modules = [found.name for found in pkgutil.iter_modules([str(Path(__file__).parent)])]
     areas = [
         name for name in modules if name not in ("__main__", "harness", "best_dose", "app_edits")
