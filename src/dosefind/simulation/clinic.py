@@ -175,7 +175,7 @@ class StaggeredClinic(Clinic):
             self._cohort = _grown(self._cohort, self.dose.shape)
         self._cohort[free, trials] = BACKFILL if backfill else self._opened.take(trials) - 1
         empty = NO_DOSE, -np.inf, 0, False, False
-        arrays = self.dose, self.known, self.start, self.shown, self.left
+        arrays: list[np.ndarray] = [self.dose, self.known, self.start, self.shown, self.left]
         for values, nobody in zip(arrays, empty, strict=True):
             moved = values[new].take(trials, axis=-1)
             values[new] = nobody
