@@ -14,7 +14,7 @@ import numpy as np
 
 from dosefind.arms.engine import ArmsEngine
 from dosefind.arms.trials import Escalations
-from dosefind.arms.waiting import Resolutions
+from dosefind.arms.waiting import JointWays
 from dosefind.core.arm_states import ArmStates, Ended, ended_by
 from dosefind.core.arrays import Bools, Floats, Ints
 from dosefind.core.decisions import Decisions, Status
@@ -178,7 +178,7 @@ class _Arm(Run):
         if self._plan.backfill and not self._calendar.overlaps:
             self._allowed_until[look.trials] = look.next_outcome(np.arange(len(states)))
         awaited = [self._awaited(each, known) for each in look.every_arm]
-        ways = Resolutions(whole.design, whole.engine.policies[0], states.arms, awaited)
+        ways = JointWays(whole.design, whole.engine.policies[0], states.arms, awaited)
         stands = ways.stands(self._decide, known)
         return replace(known, status=np.where(stands, known.status, int(Status.WAIT)))
 

@@ -15,7 +15,7 @@ from dosefind.core.wording import count, listed
 from dosefind.design.arms import ArmsDesign
 from dosefind.engine.advice import Advice
 from dosefind.engine.observed import Observed, Pending
-from dosefind.engine.pending import BLOCK, MAX_LISTED, Ways, resolved
+from dosefind.engine.pending import MAX_LISTED, Ways, none_differs, resolved
 from dosefind.engine.pending_analysis import PendingAnalysis, Possibility
 from dosefind.policies.arms import ArmsPolicy, StackedStates
 
@@ -39,7 +39,7 @@ class JointPossibility:
         return [each.to_dict() for each in self.arms]
 
 
-class Resolutions:
+class JointWays:
     """The ways in which some pending outcomes could resolve, in each of a batch of trials.
 
     They are numbered from no event to a DLT in everyone.
@@ -68,8 +68,8 @@ class Resolutions:
             events.append(ways.numbered(trials, own))
         return events
 
-    def extremes(self, trials: Ints, has_dlts: Ints) -> list[Ints]:
-        return [ways.with_dlts(ways.sizes[:, trials] * has_dlts) for *_, ways in self._arms]
+    def extremes(self, trials: Ints, has_dlts: Ints | int) -> list[Ints]:
+        return [ways.extremes(trials, has_dlts) for *_, ways in self._arms]
 
     def states(self, trials: Ints, events: Sequence[Ints]) -> StackedStates:
         return StackedStates.of(
@@ -80,28 +80,14 @@ class Resolutions:
         )
 
     def stands(self, decide: Callable[[StackedStates], Decisions], known: Decisions) -> Bools:
-        """Does every resolution give each trial its known action, dose and conclusion?
+        """Does every resolution give each trial its known action, dose and conclusion?"""
+        codes = _codes(known)
 
-        The two extremes settle most cases. The rules are not monotone, so agreement needs the rest.
-        """
-        holds, codes = self.count <= self._most, _codes(known)
-
-        def check(trials: Ints, events: Sequence[Ints]) -> None:
+        def differs(trials: Ints, events: list[Ints]) -> Bools:
             then = decide(self.states(trials, events))
-            holds[trials[(_codes(then) != codes[:, trials]).any(axis=0)]] = False
+            return np.asarray((_codes(then) != codes[:, trials]).any(axis=0))
 
-        for has_dlts in (1, 0):
-            if len(trials := np.flatnonzero(holds & (self.count > 1))):
-                check(trials, self.extremes(trials, np.full(len(trials), has_dlts)))
-        between = np.where(holds, np.maximum(self.count - 2, 0), 0).astype(int)
-        ends = between.cumsum()
-        for first in range(0, int(between.sum()), BLOCK):
-            places = np.arange(first, min(first + BLOCK, ends[-1]))
-            trials = ends.searchsorted(places, side="right")
-            places, trials = places[holds[trials]], trials[holds[trials]]
-            if len(trials):
-                check(trials, self.numbered(trials, 1 + places - (ends - between)[trials]))
-        return holds
+        return none_differs(self, differs, self._most)
 
 
 class Waiting:
@@ -114,16 +100,16 @@ class Waiting:
     def engine(self) -> ArmsEngine:
         return ArmsEngine(self._design, self._policy)
 
-    def _resolutions(self, awaited: Sequence[Pending]) -> Resolutions:
+    def _resolutions(self, awaited: Sequence[Pending]) -> JointWays:
         states = [each.state for each in self._observed]
-        return Resolutions(self._design, self._policy, states, awaited)
+        return JointWays(self._design, self._policy, states, awaited)
 
     @cached_property
-    def _main(self) -> Resolutions:
+    def _main(self) -> JointWays:
         return self._resolutions([each.pending for each in self._observed])
 
     @cached_property
-    def everyone(self) -> Resolutions:
+    def everyone(self) -> JointWays:
         """With the backfill patients, who hold up only a stop."""
         return self._resolutions(
             [replace(each.pending, by_dose=each.state.awaited) for each in self._observed]

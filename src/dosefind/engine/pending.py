@@ -5,7 +5,9 @@ Patients at one dose are interchangeable, except that those in the last cohort a
 likewise of moderate events, while those matter to the design.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Protocol, TypeVar
 
 import numpy as np
 
@@ -62,6 +64,19 @@ def resolved(plan: Plan, states: States, pending: Pending, events: Ints) -> Stat
     )
 
 
+Events = TypeVar("Events", covariant=True)
+
+
+class NumberedWays(Protocol[Events]):
+    """`Ways`, or those of several arms together."""
+
+    count: Floats
+
+    def extremes(self, trials: Ints, has_dlts: Ints | int) -> Events: ...
+
+    def numbered(self, trials: Ints, numbers: Ints) -> Events: ...
+
+
 class Ways:
     """The resolutions of each trial, numbered from no event to a DLT in everyone."""
 
@@ -77,6 +92,10 @@ class Ways:
         events = np.zeros((len(self._endpoint.tallies) - 1, *dlts.shape), dtype=int)
         events[0] = dlts
         return events
+
+    def extremes(self, trials: Ints, has_dlts: Ints | int) -> Ints:
+        """A DLT in everyone where `has_dlts` is 1, and no event where it is 0."""
+        return self.with_dlts(self.sizes[:, trials] * has_dlts)
 
     def numbered(self, trials: Ints, numbers: Ints) -> Ints:
         """The events of a resolution of each of these trials, counting in mixed radix."""
@@ -103,33 +122,47 @@ def stands(
 ) -> Bools:
     """Does every resolution give each trial's own action, dose and conclusion?
 
-    `partial` holds any patients who are to stay in follow-up. Unless the work is slight, the two
-    extremes are tried first, since they settle most cases. The rules are not monotone, so agreement
-    needs all the rest.
+    `partial` holds any patients who are to stay in follow-up.
     """
     possible = Ways(engine.policy.plan, states, pending)
-    ways = possible.count
-    holds = ways <= MAX_RESOLUTIONS
 
-    def check(trials: Ints, events: Ints) -> None:
-        if not len(trials):
-            return
+    def differs(trials: Ints, events: Ints) -> Bools:
         after = resolved(engine.policy.plan, states.take(trials), pending.take(trials), events)
         then = engine.decide(replace(after, partial=partial.take(trials)) if partial else after)
         now = decisions.take(trials)
-        holds[trials[~then.agree(now) | (then.conclusion != now.conclusion)]] = False
+        return np.asarray(~then.agree(now) | (then.conclusion != now.conclusion))
 
-    extremes_first = engine.policy.needs.posterior or bool(ways.sum() > FEW)
-    for share in (0, 1) if extremes_first else ():
-        trials = (holds & (ways > 1)).nonzero()[0]
-        check(trials, possible.with_dlts(share * possible.sizes[:, trials]))
-    between = np.where(holds & (ways > 1), ways - 2 * extremes_first, 0).astype(int)
+    costly = engine.policy.needs.posterior or bool(possible.count.sum() > FEW)
+    return none_differs(possible, differs, MAX_RESOLUTIONS, extremes_first=costly)
+
+
+def none_differs(
+    ways: NumberedWays[Events],
+    differs: Callable[[Ints, Events], Bools],
+    most: int,
+    *,
+    extremes_first: bool = True,
+) -> Bools:
+    """The search of the wait rule: is there no resolution of each trial whose decision `differs`?
+
+    A trial with more than `most` resolutions is not searched, and counts as if one did. The two
+    extremes settle most cases. The rules are not monotone, so agreement needs all the rest.
+    """
+    count = ways.count
+    holds = count <= most
+
+    for has_dlts in (1, 0) if extremes_first else ():
+        if len(trials := np.flatnonzero(holds & (count > 1))):
+            holds[trials[differs(trials, ways.extremes(trials, has_dlts))]] = False
+    between = np.where(holds & (count > 1), count - 2 * extremes_first, 0).astype(int)
     ends = between.cumsum()
     for first in range(0, int(between.sum()), BLOCK):
         places = np.arange(first, min(first + BLOCK, ends[-1]))
         trials = ends.searchsorted(places, side="right")
         places, trials = places[holds[trials]], trials[holds[trials]]
-        check(trials, possible.numbered(trials, extremes_first + places - (ends - between)[trials]))
+        if len(trials):
+            events = ways.numbered(trials, extremes_first + places - (ends - between)[trials])
+            holds[trials[differs(trials, events)]] = False
     return holds
 
 
