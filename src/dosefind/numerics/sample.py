@@ -17,7 +17,7 @@ LEAST_BATCHES = 12
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Batch:
+class PointBatch:
     """BATCH points of one stratum."""
 
     stratum: int
@@ -34,7 +34,7 @@ class Batch:
     @classmethod
     def drawn(
         cls, stratum: int, density: Density, mixture: Mixture, rng: np.random.Generator
-    ) -> "Batch":
+    ) -> "PointBatch":
         points = mixture.batch(rng)
         logs, values = density(points, rng)
         logs = logs - mixture.log_density(points)
@@ -59,7 +59,7 @@ class Sample:
     masses: Floats
     log_total: float
     """The log of the integral of the density."""
-    batches: tuple[Batch, ...]
+    batches: tuple[PointBatch, ...]
     strays: tuple[Floats, ...]
     """For each stratum, the points that held more than their share by far."""
 
@@ -113,11 +113,11 @@ class _Progress:
     """How much each stratum has given so far."""
 
     def __init__(self, strata: int) -> None:
-        self.batches: list[Batch] = []
+        self.batches: list[PointBatch] = []
         self.counts = np.zeros(strata)
         self._log_sums, self._peaks = np.full((2, strata), -np.inf), np.full(strata, -np.inf)
 
-    def add(self, batch: Batch) -> None:
+    def add(self, batch: PointBatch) -> None:
         self.batches.append(batch)
         stratum = batch.stratum
         self.counts[stratum] += 1
@@ -153,7 +153,7 @@ def sample(
     most: int,
     rng: np.random.Generator,
     patient: bool = True,
-    begun: Sequence[Batch] = (),
+    begun: Sequence[PointBatch] = (),
 ) -> Sample:
     """Draw batches, beyond any `begun`, until the effective size is reached or `most` points.
 
@@ -164,7 +164,7 @@ def sample(
     for batch in begun:
         progress.add(batch)
     while (stratum := progress.next_stratum(size, most, patient)) is not None:
-        progress.add(Batch.drawn(stratum, strata[stratum][0], mixtures[stratum], rng))
+        progress.add(PointBatch.drawn(stratum, strata[stratum][0], mixtures[stratum], rng))
     batches, log_sum = progress.batches, progress.log_sum
     values = np.empty((len(batches[0].values), len(batches), BATCH), np.float32)
     masses, peaks = np.empty(len(batches) * BATCH), np.empty(len(batches))

@@ -64,30 +64,30 @@ def read_doses(listing: Listing, ladder: Ladder, accepts_unplanned: bool) -> lis
     }
     if not off:
         return doses
-    known = listing.settings.unplanned if accepts_unplanned else ()
-    new = {dose: _new_amounts(dose, ladder).difference(known) for dose in off}
+    confirmed = listing.settings.unplanned if accepts_unplanned else ()
+    new = {dose: _new_amounts(dose, ladder).difference(confirmed) for dose in off}
+    doubted = {dose for dose in off if new[dose] or not confirmed}
     given = Answer(
         meaning="These amounts were really given",
-        settings={"unplanned": [*map(plain, sorted({*known}.union(*new.values())))]},
+        settings={"unplanned": [*map(plain, sorted({*confirmed}.union(*new.values())))]},
     )
     # Levels 1, 2, 3 can meet the doses by chance, so for them half of the rows is enough.
     levels = set(doses) == set(range(1, len(set(doses)) + 1))
-    mostly = 2 * sum(len(off[dose]) for dose in off if new[dose] or not known) + levels > len(doses)
+    mostly = 2 * sum(len(off[dose]) for dose in doubted) + levels > len(doses)
     sums = [sum(column) for column in columns]
     for dose, rows in off.items():
         amounts = amounts_of(dose)
         index = next((i for i, d in enumerate(ladder.drugs) if amounts[i] not in d.doses), 0)
         drug = ladder.drugs[index]
         fault = f"is not one of the design's doses, {show(drug.doses)}."
-        doubted = bool(new[dose] or not known)
         if not any(amounts):
             fault = "means that no drug was given. Remove rows of placebo and untreated patients."
-        elif mostly and doubted:
+        elif mostly and dose in doubted:
             fault += (
                 " Most rows are off that list, so these may be dose levels or another unit. "
                 f"Write the amounts given{drug.unit and ' in ' + drug.unit}."
             )
-        elif doubted and len(doses) > 3 and isclose(2 * amounts[index], sums[index]):
+        elif dose in doubted and len(doses) > 3 and isclose(2 * amounts[index], sums[index]):
             fault += " It is the sum of the other rows: remove a total row, or label it Total."
         elif not accepts_unplanned:
             fault += " Correct it or add it to the design; only a blrm accepts an unplanned dose."

@@ -14,7 +14,7 @@ from dosefind.models.sampled.density import Hierarchy, Stratum, Study
 from dosefind.numerics.blocks import blocks
 from dosefind.numerics.importance import FAIR, Proposal, adapt, refined
 from dosefind.numerics.lattice import BATCH
-from dosefind.numerics.sample import LEAST_BATCHES, Batch, Sample, sample
+from dosefind.numerics.sample import LEAST_BATCHES, PointBatch, Sample, sample
 
 Strata: TypeAlias = list[tuple[Stratum, Proposal]]
 
@@ -29,8 +29,8 @@ MAX_TERMS = 1000
 LEAST_BUDGET = 100_000
 """but not below so many points."""
 WASTE, WORTH_REFINING = 0.3, 12
-"""A proposal that wastes more than this share of its points is refined if they would come to so
-many batches."""
+"""Before a larger sample, a proposal is fitted again if the share of its points that is lost to
+uneven weights passes the first, and the loss would come to the second, in batches."""
 MAX_CELLS = 40_000_000
 """Points times doses."""
 
@@ -49,14 +49,14 @@ class Goal:
         return Goal(size=self.size, most=min(self.most, most), after=after)
 
 
-FIRST = Goal(size=50_000, most=600_000)
-SECOND = Goal(size=250_000, most=1_200_000, after=FIRST)
-GOALS = (FIRST, SECOND, Goal(size=1_000_000, most=2_000_000, after=SECOND))
+_USUAL = Goal(size=50_000, most=600_000)
+_LARGER = Goal(size=250_000, most=1_200_000, after=_USUAL)
+GOALS = (_USUAL, _LARGER, Goal(size=1_000_000, most=2_000_000, after=_LARGER))
 """For each level of effort."""
 
 
 def _reliable(
-    strata: Strata, goal: Goal, rng: np.random.Generator, begun: Sequence[Batch] = ()
+    strata: Strata, goal: Goal, rng: np.random.Generator, begun: Sequence[PointBatch] = ()
 ) -> tuple[Sample, Strata]:
     """A sample, and the proposals that gave it. Stray points send those back to cover them, and
     the sample starts again. A poor one ends in a refusal."""
@@ -69,15 +69,13 @@ def _reliable(
         if sound and (not left or not missed or found.effective_size >= goal.size):
             return found, strata
         if left:
-            begun, strata = (
-                (),
-                [
-                    adapt(stratum, proposal.covering(strays), rng)
-                    if strays.size or not missed
-                    else (stratum, proposal)
-                    for (stratum, proposal), strays in zip(strata, found.strays, strict=True)
-                ],
-            )
+            begun = ()
+            strata = [
+                adapt(stratum, proposal.covering(strays), rng)
+                if strays.size or not missed
+                else (stratum, proposal)
+                for (stratum, proposal), strays in zip(strata, found.strays, strict=True)
+            ]
     raise InputError(
         f"model: the posterior could not be sampled reliably, so there is no answer. "
         f"{len(found.masses):,} points were worth {found.effective_size:,.0f} independent "

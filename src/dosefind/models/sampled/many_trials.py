@@ -67,7 +67,7 @@ class ReweightedSample(FixedCurves):
 def _alike_together(logits: Floats, cuts: Floats) -> Ints:
     """An order in which neighbouring points are mostly on the same side of each cut at each dose,
     so that a block of them has few tails to sum."""
-    keys = np.zeros(logits.shape[1], np.uint16)
+    keys = np.zeros(logits.shape[1], np.uint16)  # A bit for each of the 16 most even splits.
     pilot = logits[:, :: max(logits.shape[1] // 2000, 1)]
     shares = np.array([(pilot <= cut).mean(axis=1) for cut in cuts]).reshape(-1, len(logits))
     for place in np.argsort(np.abs(shares - 0.5), axis=None, kind="stable")[:16].tolist():
@@ -98,7 +98,8 @@ class Anchored:
         toxic[:, ladder.bottom], safe[0, -1] = [[12], [5]], 15  # 5 DLTs in 12, and none in 15.
         anchors, together = [toxic, safe], np.flatnonzero(ladder.amounts.all(axis=1))
         if len(together) and together[0] not in ladder.bottom:
-            added[0, ladder.bottom], added[:, together[0]] = 6, (12, 6)
+            added[0, ladder.bottom] = 6  # No DLT in 6 alone,
+            added[:, together[0]] = 12, 6  # and 6 in 12 at the lowest combination.
             anchors.append(added)
         self._goal, self._anchors = goal, [Counts(tallies=each) for each in anchors]
         self._built: dict[int, ReweightedSample] = {}
